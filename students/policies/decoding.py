@@ -1,5 +1,7 @@
 """How local weights are prompted and decoded. Every student of a contest, the baseline too, shares one setting."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from blocks.files import Strict
@@ -12,3 +14,4 @@ class Decoding(Strict):
     max_turn_tokens: int = Field(default=384, ge=8)
     max_idle_calls: int | None = Field(default=None, ge=1)  # failed or repeated calls in a row that end an episode
     batch: int = Field(default=16, ge=1, le=256)  # episodes in play at once
+    engine: Literal["torch", "vllm"] = "torch"  # vLLM is an extra, for GPUs

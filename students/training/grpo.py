@@ -15,7 +15,7 @@ from trl import GRPOConfig, GRPOTrainer
 from students.environments.authored import grouped
 from students.environments.contract import Module, seeds
 from students.loop import play_all
-from students.policies.local import LocalPolicy
+from students.policies.engines import rollout_policy
 from students.policies.tape import Tape
 from students.policies.weights import Weights
 from students.training.adapters import train_and_save, trainer_arguments, with_adapter
@@ -117,13 +117,9 @@ class _Rollouts:
     def play(self, prompts: list[str], trainer: Any) -> dict[str, Any]:
         size = self._recipe.group_size
         work = grouped(self._module, map(int, prompts[::size]), size)  # TRL has repeated each prompt
-        policy = LocalPolicy(
-            self._weights, self._limits, temperature=self._recipe.temperature, seed=self._seed, keep_tapes=True
-        )
         release_memory()
-        self._weights.model.eval()
-        played = {episode.key: episode for episode in play_all(work, policy, self._limits)}
-        self._weights.model.train()
+        with rollout_policy(self._weights, self._limits, self._recipe.temperature, self._seed) as policy:
+            played = {episode.key: episode for episode in play_all(work, policy, self._limits)}
         self.episodes = [played[assignment.key] for assignment in work]
         groups = [self._rewards(self.episodes[start : start + size]) for start in range(0, len(work), size)]
         rows: dict[str, list[Any]] = {"prompt_ids": [], "completion_ids": [], "env_mask": []}

@@ -1,0 +1,92 @@
+"""Where each episode stands, token by token, for any policy that decodes under our grammar."""
+
+from collections.abc import Sequence
+
+from blocks.files import digest
+from students.policies.dialect import Dialect
+from students.policies.grammar import State
+from students.policies.tape import Tape
+from students.types import Episode, Limits, Turn
+
+
+class Seat:
+    """One episode's tape, and its place in the turn that it is writing."""
+
+    def __init__(self, dialect: Dialect, limits: Limits, stream: int) -> None:
+        self._dialect, self._limits = dialect, limits
+        self.stream = stream  # the seed of its random draws
+        self.tape = Tape()
+        self.state: State = dialect.grammar.free
+        self.writing = False
+        self._start = 0
+
+    @property
+    def room(self) -> int:
+        """How many more tokens this turn may take."""
+        limit = min(self._limits.max_tokens, self._start + self._dialect.decoding.max_turn_tokens)
+        return limit - len(self.tape.ids)
+
+    def begin(self, episode: Episode, thoughts: bool) -> None:
+        grammar = self._dialect.grammar
+        self.tape.read(self._dialect.context(episode), grammar.encode)
+        self._start, self.writing = len(self.tape.ids), True
+        self.state = grammar.start(episode.tools, thoughts) if self._dialect.decoding.constrained else grammar.free
+
+    def fill(self) -> bool:
+        """Write the tokens that the grammar forces, and say whether the turn is over."""
+        while self.room > 0 and (token := self.state.forced) is not None:
+            self.tape.ids.append(token)
+            self.state = self.state.after(token)
+        return self.state.final or self.room <= 0
+
+    def write(self, token: int, logprob: float = 0.0) -> None:
+        """A token that the model chose."""
+        self.tape.learn(token, self._dialect.grammar.mask(self.state), logprob)
+        self.state = self.state.after(token)
+
+    def finish(self, episode: Episode) -> Turn:
+        written, complete, self.writing = self.tape.ids[self._start :], self.state.final, False
+        self.tape.text += self._dialect.decode(written)
+        turn = self._dialect.format.read(self._dialect.decode(written[:-1] if complete else written), episode.tools)
+        if complete:
+            return turn
+        whole = [call for call in turn.calls if not call.fault]  # half a call is neither a call nor an answer
+        return Turn(text="" if turn.calls else turn.text, calls=whole, raw=turn.raw, cut_off=True)
+
+
+class Seats:
+    """A seat for each live episode. Each draws from a stream of its own, set by `seed` and the episode's key."""
+
+    def __init__(self, dialect: Dialect, limits: Limits, seed: int, thoughts: bool, keep_tapes: bool) -> None:
+        self._dialect, self._limits, self._seed = dialect, limits, seed
+        self._thoughts, self._keep_tapes = thoughts, keep_tapes
+        self._live: dict[int, Seat] = {}
+        self.tapes: dict[str, Tape] = {}  # of ended episodes, by key
+
+    def of(self, episode: Episode) -> Seat:
+        """Its seat, with a turn begun."""
+        if id(episode) not in self._live:
+            stream = int(digest(f"{self._seed}:{episode.key}")[:15], 16)
+            self._live[id(episode)] = Seat(self._dialect, self._limits, stream)
+        if not (seat := self._live[id(episode)]).writing:
+            seat.begin(episode, self._thoughts)
+        return seat
+
+    def ready(self, episodes: Sequence[Episode]) -> list[tuple[Episode, Turn]]:
+        """The turns that need nothing more from the model."""
+        if stuck := [(episode, Turn(stuck=True)) for episode in episodes if self._is_stuck(episode)]:
+            return stuck
+        return [(episode, seat.finish(episode)) for episode in episodes if (seat := self.of(episode)).fill()]
+
+    def release(self, episode: Episode) -> Seat | None:
+        seat = self._live.pop(id(episode), None)
+        if seat and self._keep_tapes:
+            self.tapes[episode.key] = seat.tape
+        return seat
+
+    def _is_stuck(self, episode: Episode) -> bool:
+        """A small student that loses its place runs on to the call limit, at several times an episode's cost."""
+        most, calls = self._dialect.decoding.max_idle_calls, episode.calls
+        if most is None or len(calls) < most:
+            return False
+        return all(calls[n].failed or calls[n] in calls[:n] for n in range(len(calls) - most, len(calls)))
