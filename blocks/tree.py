@@ -1,8 +1,9 @@
 """Projects and their blocks: immutable values, saved as versioned JSON."""
 
+import re
 import uuid
 from collections.abc import Iterator
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -14,6 +15,10 @@ FORMAT = 1
 MAX_BLOCKS = 5_000
 MAX_TASK_DEPTH = 12
 MAX_TEXT = 50_000  # characters in one field
+
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can spell half a surrogate pair, which UTF-8 cannot store
+_TOO_MANY = f"A project holds at most {MAX_BLOCKS:,} blocks."
+_TOO_DEEP = f"tasks nest at most {MAX_TASK_DEPTH} levels."
 
 
 def new_id() -> str:
@@ -43,6 +48,8 @@ class Block(Strict):
                 raise ValueError(f"{self.title} has no field {name!r}. {suggest(name, names)}")
             if len(value) > MAX_TEXT:
                 raise ValueError(f"{KINDS[self.kind].label} is longer than the limit of {MAX_TEXT:,} characters.")
+            if _HALF_CHARACTER.search(value):
+                raise ValueError(f"{KINDS[self.kind].label} holds text that is not valid Unicode.")
         return self
 
     def value(self, name: str) -> str:
@@ -84,7 +91,7 @@ class Project(Strict):
             seen.add(block.id)
             _check_children(block)
         if len(seen) - 1 > MAX_BLOCKS:
-            raise ValueError(f"A project holds at most {MAX_BLOCKS:,} blocks.")
+            raise ValueError(_TOO_MANY)
         _check_depth(self.root, 0)
         return self
 
@@ -104,7 +111,7 @@ def _check_children(parent: Block) -> None:
 
 def _check_depth(block: Block, depth: int) -> None:
     if depth > MAX_TASK_DEPTH:
-        raise ValueError(f"{block.title} is too deep: tasks nest at most {MAX_TASK_DEPTH} levels.")
+        raise ValueError(f"{block.title} is too deep: {_TOO_DEEP}")
     for task in block.all("task"):
         _check_depth(task, depth + 1)
 
@@ -113,7 +120,23 @@ def loads(text: str, origin: str = "The project") -> Project:
     data = parse_json(text, origin)
     if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
         raise TeachbackError(f"{origin} has format {data['format']}, from a newer Teachback. Upgrade to open it.")
+    _check_extent(data, origin)
     return validate(Project, data, origin)
+
+
+def _check_extent(data: Any, origin: str) -> None:
+    """Refuse a file that is far past the limits before any of its blocks is built."""
+    level, total = _listed([data], "blocks"), 0
+    for _ in range(2 * MAX_TASK_DEPTH):
+        if (total := total + len(level)) > MAX_BLOCKS:
+            raise TeachbackError(f"{origin}: {_TOO_MANY}")
+        level = _listed(level, "children")
+    if level:
+        raise TeachbackError(f"{origin} is too deep: {_TOO_DEEP}")
+
+
+def _listed(parents: list[Any], key: str) -> list[Any]:
+    return [child for p in parents if isinstance(p, dict) and isinstance(p.get(key), list) for child in p[key]]
 
 
 def dumps(project: Project) -> str:

@@ -10,9 +10,10 @@ from blocks.errors import TeachbackError
 from blocks.files import parse_json, validate
 from blocks.operations import new_block
 from blocks.tree import Project
+from builder.authoring.replies import as_written
 from students.policies.formats import split_thinking
 
-_FENCED = re.compile(r"^[ \t]*```(?:json)?[ \t]*\n\s*(\{.*?\})\s*^[ \t]*```", re.M | re.S | re.I)
+_FENCED = re.compile(r"^[ \t]*```(?:json)?[ \t]*\n\s*(\{(?:(?!^[ \t]*```).)*?\})\s*^[ \t]*```", re.M | re.S | re.I)
 
 
 class _Tool(BaseModel):
@@ -62,7 +63,7 @@ class Outline(BaseModel):
 
 
 def read_outline(reply: str) -> Outline:
-    if not (found := _FENCED.findall(split_thinking(reply.replace("\r\n", "\n"))[1])):
+    if not (found := _FENCED.findall(split_thinking(as_written(reply))[1])):
         raise TeachbackError("The reply holds no JSON code block with the project and its rules.")
     return validate(Outline, parse_json(found[-1], "The JSON block"), "The JSON block")
 

@@ -1,13 +1,12 @@
 """Reading SupChain-Bench's files."""
 
-import csv
-import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from blocks.errors import TeachbackError
-from blocks.files import parse_json, read_json_lines, read_text
+from blocks.files import parse_json, read_json_lines
+from blocks.tables import read_rows
 from golden.orders.rows import Row
 from golden.orders.tools import FulfillmentOrder, Tables, TradeOrder, WarehouseOrder
 
@@ -34,10 +33,10 @@ def read_tables(folder: Path) -> Tables:
         _known(parts, part, place).warehouse_orders[parcel] = WarehouseOrder(status, error or None)
     for place, (kind, parcel, part, code, text) in _records(folder / "ErrorLogs.csv"):
         owner = _known(parts, part, place)
-        owner = _known(owner.warehouse_orders, parcel, place) if kind == "warehouse_order" else owner
+        owner = _known(owner.warehouse_orders, parcel, place) if kind.lower() == "warehouse_order" else owner
         owner.logs.append((code or None, text or None))
     for place, (kind, part, who, code, text) in _records(folder / "CancellationContext.csv"):
-        if kind == "fulfillment_order":
+        if kind.lower() == "fulfillment_order":
             cancelled = _known(parts, part, place)
             cancelled.cancelled_by, cancelled.cancel_reason = who or None, (code or None, text or None)
     return tables
@@ -57,14 +56,8 @@ def read_questions(folder: Path) -> list[tuple[str, list[Row]]]:
 
 
 def _records(path: Path) -> Iterator[tuple[str, list[str]]]:
-    reader = csv.reader(io.StringIO(read_text(path)))
-    header = [name.strip().lower() for name in next(reader, [])]
-    if missing := [name for name in _COLUMNS[path.name] if name not in header]:
-        raise TeachbackError(f"{path}, line 1: there is no column {missing[0]!r}.")
-    for record in reader:
-        if any(cell.strip() for cell in record):
-            cells = dict(zip(header, record, strict=False))
-            yield f"{path}, line {reader.line_num}", [cells.get(name, "").strip() for name in _COLUMNS[path.name]]
+    for line, cells in read_rows(path, _COLUMNS[path.name]):
+        yield f"{path}, line {line}", [cells.get(name, "").strip() for name in _COLUMNS[path.name]]
 
 
 def _known(table: dict[str, Any], id: str, place: str) -> Any:

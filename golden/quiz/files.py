@@ -1,33 +1,39 @@
 """Reading the user's questions and answers from CSV or JSON Lines."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, cast, get_args
 
 from blocks.errors import TeachbackError
-from blocks.files import digest, read_json_lines, read_text, suggest
+from blocks.files import digest, read_json_lines, slip, suggest
+from blocks.tables import read_rows
 from golden.quiz.answers import chosen, plain
 from golden.quiz.benchmark import PLAIN_NUMBER, TRUE_OR_FALSE, Question, Scoring
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+_REQUIRED, _OPTIONAL = ("question", "answer"), ("scoring", "options", "choices", "tolerance")
 _OPTION = re.compile(r"(?:option|choice)?[ _]?([a-z])")
 
 Record = dict[str, Any]
 
 
-def read_questions(path: Path, scoring: Scoring | None = None) -> list[Question]:
-    """`scoring` is for records that name none and have no options."""
-    records = _rows(path) if path.suffix.lower() in SUFFIXES[:2] else _lines(path)
+def read_questions(path: Path, scoring: Scoring | None = None, *, refuse_slips: bool = False) -> list[Question]:
+    """`scoring` is for records that name none and have no options.
+
+    Unknown keys are ignored, except that `refuse_slips` refuses one that looks like an optional key mistyped.
+    """
+    records = read_rows(path, _REQUIRED) if path.suffix.lower() in SUFFIXES[:2] else _lines(path)
     questions: list[Question] = []
     lines: dict[str, int] = {}
     for line, record in records:
         try:
+            if fault := _key_fault(tuple(record), refuse_slips):
+                raise ValueError(fault)
             question = _question(record, scoring)
         except ValueError as error:
             raise TeachbackError(f"{path}, line {line}: {error}") from error
@@ -40,6 +46,15 @@ def read_questions(path: Path, scoring: Scoring | None = None) -> list[Question]
     # If any has several right options all say that they may, or the wording would give the count away.
     several = any(len(chosen(q.answer, q.options)) > 1 for q in questions if q.scoring == "choice")
     return [replace(q, several=several and q.scoring == "choice" and q.options != TRUE_OR_FALSE) for q in questions]
+
+
+@lru_cache
+def _key_fault(keys: tuple[str, ...], refuse_slips: bool) -> str | None:
+    unknown = set(keys) - {*_REQUIRED, *_OPTIONAL}
+    for key in _REQUIRED + _OPTIONAL * refuse_slips:
+        if key not in keys and (advice := slip(key, unknown, 0.6 if key in _REQUIRED else 0.85)):
+            return f"there is no {key}.{advice}"
+    return None
 
 
 def _question(record: Record, default: Scoring | None) -> Question:
@@ -97,31 +112,3 @@ def _lines(path: Path) -> Iterator[tuple[int, Record]]:
         if not isinstance(record, dict):
             raise TeachbackError(f"{path}, line {line}: expected an object with a question and an answer.")
         yield line, {key.strip().lower(): value for key, value in record.items()}
-
-
-def _rows(path: Path) -> Iterator[tuple[int, Record]]:
-    """The header is the first row with both required columns, and it decides the separator."""
-    text = read_text(path)
-    for separator in ",;\t":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-        header, line = None, 1
-        try:
-            for row in reader:
-                names = [cell.strip().lower() for cell in row]
-                if header is None and {"question", "answer"} <= set(names):
-                    header = names
-                    if twice := [name for name in names if name and names.count(name) > 1]:
-                        raise TeachbackError(f"{path}, line {line}: there are two columns {twice[0]!r}.")
-                elif header is not None and any(names) and names != header:
-                    if any(names[len(header) :]):
-                        raise TeachbackError(
-                            f"{path}, line {line}: there are too many cells. Quote text that holds {separator!r}."
-                        )
-                    yield line, dict(zip(header, row, strict=False))
-                line = reader.line_num + 1
-        except csv.Error as error:
-            if header is not None:
-                raise TeachbackError(f"{path}, line {line}: not valid CSV ({error}).") from error
-        if header is not None:
-            return
-    raise TeachbackError(f"{path}, line 1: expected a header with the columns question and answer.")

@@ -6,6 +6,7 @@ from importlib import import_module, metadata
 from typing import Any
 
 from blocks.errors import TeachbackError
+from blocks.extras import require_extra
 from blocks.files import digest, suggest
 from golden.benchmark import Item, Marking, Measure, full_success
 from golden.quiz.benchmark import Asked
@@ -17,13 +18,8 @@ TASKS = ("chain_sum", "leg_counting", "spell_backward", "letter_counting", "gcd"
 
 
 def release() -> str:
-    try:
-        return metadata.version("reasoning-gym")
-    except metadata.PackageNotFoundError:
-        raise TeachbackError(
-            "Reasoning Gym is an extra that is not installed. In Teachback's folder, run: .venv/bin/pip "
-            "install -e '.[reasoning-gym]'"
-        ) from None
+    require_extra(NAME, "reasoning_gym", "Reasoning Gym")
+    return metadata.version(NAME)
 
 
 def draw(tasks: Sequence[str], size: int, seed: int) -> dict[str, str]:

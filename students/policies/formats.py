@@ -14,6 +14,7 @@ Message = dict[str, Any]
 
 ANSWER, THOUGHT = "Answer:", "Thought:"
 CALL_OPEN, CALL_CLOSE = "<tool_call>", "</tool_call>"
+MAX_NESTING = 64  # of lists and objects in a call's arguments
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,26 @@ def split_thinking(raw: str) -> tuple[str, str]:
 
 def call_from_json(name: str, arguments: Any) -> Call:
     """Arguments arrive as an object, as JSON text, or as nothing at all."""
+    name = name.encode(errors="replace").decode()
     try:
-        arguments = json.loads(arguments.strip() or "{}") if isinstance(arguments, str) else arguments
-    except (ValueError, RecursionError):
+        arguments = _storable(json.loads(arguments.strip() or "{}") if isinstance(arguments, str) else arguments)
+    except (ValueError, TypeError, RecursionError):
         return Call(name=name, fault="The arguments are not valid JSON.")
     if arguments is not None and not isinstance(arguments, dict):
         return Call(name=name, fault="The arguments must be a JSON object.")
     return Call(name=name, arguments=arguments or {})
+
+
+def _storable(value: Any) -> Any:
+    """The value as plain JSON. Python's parser also lets in NaN, half a surrogate pair and any depth."""
+    value = json.loads(json.dumps(value, allow_nan=False))  # this joins the halves of a pair
+    to_json(value).encode()
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        level = [v for c in level if isinstance(c, list | dict) for v in (c.values() if isinstance(c, dict) else c)]
+    if level:
+        raise ValueError("nested too deeply")
+    return value
 
 
 class TextFormat:
@@ -152,6 +166,6 @@ def _parse_call(name: str, line: str, tool: Tool | None) -> Call:
         names += [f"argument_{n + 1}" for n in range(len(names), len(call.args))]
         nodes = dict(zip(names, call.args, strict=False)) | {str(k.arg): k.value for k in call.keywords}
         values = {key: ast.literal_eval(_JsonWords().visit(node)) for key, node in nodes.items()}
-        return Call(name=name, arguments=json.loads(json.dumps(values, ensure_ascii=False, allow_nan=False).encode()))
+        return Call(name=name, arguments=_storable(values))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return Call(name=name, fault='The call could not be read. Write it as name(key="value").')

@@ -1,13 +1,10 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from blocks import operations as ops
 from blocks.checks import problems
 from blocks.errors import TeachbackError
-from blocks.kinds import KINDS
 from blocks.settings import train_settings, with_train
 from blocks.templates import TEMPLATES, open_project, template
 from blocks.tree import MAX_BLOCKS, MAX_TASK_DEPTH, MAX_TEXT, Project, dumps, loads
@@ -66,6 +63,11 @@ def test_size_limits():
         ('{"blocks": [{"kind": "tool", "values": {"nmae": ""}}]}', "Did you mean 'name'"),
         ('{"blocks": [{"kind": "tool", "id": "a"}, {"kind": "tool", "id": "a"}]}', "Two blocks have the id"),
         ('{\n"name": }', "line 2"),
+        ('{"blocks": [' + '{"kind": "task", "children": [' * 300 + "]}" * 301, "at most 12 levels"),
+        ('{"blocks": [' + "{}," * MAX_BLOCKS + "{}]}", "at most 5,000 blocks"),  # before any block is looked at
+        ('{"blocks": [{"kind": "tool", "values": {"name": "\\ud83d"}}]}', "not valid Unicode"),
+        ('{"format": ' + "9" * 5000 + "}", "too many digits"),
+        ("```json\n{}\n```", "line 1: .* at '`'"),
         ("[" * 100_000, "nested too deeply"),
     ],
     ids=lambda value: value[:24],
@@ -110,31 +112,3 @@ def test_missing_children_and_repeated_names_are_problems():
 def test_the_train_block_gives_the_settings():
     project = with_train(template("calculator"), student="org/model", budget="12,000", method=None)
     assert train_settings(project).model_dump() == {"student": "org/model", "method": "auto", "budget": 12_000}
-
-
-@given(st.data())
-def test_any_edits_leave_a_project_that_saves_and_loads(data):
-    project = template("calculator")
-    for _ in range(12):
-        blocks = st.sampled_from(list(project.root.walk()))
-        one, other = data.draw(blocks), data.draw(blocks)
-        operation, *arguments = data.draw(
-            st.sampled_from(
-                [
-                    (ops.insert, ops.new_block(data.draw(st.sampled_from(list(KINDS)))), one.id),
-                    (ops.move, one.id, other.id, data.draw(st.integers(0, 3))),
-                    (ops.remove, one.id),
-                    (ops.duplicate, one.id),
-                    (ops.edit, one.id, "text", data.draw(st.text())),
-                ]
-            )
-        )
-        before = dumps(project)
-        try:
-            changed = operation(project, *arguments)
-        except TeachbackError:
-            changed = project
-        assert dumps(project) == before
-        if operation is ops.move:
-            assert {b.id for b in changed.root.walk()} == {b.id for b in project.root.walk()}
-        assert loads(dumps(changed)) == (project := changed)

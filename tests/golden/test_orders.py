@@ -1,6 +1,7 @@
+import csv
+import io
 import json
 import re
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -16,6 +17,7 @@ from golden.orders.traces import grade_traces
 from golden.orders.walks import named
 from students.loop import play_all
 from students.types import Limits
+from tests.support.supchain import write_supchain
 
 
 def lines(path):
@@ -69,9 +71,10 @@ def test_outputs_written_in_a_trace_are_not_trusted(tmp_path):
     assert [trace["matched_lines"] for trace in grade_traces(supply_chain(), path)] == [1, 0, 0, 0]
 
 
-def test_data_is_downloaded_and_a_failure_keeps_what_was_installed(supchain_data, tmp_path):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=supchain_data))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+def test_data_is_downloaded_and_a_failure_keeps_what_was_installed(tmp_path):
+    data = write_supchain(tmp_path / "data")
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=data))
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     url, folder = f"http://127.0.0.1:{server.server_port}", tmp_path / "installed"
     try:
         supchain.install(folder, upstream=url)
@@ -80,18 +83,47 @@ def test_data_is_downloaded_and_a_failure_keeps_what_was_installed(supchain_data
     finally:
         server.shutdown()
         server.server_close()
-    assert supchain.load(folder).version == supchain.load(supchain_data).version
+    assert supchain.load(folder).version == supchain.load(data).version
 
 
-def test_files_saved_on_windows_read_the_same_and_damage_is_named(supchain_data, tmp_path):
-    for name in supchain.FILES:
-        (tmp_path / name).write_bytes(
-            b"\xef\xbb\xbf" + (supchain_data / name).read_text().replace("\n", "\r\n").encode() + b"\r\n"
-        )
-    assert supchain.load(tmp_path).version == supchain.load(supchain_data).version
-    shutil.copy(tmp_path / "TradeOrders.csv", tmp_path / "ErrorLogs.csv")
-    with pytest.raises(TeachbackError, match="ErrorLogs.csv, line 1: there is no column 'entity_type'"):
-        supchain.install(tmp_path / "installed", tmp_path)
+def separated(rows, separator):
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda rows: "\ufeff" + separated(rows, ",") + "\r\n",
+        lambda rows: separated(rows, ";"),
+        lambda rows: separated(rows, "\t"),
+        lambda rows: separated([["Orders, March"], [], rows[0], [""] * len(rows[0]), *rows[1:]], ";"),
+        lambda rows: separated([[name.replace("_", " ").title() for name in rows[0]], *rows[1:]], ","),
+    ],
+    ids=["from Windows", "semicolons", "tabs", "a title and blank rows", "headers as words"],
+)
+def test_tables_read_the_same_however_they_were_saved(tmp_path, saved):
+    plain = supchain.load(write_supchain(tmp_path))
+    assert len(verified(plain)) == 4
+    for path in tmp_path.glob("*.csv"):
+        path.write_bytes(saved(list(csv.reader(path.read_text().splitlines()))).encode())
+    assert supchain.load(tmp_path).version == plain.version
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("ErrorLogs.csv", "entity_type", "entity", "line 1: .*no column 'entity_type'"),
+        ("CancellationContext.csv", '"', "", "line 2: there are too many cells"),
+        ("WarehouseOrders.csv", "FO922", "FO922.", "line 3: 'FO922.' is in no other table"),
+        ("TradeOrders.csv", '""id"": 3', "id: 3", "line 4"),
+    ],
+)
+def test_a_damaged_table_is_named_with_its_line(tmp_path, name, old, new, message):
+    path = write_supchain(tmp_path / "data") / name
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(TeachbackError, match=f"{name}, {message}"):
+        supchain.install(tmp_path / "installed", tmp_path / "data")
 
 
 def test_generated_premises_are_true():

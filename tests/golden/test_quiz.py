@@ -1,9 +1,9 @@
 import json
+import sys
 import threading
 from decimal import Decimal
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from importlib import metadata
 
 import pytest
 
@@ -63,6 +63,9 @@ def read(tmp_path, text, name="own.csv", **options):
             "own.csv",
             "My quiz\n\nAnswer; Question ;Scoring\n2.5;Half of 5, please?;Numeric\n;;\nLima;Capital of Peru?;\n",
         ),
+        ("own.csv", "sep=;\n" + CSV.replace(",", ";").replace("5; please", "5, please").replace("\n", "\r")),
+        ("own.csv", CSV.replace("question,answer,scoring", '"Question", "Answer", "Scoring", notes; sources')),
+        ("own.csv", 'One "question and answer a row\n' + CSV),
         ("own.tsv", "question\tanswer\tscoring\nCapital of Peru?\tLima\nHalf of 5, please?\t2.5\tnumeric\n"),
         (
             "own.jsonl",
@@ -96,6 +99,8 @@ def test_options_come_as_columns_or_a_list(tmp_path):
     ("text", "message"),
     [
         ("prompt,answer\nx,y\n", "line 1: expected a header"),
+        ("Quiz\nquestion,anwser\nx,y\n", "line 2: .*Did you mean 'answer' where it says 'anwser'"),
+        ("question,answer,Answer\nx,y,z\n", "line 1: there are two columns 'answer'"),
         ("question,answer\n", "holds no questions"),
         ('question,answer\n"Two\nlines",a\nNone?,\n', "line 4: it has no answer"),
         ("question,answer\nRed, or blue?,red\n", "line 2: there are too many cells"),
@@ -123,6 +128,16 @@ def test_a_bad_file_names_its_line_and_replaces_nothing(tmp_path, text, message)
 def test_an_ambiguous_answer_is_refused(tmp_path, fields, message):
     with pytest.raises(TeachbackError, match=f"line 1: .*{message}"):
         read(tmp_path, f'{{"question": "How many?", {fields}}}', "own.jsonl")
+
+
+def test_a_mistyped_key_is_named_and_other_keys_are_ignored(tmp_path):
+    with pytest.raises(TeachbackError, match="line 1: .*Did you mean 'question' where it says 'qestion'"):
+        read(tmp_path, '{"qestion": "A third?", "answer": 0.33}', "own.jsonl")
+    slipped = "question,answer,tolerence\nA third?,0.33,0.01\n"
+    with pytest.raises(TeachbackError, match="Did you mean 'tolerance' where it says 'tolerence'"):
+        read(tmp_path, slipped, refuse_slips=True)
+    assert len(read(tmp_path, slipped)) == 1  # as a file that was stored with the slip is read
+    assert len(read(tmp_path, "question,answer,score,source,topic\nA third?,0.33,1,me,sums\n", refuse_slips=True)) == 1
 
 
 def test_the_knowledge_track_downloads_and_a_failed_download_loses_nothing(tmp_path):
@@ -154,11 +169,8 @@ def test_the_knowledge_sample_verifies(tmp_path, supchain_data):
 
 
 def test_a_missing_extra_is_named_with_its_install_command(tmp_path, monkeypatch):
-    def absent(name):
-        raise metadata.PackageNotFoundError(name)
-
-    monkeypatch.setattr(metadata, "version", absent)
-    with pytest.raises(TeachbackError, match=r"pip install -e '.\[reasoning-gym\]'"):
+    monkeypatch.setitem(sys.modules, "reasoning_gym", None)
+    with pytest.raises(TeachbackError, match="(?s)needs the reasoning-gym extra.*pip install"):
         Catalog(tmp_path).add("reasoning-gym")
     assert not Catalog(tmp_path).installed("reasoning-gym")
 

@@ -1,13 +1,12 @@
 """A duel as a value, and as a TOML file."""
 
-import tomllib
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from blocks.errors import TeachbackError
-from blocks.files import Strict, read_text, suggest, validate
+from blocks.files import Strict, beside, read_toml, suggest
 from builder.authoring.duels.prompts import DOMAINS
 from builder.authoring.settings import AuthorSettings, EndpointAuthor, FileAuthor, Name
 from students.policies.decoding import Decoding
@@ -105,13 +104,7 @@ class Duel(Strict):
 
 def read_duel(path: Path) -> Duel:
     """Paths in the file are relative to it; in the result they are absolute."""
-    try:
-        duel = validate(Duel, tomllib.loads(read_text(path)), str(path))
-    except tomllib.TOMLDecodeError as error:
-        raise TeachbackError(f"{path}: {error}") from error
-
-    def near(name: str | Path) -> Path:
-        return (path.parent / Path(name).expanduser()).resolve()
+    duel, near = read_toml(Duel, path), partial(beside, path)
 
     def located(entry: Any) -> Any:
         if isinstance(entry, FileAuthor):
