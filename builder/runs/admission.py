@@ -1,17 +1,18 @@
 """The first half of a contest: from the spec to environments that are inspected and free of leaks."""
 
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from blocks.errors import TeachbackError
 from blocks.settings import tool_inputs
 from blocks.tree import loads
 from builder.authoring.attempts import Brief, Outcome, commission
 from builder.authoring.authors import Author, make_author
+from builder.authoring.settings import EndpointAuthor
 from builder.runs import controls
 from builder.runs.benchmarks import open_golden
 from builder.runs.contest import CONTEST, PLACEBO, Contest
-from builder.runs.plan import AUTHORING, SCREEN, Entry, entries
-from builder.runs.playing import check_cancelled
+from builder.runs.duels.together import Together
+from builder.runs.plan import AUTHORING, METHOD, SCREEN, Entry, entries
 from builder.runs.progress import Progress
 from builder.store import runs
 from builder.store.tables import Run
@@ -36,14 +37,26 @@ def screen_spec(run: Run, contest: Contest) -> None:
         raise TeachbackError(f"{stage.error} Take it out of the project and start a new run.")
 
 
+def retry_unanswered(run: Run, contest: Contest) -> None:
+    """Reopen the lanes whose endpoint never replied, unless the method has been chosen without them."""
+    if runs.stage(run.id, CONTEST, METHOD).finished:
+        return
+    hosted = {author.name for author in contest.authors if isinstance(author, EndpointAuthor)}
+    for lane in (entry.name for entry in entries(contest) if entry.author in hosted):
+        stage = runs.stage(run.id, lane, AUTHORING)
+        if stage.error and any(attempt.reply is None for attempt in runs.attempts(run.id, lane)):
+            stage.finished, stage.error = False, None
+            runs.put(stage)
+
+
 def admit(run: Run, contest: Contest, ledger: Ledger) -> dict[str, str] | None:
     """The source of each accepted environment, by name; None while a pasted reply is awaited."""
     pending = [entry for entry in entries(contest) if not runs.stage(run.id, entry.name, AUTHORING).finished]
     needed = {entry.author for entry in pending}
     authors = {author.name: make_author(author, ledger) for author in contest.authors if author.name in needed}
     cheater = Chat(contest.inspection.cheat, ledger) if contest.inspection.cheat and pending else None
-    with ThreadPoolExecutor(MAX_THREADS) as threads:
-        list(threads.map(lambda entry: _author(run, contest, cheater, entry, authors), pending))
+    together = Together(run.id)
+    together.run([partial(_author, run, contest, cheater, entry, authors, together) for entry in pending], MAX_THREADS)
     written = [runs.stage(run.id, entry.name, AUTHORING) for entry in entries(contest)]
     if not all(stage.finished for stage in written):
         return None
@@ -59,7 +72,9 @@ def admit(run: Run, contest: Contest, ledger: Ledger) -> dict[str, str] | None:
     return sources
 
 
-def _author(run: Run, contest: Contest, cheater: Chat | None, entry: Entry, authors: dict[str, Author]) -> None:
+def _author(
+    run: Run, contest: Contest, cheater: Chat | None, entry: Entry, authors: dict[str, Author], together: Together
+) -> None:
     project, progress = loads(run.project), Progress(runs.stage(run.id, entry.name, AUTHORING), contest.repairs + 1)
 
     def check(source: str) -> list[Finding]:
@@ -68,7 +83,7 @@ def _author(run: Run, contest: Contest, cheater: Chat | None, entry: Entry, auth
         return inspect(source, contest.limits, tools=promised, cheat=cheat)
 
     def before_attempt(number: int) -> None:
-        check_cancelled(run.id)
+        together.check()
         progress.advance(number)
 
     if entry.author is None:

@@ -1,6 +1,10 @@
 """The golden benchmarks of this installation."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from blocks.errors import TeachbackError
@@ -13,6 +17,14 @@ from builder.home import home
 from builder.runs.contest import Contest, Golden
 from golden.benchmark import Benchmark, Item, verified
 from golden.catalog import Catalog, require_items
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """An installed benchmark on its way to a scoring job on another machine. No other job is given one."""
+
+    version: str
+    files: dict[str, bytes] = field(repr=False)  # by path within the catalog's folder
 
 
 def catalog() -> Catalog:
@@ -35,6 +47,29 @@ def open_golden(choice: Golden) -> tuple[Benchmark, list[Item]]:
             f"{choice.name} has no track {choice.track!r}. {suggest(choice.track, list(benchmark.tracks))}"
         )
     return benchmark, verified(benchmark, choice.sample)
+
+
+def pack(name: str, version: str) -> Parcel:
+    """Its own folder, and its reviews and verdicts."""
+    root = home("golden")
+    paths = [*catalog().folder(name).rglob("*"), *root.glob(f".*/{name}.json*")]
+    return Parcel(version, {path.relative_to(root).as_posix(): path.read_bytes() for path in paths if path.is_file()})
+
+
+@contextmanager
+def opened(choice: Golden, parcel: Parcel | None) -> Iterator[tuple[Benchmark, list[Item]]]:
+    """From the parcel if there is one, whose files are on this machine only for as long as the block lasts."""
+    if parcel is None:
+        yield open_golden(choice)
+        return
+    with TemporaryDirectory(prefix="teachback-golden-") as folder:
+        for name, content in parcel.files.items():
+            (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        benchmark = Catalog(Path(folder)).open(choice.name)
+        if benchmark.version != parcel.version:
+            raise TeachbackError(f"{choice.name} is not the same on a node as it was when this run began.")
+        yield benchmark, verified(benchmark, choice.sample)
 
 
 def detectable_gain(choice: Golden) -> float:

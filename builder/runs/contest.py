@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -36,6 +36,8 @@ RESERVED_NAMES = (
     "commonest answer",
 )
 
+ExecutorName = Literal["local", "ray"]
+
 
 class Golden(Strict):
     name: str
@@ -68,6 +70,13 @@ class Inspection(Strict):
         return checks
 
 
+class Resources(Strict):
+    """What each job gets: a student's training, or a shard of its evaluation."""
+
+    cpus: int | None = Field(default=None, ge=1)  # None for an even share of this machine, or one on a cluster
+    gpus: float | None = Field(default=None, ge=0, le=1)  # on a cluster. None for one, if it has any
+
+
 class HostedModel(Endpoint):
     """Plays the golden benchmarks as a reference row."""
 
@@ -87,6 +96,9 @@ class Contest(Strict):
     seeds: tuple[int, ...] = Field(default=(0,), min_length=1, max_length=32)  # of training
     repairs: int = Field(default=2, ge=0, le=10)
     workers: int | None = Field(default=None, ge=1)  # processes that hold a model; None suits the machine
+    executor: ExecutorName = "local"
+    resources: Resources = Resources()
+    shard: int = Field(default=128, ge=1)  # the most episodes in one job. Each job loads a model and has a slow tail
     reuse: bool = True  # take identical training and evaluation from earlier runs
     controls: Controls = Controls()
     inspection: Inspection = Inspection()

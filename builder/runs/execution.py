@@ -1,14 +1,16 @@
 """Running a contest or a duel from wherever it stopped. The app starts this module, with a run's id, as its worker."""
 
 import sys
+from contextlib import suppress
 from functools import partial
 
 from blocks.errors import TeachbackError
 from blocks.settings import train_settings
 from blocks.tree import loads
 from builder.runs import lifecycle, plan, preflight
-from builder.runs.admission import admit, screen_spec
+from builder.runs.admission import admit, retry_unanswered, screen_spec
 from builder.runs.benchmarks import detectable_gain, open_golden, transfer
+from builder.runs.cluster import Cluster
 from builder.runs.contest import CONTEST, Contest
 from builder.runs.duels.conduct import conduct
 from builder.runs.golden_play import play_golden
@@ -17,7 +19,7 @@ from builder.runs.playing import Cancelled, check_cancelled
 from builder.runs.preflight import Machine
 from builder.runs.progress import Progress
 from builder.runs.schooling import Schooling
-from builder.runs.workers import Workers, cores
+from builder.runs.workers import Processes, Workers, cores
 from builder.store import runs
 from builder.store.tables import Run
 from students.policies.chat import Chat
@@ -38,7 +40,8 @@ def execute(run_id: str) -> None:
             runs.change(run_id, status="cancelled", cancel_requested=False)
         except Exception as error:
             known = isinstance(error, TeachbackError | OSError)
-            runs.change(run_id, status="failed", error=str(error) if known else f"{type(error).__name__}: {error}")
+            with suppress(TeachbackError):  # the database may be what failed; the run then shows as interrupted
+                runs.change(run_id, status="failed", error=str(error) if known else f"{type(error).__name__}: {error}")
             raise
 
 
@@ -56,12 +59,12 @@ def _contest(run: Run) -> str:
         lambda spent: runs.change(run.id, tokens=spent.tokens, cost=spent.cost),
     )
     screen_spec(run, contest)
-    students = len(plan.students(contest, [entry.name for entry in plan.entries(contest)]))
-    with Workers(contest.workers or min(cores(), max(2, students)), partial(check_cancelled, run.id)) as workers:
+    retry_unanswered(run, contest)
+    with _workers(run, contest) as workers:
         machine = _preflight(
             run, contest, Setting(train.student, contest.decoding, contest.limits, contest.recipe), ledger, workers
         )
-        if contest.workers is None:
+        if contest.workers is None and not workers.executor.remote:
             room = int(preflight.memory_available(machine) / machine.memory_needed) if machine.device == "cpu" else 1
             workers.count = max(1, min(workers.count, room))
         while (sources := admit(run, contest, ledger)) is None:
@@ -72,6 +75,15 @@ def _contest(run: Run) -> str:
         Schooling(run, contest, train, machine, sources, workers).run()
     _play_references(run, contest, ledger)
     return "done"
+
+
+def _workers(run: Run, contest: Contest) -> Workers:
+    check = partial(check_cancelled, run.id)
+    if contest.executor == "ray":
+        return Workers(contest.workers or sys.maxsize, check, Cluster(run.id, contest.resources))  # Ray queues them
+    students, threads = plan.students(contest, [entry.name for entry in plan.entries(contest)]), contest.resources.cpus
+    count = contest.workers or max(1, min(cores() // (threads or 1), max(2, len(students))))
+    return Workers(count, check, Processes(count, threads))
 
 
 def _preflight(run: Run, contest: Contest, setting: Setting, ledger: Ledger, workers: Workers) -> Machine:

@@ -5,15 +5,13 @@ import secrets
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from importlib.metadata import version
-
-from filelock import FileLock, Timeout
 
 from blocks import spec
 from blocks.errors import TeachbackError
-from blocks.files import MAX_FILE_BYTES, digest, read_text
+from blocks.extras import require_extra
+from blocks.files import MAX_FILE_BYTES, digest, read_text, validate
 from blocks.settings import train_settings, with_train
 from blocks.templates import open_project
 from blocks.tree import Project, dumps
@@ -21,10 +19,11 @@ from builder.authoring.recordings import recording
 from builder.authoring.settings import FileAuthor, RecordedAuthor
 from builder.home import home
 from builder.runs.benchmarks import open_golden
-from builder.runs.contest import Contest
+from builder.runs.contest import Contest, ExecutorName
 from builder.runs.controls import positive_control
 from builder.runs.plan import AUTHORING
-from builder.store import runs
+from builder.store import locks, runs
+from builder.store.database import VARIABLE, is_shared
 from builder.store.tables import Attempt, Run
 from students.environments.contract import CONTRACT_VERSION
 from students.policies.spending import Cap
@@ -33,8 +32,15 @@ PACKAGES = ("teachback", "torch", "transformers", "peft", "trl", "pydantic-monty
 START_SECONDS = 60  # a queued run whose worker has not appeared by then is shown as interrupted
 
 
-def create(contest: Contest, project: Project | None = None, project_key: str | None = None) -> Run:
-    """Check what can be checked at once, and store the run. A `project` given here replaces the contest's."""
+def create(
+    contest: Contest,
+    project: Project | None = None,
+    project_key: str | None = None,
+    executor: ExecutorName | None = None,
+) -> Run:
+    """Check what can be checked at once, and store the run. A `project` or `executor` replaces the contest's."""
+    contest = validate(Contest, dict(contest) | {"executor": executor}, "The contest") if executor else contest
+    require_executor(contest.executor)
     project = project or open_project(contest.project)
     project = with_train(project, student=contest.student, method=contest.method, budget=contest.budget)
     if train_settings(project).method == "warm_start" and contest.controls.shuffled_rewards:
@@ -76,7 +82,7 @@ def package_versions() -> dict[str, str]:
 def status(run: Run) -> str:
     """The stored status, or `interrupted` when the run's worker is gone."""
     if run.status == "running" or (run.status == "queued" and time.time() - run.updated_at > START_SECONDS):
-        if _has_worker(run.id):
+        if locks.is_held(run.id):
             return "running"
         now = runs.get(run.id).status  # it may have ended since `run` was read
         return "interrupted" if now == run.status else now
@@ -114,6 +120,18 @@ def change_cap(run_id: str, *, cost: float | None = None, tokens: int | None = N
     runs.change(run_id, settings=settings | {"cap": cap})
 
 
+def change_executor(run_id: str, executor: ExecutorName | None) -> None:
+    """None leaves it as it is. The change counts from the next resume."""
+    run = runs.get(run_id)
+    if executor in (None, run.settings.get("executor", "local")):
+        return
+    if run.kind != "contest":
+        raise TeachbackError("A duel runs on this machine alone.")
+    contest = validate(Contest, run.settings | {"executor": executor}, "The contest")
+    require_executor(contest.executor)
+    runs.change(run_id, settings=run.settings | {"executor": executor})
+
+
 def awaited_replies(run_id: str) -> list[Attempt]:
     """The prompts that wait for the user to paste a reply."""
     waiting = {
@@ -135,24 +153,15 @@ def paste_reply(run_id: str, lane: str, reply: str) -> None:
     runs.put(attempt)
 
 
-@contextmanager
-def sole_worker(run_id: str) -> Iterator[None]:
-    """The system frees this lock however its holder dies."""
-    try:
-        held = _lock(run_id).acquire(timeout=2)  # `status` holds it for an instant
-    except Timeout:
-        raise TeachbackError(f"Run {run_id} is already running.") from None
-    with held:
-        yield
+def sole_worker(run_id: str) -> AbstractContextManager[None]:
+    return locks.hold(run_id)
 
 
-def _has_worker(run_id: str) -> bool:
-    try:
-        with _lock(run_id).acquire(timeout=0.02, poll_interval=0.005):
-            return False
-    except Timeout:
-        return True
-
-
-def _lock(run_id: str) -> FileLock:
-    return FileLock(home("runs", run_id) / "worker.lock")
+def require_executor(executor: ExecutorName) -> None:
+    if executor == "ray":
+        require_extra("ray", "ray", "The executor ray")
+        if not is_shared():
+            raise TeachbackError(
+                f"The executor ray needs a PostgreSQL database that every node can reach. Set {VARIABLE} here and "
+                "on each node."
+            )

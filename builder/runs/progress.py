@@ -28,12 +28,22 @@ class Progress:
             stage.seconds_left = pace * (stage.total - stage.done)
         if point:
             stage.curve = [*(stage.curve[::2] if len(stage.curve) >= MAX_POINTS else stage.curve), point]
-        runs.put(stage)
+        self._store()
 
     def finish(self, error: str | None = None, **result: Any) -> Stage:
         self.stage.finished, self.stage.error, self.stage.result = True, error, result
         self.advance(self.stage.total)
         return self.stage
+
+    def _store(self) -> None:
+        runs.put(self.stage)
+
+
+class SharedProgress(Progress):
+    """Of a planned stage whose shards are played at once."""
+
+    def _store(self) -> None:
+        runs.advance(self.stage)
 
 
 def seconds_left(stages: Sequence[Stage]) -> float | None:

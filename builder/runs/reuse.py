@@ -7,7 +7,7 @@ from pathlib import Path
 import golden
 import students
 from blocks.files import digest
-from builder.runs import jobs
+from builder.runs import adapters, jobs
 from builder.runs.lifecycle import package_versions
 from builder.runs.plan import GRPO, WARM_START, adapter_folder
 from builder.store import episodes, runs
@@ -16,17 +16,17 @@ from builder.store.tables import Stage
 
 def fingerprint(*parts: object) -> str:
     """Of `parts` and of the code that acts on them."""
-    return digest(repr((_code(), parts)))
+    return digest(repr((_versions(), code_digest(), parts)))
 
 
 def adopt_earlier(stage: Stage) -> bool:
     """Copy the episodes, the curve and any adapter of a finished stage with this one's fingerprint."""
     for earlier in runs.finished_alike(stage.fingerprint or ""):
         if stage.name in (WARM_START, GRPO):
-            source, target = (adapter_folder(s.run_id, s.lane, s.name) for s in (earlier, stage))
-            if not source.is_dir():
+            if (source := adapters.fetch(earlier.run_id, earlier.lane, earlier.name)) is None:
                 continue
-            shutil.copytree(source, target, dirs_exist_ok=True)
+            shutil.copytree(source, adapter_folder(stage.run_id, stage.lane, stage.name), dirs_exist_ok=True)
+            adapters.publish(stage.run_id, stage.lane, stage.name)
         episodes.clear(stage)
         episodes.copy(earlier, stage)
         stage.finished, stage.done, stage.curve = True, stage.total, earlier.curve
@@ -37,6 +37,10 @@ def adopt_earlier(stage: Stage) -> bool:
 
 
 @cache
-def _code() -> str:
-    files = sorted(path for package in (students, golden, jobs) for path in Path(package.__path__[0]).rglob("*.py"))
-    return digest(repr((package_versions(), [path.read_bytes() for path in files])))
+def code_digest() -> str:
+    """Of the code that trains and plays, wherever it is installed."""
+    files = [path for package in (students, golden, jobs) for path in sorted(Path(package.__path__[0]).rglob("*.py"))]
+    return digest(repr([path.read_bytes() for path in files]))
+
+
+_versions = cache(package_versions)

@@ -1,19 +1,20 @@
 """The second half of a contest: choose one method, train every student, and only then evaluate."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 from blocks.errors import TeachbackError
 from blocks.settings import Train
-from builder.runs import plan
-from builder.runs.benchmarks import open_golden
+from builder.runs import adapters, plan
+from builder.runs.benchmarks import open_golden, pack
 from builder.runs.contest import BASELINE, CONTEST, PLACEBO, SHUFFLED, Contest
 from builder.runs.jobs.work import Setting, Work
 from builder.runs.plan import METHOD, TRAINABILITY, TRAINING_STAGES, WARM_START, Student
 from builder.runs.preflight import Machine
 from builder.runs.progress import Progress
 from builder.runs.reuse import adopt_earlier, fingerprint
-from builder.runs.workers import Workers
+from builder.runs.workers import Job, Workers
 from builder.store import runs
 from builder.store.tables import Run
 
@@ -40,10 +41,23 @@ class Schooling:
         for stage in runs.stages(self._run.id):
             if stage.lane in broken and not stage.finished:
                 Progress(stage).finish(error=broken[stage.lane])
-        longest_first = sorted(filter(self._is_due, evaluation), key=lambda work: -work.total)
-        self._workers.run([("scoring:golden" if w.golden else "learning:held_out", (w,)) for w in longest_first])
+        self._workers.run(self._evaluation_jobs([work for work in evaluation if self._is_due(work)]))
         for work in evaluation:
             self._prove_adapter(work)
+        for work in (work for stages in training.values() for work in stages):
+            adapters.fetch(work.run_id, work.lane, work.name)  # bring it home
+
+    def _evaluation_jobs(self, due: list[Work]) -> list[Job]:
+        """Longest first."""
+        names = {work.golden.name for work in due if work.golden and self._workers.executor.remote}
+        parcels = {name: pack(name, self._run.versions[name]) for name in names}
+        return [
+            ("scoring:golden", (shard, parcels.get(work.golden.name)))
+            if work.golden
+            else ("learning:held_out", (shard,))
+            for work in sorted(due, key=lambda work: -work.total / work.shards)
+            for shard in (replace(work, shard=number) for number in range(work.shards))
+        ]
 
     def _choose_method(self) -> str:
         """Every student trains the same way, so `auto` skips the warm start only if no environment needs one."""
@@ -80,7 +94,7 @@ class Schooling:
     def _plan_evaluation(self, student: Student, training: list[Work]) -> list[Work]:
         source, count = self._sources[student.environment], self._contest.recipe.held_out
         held_out = [
-            self._plan(
+            self._plan_play(
                 student.name, plan.held_out_stage(student.environment, trained.name), count, trained, source=source
             )
             for trained in training
@@ -90,16 +104,19 @@ class Schooling:
     def _plan_baseline(self) -> list[Work]:
         count = self._contest.recipe.held_out
         held_out = [
-            self._plan(BASELINE, plan.held_out_stage(name), count, source=source)
+            self._plan_play(BASELINE, plan.held_out_stage(name), count, source=source)
             for name, source in self._sources.items()
         ]
         return held_out + self._plan_golden(BASELINE, None)
 
     def _plan_golden(self, lane: str, after: Work | None) -> list[Work]:
         return [
-            self._plan(lane, plan.golden_stage(g.label), len(open_golden(g)[1]), after, golden=g)
+            self._plan_play(lane, plan.golden_stage(g.label), len(open_golden(g)[1]), after, golden=g)
             for g in self._contest.golden
         ]
+
+    def _plan_play(self, lane: str, name: str, total: int, after: Work | None = None, **details: Any) -> Work:
+        return self._plan(lane, name, total, after, shards=math.ceil(total / self._contest.shard), **details)
 
     def _plan(self, lane: str, name: str, total: int, after: Work | None = None, **details: Any) -> Work:
         """Store the stage as waiting its turn. It starts from the adapter that `after` saves."""

@@ -6,11 +6,12 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, Future, ProcessPoolExecutor, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import psutil
 
@@ -34,50 +35,87 @@ def cores() -> int:
     return min(allowed, psutil.cpu_count(logical=False) or allowed)
 
 
-class Workers:
+class Executor(Protocol):
+    """Where jobs run."""
+
+    remote: bool  # on machines that cannot read this one's disk
+
+    def submit(self, job: Job, at_once: int) -> Future[Any]: ...
+
+    def result(self, future: Future[Any]) -> Any: ...
+
+    def close(self, at_once: bool) -> None: ...
+
+
+class Processes:
     """Small models scale badly across threads, so a core each to several processes beats all cores to one."""
 
-    def __init__(self, count: int, check_cancelled: Callable[[], None] = lambda: None) -> None:
+    remote = False
+
+    def __init__(self, count: int, threads: int | None = None) -> None:
         context = multiprocessing.get_context("spawn")
         lifeline, self._held = context.Pipe(duplex=False)
-        self._pool = ProcessPoolExecutor(count, context, _prepare, (lifeline,))
+        self._pool, self._threads = ProcessPoolExecutor(count, context, _prepare, (lifeline,)), threads
+
+    def submit(self, job: Job, at_once: int) -> Future[Any]:
+        with _surviving():
+            return self._pool.submit(run_job, self._threads or max(1, cores() // at_once), *job)
+
+    def result(self, future: Future[Any]) -> Any:
+        with _surviving():
+            return future.result()
+
+    def close(self, at_once: bool) -> None:
+        if at_once:
+            self._held.close()  # rather than finish the jobs in hand
+        self._pool.shutdown(cancel_futures=True)
+        self._held.close()
+
+
+class Workers:
+    """Keeps up to `count` jobs going, by default in processes on this machine."""
+
+    def __init__(
+        self, count: int, check_cancelled: Callable[[], None] = lambda: None, executor: Executor | None = None
+    ) -> None:
+        self.executor = executor or Processes(count)
         self._check_cancelled = check_cancelled
         self.count = count  # may be lowered, when the machine turns out to have room for fewer
 
     def run(self, jobs: Sequence[Job]) -> list[Any]:
-        threads = max(1, cores() // self.count)
         futures: list[Future[Any]] = []
-        try:
-            while len(futures) < len(jobs) or not all(future.done() for future in futures):
-                while len(futures) < len(jobs) and sum(not future.done() for future in futures) < self.count:
-                    futures.append(self._pool.submit(_run, threads, *jobs[len(futures)]))
-                wait([future for future in futures if not future.done()], timeout=0.25, return_when=FIRST_EXCEPTION)
-                for future in futures:
-                    if future.done():
-                        future.result()
-                self._check_cancelled()
-            return [future.result() for future in futures]
-        except BrokenProcessPool as error:
-            raise TeachbackError(
-                "A worker process was killed, perhaps for lack of memory. Resume the run, or lower workers "
-                "or decoding.batch."
-            ) from error
+        going: set[Future[Any]] = set()
+        while going or len(futures) < len(jobs):
+            for job in jobs[len(futures) : len(futures) + self.count - len(going)]:
+                futures.append(self.executor.submit(job, self.count))
+                going.add(futures[-1])
+            done, going = wait(going, timeout=0.25, return_when=FIRST_COMPLETED)
+            for future in done:
+                self.executor.result(future)
+            self._check_cancelled()
+        return [self.executor.result(future) for future in futures]
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *error: object) -> None:
-        if kind:
-            self._held.close()  # stop at once, rather than finish the jobs in hand
-        self._pool.shutdown(cancel_futures=True)
-        self._held.close()
+        self.executor.close(at_once=kind is not None)
+
+
+@contextmanager
+def _surviving() -> Iterator[None]:
+    try:
+        yield
+    except BrokenProcessPool as error:
+        raise TeachbackError(
+            "A worker process was killed, perhaps for lack of memory. Resume the run, or lower workers "
+            "or decoding.batch."
+        ) from error
 
 
 def _prepare(lifeline: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # standard output belongs to --json
-    for name, value in _ENVIRONMENT.items():
-        os.environ.setdefault(name, value)
 
     def exit_when_cut() -> None:
         lifeline.poll(None)  # nothing is ever sent: this returns when the other end closes
@@ -86,7 +124,9 @@ def _prepare(lifeline: Connection) -> None:
     threading.Thread(target=exit_when_cut, daemon=True).start()
 
 
-def _run(threads: int, target: str, arguments: tuple[Any, ...]) -> Any:
+def run_job(threads: int, target: str, arguments: tuple[Any, ...]) -> Any:
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
     import torch
 
     torch.set_num_threads(threads)

@@ -3,11 +3,11 @@
 import time
 from typing import Any, TypeVar
 
-from sqlmodel import SQLModel, col, select, update
+from sqlmodel import SQLModel, col, func, select, update
 
 from blocks.errors import TeachbackError
 from builder.store.database import transaction
-from builder.store.tables import Attempt, Run, Stage
+from builder.store.tables import Attempt, Played, Run, Stage
 
 Row = TypeVar("Row", bound=SQLModel)
 
@@ -25,6 +25,11 @@ def get(run_id: str) -> Run:
     if run is None:
         raise TeachbackError(f"There is no run {run_id!r}. See: teachback runs list")
     return run
+
+
+def exists(run_id: str) -> bool:
+    with transaction() as session:
+        return session.get(Run, run_id) is not None
 
 
 def every() -> list[Run]:
@@ -49,6 +54,21 @@ def stage(run_id: str, lane: str, name: str) -> Stage:
         return session.get(Stage, (run_id, lane, name)) or Stage(
             run_id=run_id, lane=lane, name=name, position=time.time_ns() // 1000
         )
+
+
+def advance(stage: Stage) -> None:
+    """For a stage that several workers share: it keeps the first one's start, and no one undoes its finish."""
+    values = stage.model_dump(include={"finished", "error", "done", "total", "seconds_left", "result", "updated_at"})
+    unfinished = update(Stage).filter_by(run_id=stage.run_id, lane=stage.lane, name=stage.name, finished=False)
+    with transaction() as session:
+        session.exec(unfinished.values(started_at=func.coalesce(Stage.started_at, stage.started_at), **values))
+
+
+def played(stage: Stage) -> int:
+    """How many episodes it has stored."""
+    count = select(func.count()).select_from(Played).filter_by(run_id=stage.run_id, player=stage.lane, suite=stage.name)
+    with transaction() as session:
+        return session.exec(count).one()
 
 
 def finished_alike(fingerprint: str) -> list[Stage]:

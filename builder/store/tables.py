@@ -6,7 +6,11 @@ Times are seconds since the epoch.
 import time
 from typing import Any
 
-from sqlmodel import JSON, BigInteger, Field, SQLModel
+from sqlmodel import JSON, BigInteger, Field, Integer, SQLModel, String
+
+# As in SQLite: integers of 64 bits, and text that sorts the same in every locale.
+COUNT: Any = Integer().with_variant(BigInteger(), "postgresql")
+SORTED: Any = String().with_variant(String(collation="C"), "postgresql")
 
 
 class SavedProject(SQLModel, table=True):
@@ -24,7 +28,7 @@ class SavedModel(SQLModel, table=True):
 
     __tablename__ = "model"
 
-    name: str = Field(primary_key=True)
+    name: str = Field(primary_key=True, sa_type=SORTED)
     endpoint: dict[str, Any] = Field(sa_type=JSON)
 
 
@@ -41,7 +45,7 @@ class Run(SQLModel, table=True):
     spec: str = ""
     spec_hash: str = ""
     versions: dict[str, str] = Field(default_factory=dict, sa_type=JSON)  # of packages and benchmarks
-    tokens: int = 0  # used at endpoints
+    tokens: int = Field(default=0, sa_type=COUNT)  # used at endpoints
     cost: float = 0.0
     created_at: float = Field(default_factory=time.time)
     updated_at: float = Field(default_factory=time.time)
@@ -57,8 +61,8 @@ class Stage(SQLModel, table=True):
     finished: bool = False
     error: str | None = None  # a finished stage with an error ended its lane
     fingerprint: str | None = Field(default=None, index=True)  # of all that decides its outcome
-    done: int = 0
-    total: int = 0
+    done: int = Field(default=0, sa_type=COUNT)
+    total: int = Field(default=0, sa_type=COUNT)
     seconds_left: float | None = None
     curve: list[dict[str, float]] = Field(default_factory=list, sa_type=JSON)
     result: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
@@ -70,7 +74,7 @@ class Attempt(SQLModel, table=True):
     """One prompt to an author. Number 0 is the first; the rest are repairs. No reply yet means it is awaited."""
 
     run_id: str = Field(foreign_key="run.id", primary_key=True)
-    lane: str = Field(primary_key=True)
+    lane: str = Field(primary_key=True, sa_type=SORTED)
     number: int = Field(primary_key=True)
     prompt: str
     prompt_hash: str
@@ -90,7 +94,7 @@ class Played(SQLModel, table=True):
     run_id: str = Field(foreign_key="run.id", primary_key=True)
     player: str = Field(primary_key=True)
     suite: str = Field(primary_key=True)
-    key: str = Field(primary_key=True)
+    key: str = Field(primary_key=True, sa_type=SORTED)
     ending: str
     score: float | None  # its reward, or on a benchmark its marking's score. None if it failed
     measures: dict[str, dict[str, float]] = Field(default_factory=dict, sa_type=JSON)  # name -> value and weight
@@ -98,3 +102,16 @@ class Played(SQLModel, table=True):
     valid_calls: int = 0
     body: dict[str, Any] = Field(sa_type=JSON)  # a `students.types.Episode`
     facts: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)  # what it found and missed
+
+
+class AdapterPiece(SQLModel, table=True):
+    """A piece of one file of a trained adapter. Only PostgreSQL holds any."""
+
+    __tablename__ = "adapter"
+
+    run_id: str = Field(foreign_key="run.id", primary_key=True)
+    name: str = Field(primary_key=True)  # its folder, within the run's adapters
+    file: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    digest: str  # of the whole folder
+    content: bytes

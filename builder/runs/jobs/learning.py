@@ -2,16 +2,20 @@
 
 import gc
 from dataclasses import replace
+from typing import Any
 
+from safetensors import SafetensorError
+
+from blocks.errors import TeachbackError
+from builder.runs import adapters
+from builder.runs.jobs.shards import play_shard
 from builder.runs.jobs.work import Work
 from builder.runs.plan import WARM_START, adapter_folder
-from builder.runs.playing import play_stage
 from builder.runs.progress import Progress
 from builder.store import episodes
 from students.environments.authored import assignments, grouped
 from students.environments.contract import load, seeds
 from students.environments.inspection.with_models import measure_trainability, trainable
-from students.policies.local import LocalPolicy
 from students.policies.weights import load_weights
 from students.training.economy import release_memory
 from students.training.grpo import grpo
@@ -27,16 +31,16 @@ def trainability(work: Work) -> None:
     size = setting.recipe.group_size
     probe = seeds("trainability", work.total // (2 * size))
     hinted = [replace(a, key=HINTED + a.key) for a in grouped(module, probe, size, hinted=True)]
-    policy = LocalPolicy(
-        load_weights(setting.student, setting.decoding), setting.limits, temperature=setting.recipe.temperature
-    )
-    progress = play_stage(work.stage(), grouped(module, probe, size) + hinted, policy, setting.limits)
-    played = [Episode.model_validate(row.body) for row in episodes.of_stage(progress.stage)]
-    measured = measure_trainability(
-        *([e for e in played if e.key.startswith(HINTED) == hint] for hint in (False, True))
-    )
-    findings = [finding.model_dump(mode="json") for finding in trainable(measured, played[0])]
-    progress.finish(**measured.model_dump(), ready_for_grpo=measured.ready_for_grpo, findings=findings)
+
+    def conclude() -> dict[str, Any]:
+        played = [Episode.model_validate(row.body) for row in episodes.of_stage(work.stage())]
+        measured = measure_trainability(
+            *([e for e in played if e.key.startswith(HINTED) == hint] for hint in (False, True))
+        )
+        findings = [finding.model_dump(mode="json") for finding in trainable(measured, played[0])]
+        return measured.model_dump() | {"ready_for_grpo": measured.ready_for_grpo, "findings": findings}
+
+    play_shard(work, grouped(module, probe, size) + hinted, conclude=conclude, temperature=setting.recipe.temperature)
 
 
 def train(*stages: Work) -> None:
@@ -51,12 +55,7 @@ def train(*stages: Work) -> None:
 
 
 def held_out(work: Work) -> None:
-    setting = work.setting
-    weights = load_weights(setting.student, setting.decoding, work.adapter)
-    unseen = assignments(load(work.source), seeds("held out", work.total))
-    play_stage(work.stage(), unseen, LocalPolicy(weights, setting.limits), setting.limits).finish(
-        adapter_effect=weights.adapter_effect
-    )
+    play_shard(work, assignments(load(work.source), seeds("held out", work.total)))
 
 
 def _train(work: Work) -> None:
@@ -70,7 +69,7 @@ def _train(work: Work) -> None:
         steps.append(step.metrics | {"tokens": step.tokens, "episodes": len(step.episodes)})
         progress.advance(step.tokens, steps[-1])
 
-    weights = load_weights(setting.student, setting.decoding, work.adapter, trainable=True)
+    weights = load_weights(setting.student, setting.decoding, work.adapter_here(), trainable=True)
     folder = adapter_folder(work.run_id, work.lane, work.name)
     arguments = (weights, load(work.source), work.total, setting.recipe, setting.limits, work.seed, folder, record)
     try:
@@ -81,6 +80,13 @@ def _train(work: Work) -> None:
     except EnvironmentFault as fault:
         progress.finish(error=str(fault))
         return
+    except (SafetensorError, OSError) as error:
+        if not steps:
+            raise
+        raise TeachbackError(
+            f"Cannot save the adapter in {folder}: {error}. If the disk is full, free some space and resume the run."
+        ) from error
+    adapters.publish(work.run_id, work.lane, work.name)
     flat = [step["flat_groups"] for step in steps if "flat_groups" in step]
     progress.finish(
         tokens=steps[-1]["tokens"],

@@ -1,14 +1,14 @@
 """A student on a golden benchmark."""
 
-from builder.runs.golden_play import play_golden
+from builder.runs.benchmarks import Parcel, opened
+from builder.runs.golden_play import marker
+from builder.runs.jobs.shards import play_shard
 from builder.runs.jobs.work import Work
-from students.policies.local import LocalPolicy
-from students.policies.weights import load_weights
+from golden.benchmark import assignments
 
 
-def golden(work: Work) -> None:
+def golden(work: Work, parcel: Parcel | None = None) -> None:
     assert work.golden is not None
-    setting = work.setting
-    weights = load_weights(setting.student, setting.decoding, work.adapter)
-    policy = LocalPolicy(weights, setting.limits, thoughts=work.golden.track == "react")
-    play_golden(work.stage(), work.golden, policy, setting.limits).finish(adapter_effect=weights.adapter_effect)
+    track = work.golden.track
+    with opened(work.golden, parcel) as (benchmark, items):
+        play_shard(work, assignments(benchmark, items, track), marker(benchmark, items), thoughts=track == "react")

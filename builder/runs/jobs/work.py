@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from blocks.errors import TeachbackError
+from builder.runs import adapters
 from builder.runs.contest import Golden
 from builder.store import runs
 from builder.store.tables import Stage
@@ -23,7 +25,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Work:
-    """One stage."""
+    """One stage, or one shard of it."""
 
     run_id: str
     lane: str
@@ -35,6 +37,16 @@ class Work:
     seed: int = 0
     shuffle_rewards: bool = False
     golden: Golden | None = None
+    shards: int = 1
+    shard: int = 0
 
     def stage(self) -> Stage:
         return runs.stage(self.run_id, self.lane, self.name)
+
+    def adapter_here(self) -> Path | None:
+        """`adapter` is a folder on the machine that planned the work. Its name is that of the stage that saved it."""
+        if self.adapter is None:
+            return None
+        if folder := adapters.fetch(self.run_id, self.lane, self.adapter.name):
+            return folder
+        raise TeachbackError(f"The adapter of {self.lane} is no longer in {self.adapter}.")

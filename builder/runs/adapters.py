@@ -1,0 +1,33 @@
+"""A student's adapter, on whichever machine needs it. With SQLite there is one machine, and the folder is enough."""
+
+import shutil
+from pathlib import Path
+
+from filelock import FileLock
+
+from builder.runs.plan import adapter_folder
+from builder.store import adapters
+from builder.store.database import is_shared
+
+
+def publish(run_id: str, student: str, stage: str) -> None:
+    """Offer the adapter in this machine's folder to the others."""
+    if is_shared():
+        folder = adapter_folder(run_id, student, stage)
+        adapters.upload(run_id, _name(folder), folder)
+
+
+def fetch(run_id: str, student: str, stage: str) -> Path | None:
+    """Its folder on this machine, or None if it is nowhere to be had."""
+    folder = adapter_folder(run_id, student, stage)
+    if is_shared() and (digest := adapters.stored_digest(run_id, _name(folder))):
+        with FileLock(folder.with_suffix(".lock")):
+            if adapters.digest_of(folder) != digest:  # missing, damaged, or left by a try that was killed
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                adapters.download(run_id, _name(folder), folder)
+    return folder if folder.is_dir() else None
+
+
+def _name(folder: Path) -> str:
+    return f"{folder.parent.name}/{folder.name}"
