@@ -14,4 +14,5 @@ class Decoding(Strict):
     max_turn_tokens: int = Field(default=384, ge=8)
     max_idle_calls: int | None = Field(default=None, ge=1)  # failed or repeated calls in a row that end an episode
     batch: int = Field(default=16, ge=1, le=256)  # episodes in play at once
-    engine: Literal["torch", "vllm"] = "torch"  # vLLM is an extra, for GPUs
+    engine: Literal["torch", "vllm"] = "torch"  # vLLM is for GPUs: docs/gpu.md
+    int8: bool = False  # on an x86 CPU, multiply by the frozen weights in 8 bits, in play and in training

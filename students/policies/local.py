@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import torch
 
-from students.policies.runners import Cache, Runner, runner_for
+from students.policies.drafts import Drafter
+from students.policies.runners import Cache, PackedRunner, Runner, runner_for
 from students.policies.seats import Seat, Seats
 from students.policies.weights import Weights
 from students.types import Episode, Limits, Turn
@@ -26,7 +27,8 @@ class LocalPolicy:
         runner: Runner | None = None,
     ) -> None:
         self._grammar, self._temperature = weights.dialect.grammar, temperature
-        self._runner = runner or runner_for(weights.model)
+        self._runner = runner or runner_for(weights.model, weights.dialect.decoding.int8)
+        self._drafter = Drafter()
         self._seats = Seats(weights.dialect, limits, seed, thoughts, keep_tapes)
         self._caches: dict[Seat | None, Cache] = defaultdict(Cache)
         self._generators: dict[Seat | None, torch.Generator] = {}
@@ -39,16 +41,36 @@ class LocalPolicy:
             seats = [self._seats.of(episode) for episode in episodes]
             # One newcomer a step, so that the next can copy the prefix that they share.
             newcomers = [seat for seat in seats if not self._caches[seat].ids]
-            batch = [seat for seat in seats if self._caches[seat].ids] + newcomers[:1]
-            logits = self._runner.logits([(self._caches[seat], seat.tape.ids) for seat in batch]).float().cpu()
-            for seat, row in zip(batch, logits, strict=True):
-                self._choose(seat, row)
+            self._step([seat for seat in seats if self._caches[seat].ids] + newcomers[:1])
+        for episode, turn in turns:
+            if not turn.stuck:
+                self._drafter.remember(self._seats.last_turn(episode))
         return turns
 
     def release(self, episode: Episode) -> None:
         seat = self._seats.release(episode)
         self._caches.pop(seat, None)
         self._generators.pop(seat, None)
+
+    def _step(self, seats: Sequence[Seat]) -> None:
+        if not isinstance(self._runner, PackedRunner):
+            logits = self._runner.logits([(self._caches[seat], seat.tape.ids) for seat in seats])
+            for seat, row in zip(seats, logits.float().cpu(), strict=True):
+                self._choose(seat, row)
+            return
+        drafts = [self._drafter.draft(seat, len(seats)) for seat in seats]
+        wanted = [[*(position for position, _ in draft.guesses), len(draft.ids)] for draft in drafts]
+        batch = [(self._caches[seat], draft.ids) for seat, draft in zip(seats, drafts, strict=True)]
+        logits = self._runner.logits_before(batch, wanted).float().cpu().split(list(map(len, wanted)))
+        for seat, draft, rows in zip(seats, drafts, logits, strict=True):
+            for (position, kind), row in zip(draft.guesses, rows, strict=False):
+                self._choose(seat, row)
+                self._drafter.note(kind, held := seat.tape.ids[position] == draft.ids[position])
+                if not held:
+                    break
+                seat.fill()
+            else:
+                self._choose(seat, rows[-1])
 
     def _choose(self, seat: Seat, logits: torch.Tensor) -> None:
         logits = logits.masked_fill(~self._grammar.mask(seat.state), -torch.inf)

@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol
 
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
+from students.lean.stack import Stack, norm, suits
+from students.lean.stack import plain_attention as plain_attention
+
 GROWTH = 192  # spare positions in a cache
+WORTH_COPYING = 8  # tokens that another sequence has already computed
 _PACKED = "teachback_packed"
 
 
@@ -25,14 +30,9 @@ class Runner(Protocol):
         """One row for each sequence, whose cache then holds all of it."""
 
 
-def plain_attention(model: Any) -> bool:
-    """Whether every layer is ordinary causal attention, which packing and shared prefixes rely on."""
-    config = model.config
-    layers = set(getattr(config, "layer_types", None) or ["full_attention"])
-    return config.model_type in ("llama", "qwen2", "qwen3") and layers == {"full_attention"}
-
-
-def runner_for(model: Any) -> Runner:
+def runner_for(model: Any, int8: bool = False) -> Runner:
+    if suits(model):
+        return LeanRunner(model, int8)
     return PackedRunner(model) if plain_attention(model) else PlainRunner(model)
 
 
@@ -64,7 +64,7 @@ class PlainRunner:
 class _Span:
     """One sequence's new tokens: `rows` of the packed batch, which follow `known` cached ones."""
 
-    tensors: torch.Tensor
+    layers: Sequence[torch.Tensor]  # its cache, up to the last of them
     rows: slice
     known: int
     mask: torch.Tensor | None
@@ -73,7 +73,7 @@ class _Span:
 class PackedRunner:
     """All new tokens in one row with no padding, so a step that decodes for some sequences also reads for others.
 
-    A new sequence copies whatever prefix it shares with an earlier one: the system prompt, or a GRPO group's task.
+    A sequence copies whatever prefix another has computed: the system prompt, or the turns that a GRPO group shares.
     """
 
     def __init__(self, model: Any) -> None:
@@ -81,74 +81,95 @@ class PackedRunner:
         head = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         self._model = model
         self._shape = (config.num_hidden_layers, 2, config.num_key_value_heads, head)
-        self._donor = Cache()
+        self._sharing = config.num_attention_heads // config.num_key_value_heads  # heads to a key
+        self._donor = Cache()  # the latest newcomer's, which outlives its episode
 
     def logits(self, batch: Sequence[tuple[Cache, list[int]]]) -> torch.Tensor:
-        device, config = self._model.device, self._model.config
+        return self.logits_before(batch, [[len(ids)] for _, ids in batch])
+
+    def logits_before(self, batch: Sequence[tuple[Cache, list[int]]], wanted: Sequence[Sequence[int]]) -> torch.Tensor:
+        """A row for each of each sequence's `wanted` positions, which rise: its logits for the token there."""
         tokens: list[int] = []
         positions: list[int] = []
-        spans = []
-        for cache, ids in batch:
-            known = self._reuse(cache, ids)
-            new = len(ids) - known
-            mask = torch.ones(new, len(ids), dtype=torch.bool, device=device).tril(known) if new > 1 else None
-            spans.append(_Span(cache.tensors, slice(len(tokens), len(tokens) + new), known, mask))
+        keep: list[int] = []
+        spans, others = [], [self._donor, *(cache for cache, _ in batch)]
+        for (cache, ids), places in zip(batch, wanted, strict=True):
+            self._donor = self._donor if cache.ids else cache
+            known = self._reuse(cache, ids[: places[0] - 1], len(ids), others)
+            rows = slice(len(tokens), len(tokens) + len(ids) - known)
+            spans.append(_Span(cache.tensors[..., : len(ids), :].unbind(), rows, known, self._mask(known, len(ids))))
+            keep += [rows.start + place - 1 - known for place in places]
             tokens += ids[known:]
             positions += range(known, len(ids))
+        logits = self._forward(tokens, positions, keep, spans)
+        for cache, ids in batch:
+            cache.ids = list(ids)
+        return logits
+
+    def _forward(self, tokens: list[int], positions: list[int], keep: list[int], spans: list[_Span]) -> torch.Tensor:
+        device, config = self._model.device, self._model.config
         usual, config._attn_implementation = config._attn_implementation, _PACKED
         try:
-            logits = self._model(
+            output = self._model(
                 input_ids=torch.tensor([tokens], device=device),
                 position_ids=torch.tensor([positions], device=device),
-                logits_to_keep=torch.tensor([span.rows.stop - 1 for span in spans], device=device),
+                logits_to_keep=torch.tensor(keep, device=device),
                 use_cache=False,
                 spans=spans,
-            ).logits
+            )
         finally:
             config._attn_implementation = usual
-        for cache, ids in batch:
-            if not cache.ids:
-                self._donor = cache
-            cache.ids = list(ids)
-        return logits[0]
+        return torch.as_tensor(output.logits[0])
 
-    def _reuse(self, cache: Cache, ids: list[int]) -> int:
-        """Make room for `ids`, and say how many need no computing. The last always does, for its logits."""
-        source = self._donor if cache.tensors is None else cache
-        known, old = common_prefix(source.ids, ids[:-1]), source.tensors
-        if cache.tensors is None or cache.tensors.shape[-2] < len(ids):
+    def _reuse(self, cache: Cache, past: list[int], length: int, others: Sequence[Cache]) -> int:
+        """Make room for `length` tokens, and say how many of the `past` ones need no computing."""
+        known = common_prefix(cache.ids, past)
+        cache.ids = past[:known]
+        if cache.tensors is None or cache.tensors.shape[-2] < length:
             *outer, head = self._shape
-            cache.tensors = torch.empty(
-                *outer, len(ids) + GROWTH, head, dtype=self._model.dtype, device=self._model.device
-            )
+            old, like = cache.tensors, {"dtype": self._model.dtype, "device": self._model.device}
+            cache.tensors = torch.empty(*outer, length + GROWTH, head, **like)
             if known:
                 cache.tensors[..., :known, :] = old[..., :known, :]
+        for other in others:
+            if len(past) - known >= WORTH_COPYING and (shared := common_prefix(other.ids, past)) > known:
+                cache.tensors[..., known:shared, :] = other.tensors[..., known:shared, :]
+                known = shared
         return known
 
+    def _mask(self, known: int, length: int) -> torch.Tensor | None:
+        if length - known == 1:
+            return None
+        hidden = torch.full((length - known, length), -torch.inf, dtype=self._model.dtype, device=self._model.device)
+        return hidden.triu_(known + 1).repeat(self._sharing, 1)
 
-def _attend(
-    module: Any,
-    query: torch.Tensor,
-    key: torch.Tensor,
-    value: torch.Tensor,
-    attention_mask: None,
-    *,
-    scaling: float,
-    spans: list[_Span],
-    **unused: Any,
-) -> tuple[torch.Tensor, None]:
-    _, heads, _, size = query.shape
-    fresh = torch.cat([key, value])
-    outputs = []
+
+class LeanRunner(PackedRunner):
+    def __init__(self, model: Any, int8: bool = False) -> None:
+        super().__init__(model)
+        self._stack = Stack(model, int8)
+
+    def _forward(self, tokens: list[int], positions: list[int], keep: list[int], spans: list[_Span]) -> torch.Tensor:
+        x, turns = self._stack.embed(tokens, positions)
+        for index, layer in enumerate(self._stack.layers):
+            x, _ = layer(x, turns, partial(_attend, index, spans))
+        return self._stack.head(norm(x[keep], self._stack.last_norm))
+
+
+def _attend(layer: int, spans: list[_Span], q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
+    """The heads that share a key ask together, so that it is read once."""
+    (heads, _, size), fresh, outputs = q.shape, torch.stack([k, v]), []
     for span in spans:
-        stored = span.tensors[module.layer_idx, :, :, : span.known + span.rows.stop - span.rows.start]
+        stored = span.layers[layer]
         stored[:, :, span.known :] = fresh[:, :, span.rows]
-        asked = query[:, :, span.rows]
-        if span.mask is None:  # one token: the heads that share a key ask together, so it is read once
-            asked = asked.reshape(1, key.shape[1], -1, size)
-        output = scaled_dot_product_attention(asked, stored[:1], stored[1:], span.mask, scale=scaling, enable_gqa=True)
-        outputs.append(output.reshape(1, heads, -1, size))
-    return torch.cat(outputs, dim=2).transpose(1, 2), None
+        asked = q[:, span.rows].reshape(1, len(k), -1, size)
+        outputs.append(scaled_dot_product_attention(asked, *stored.split(1), span.mask).reshape(heads, -1, size))
+    return torch.cat(outputs, dim=1).transpose(0, 1).flatten(1)
 
 
-AttentionInterface.register(_PACKED, _attend)
+def _attend_in_model(module: Any, *tensors: torch.Tensor, spans: list[_Span], **unused: Any) -> tuple[Any, None]:
+    q, k, v = (tensor[0] for tensor in tensors[:3])
+    return _attend(module.layer_idx, spans, q, k, v)[None], None
+
+
+AttentionInterface.register(_PACKED, _attend_in_model)

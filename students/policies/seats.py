@@ -18,18 +18,18 @@ class Seat:
         self.tape = Tape()
         self.state: State = dialect.grammar.free
         self.writing = False
-        self._start = 0
+        self.start = 0  # of the turn, on the tape
 
     @property
     def room(self) -> int:
         """How many more tokens this turn may take."""
-        limit = min(self._limits.max_tokens, self._start + self._dialect.decoding.max_turn_tokens)
+        limit = min(self._limits.max_tokens, self.start + self._dialect.decoding.max_turn_tokens)
         return limit - len(self.tape.ids)
 
     def begin(self, episode: Episode, thoughts: bool) -> None:
         grammar = self._dialect.grammar
         self.tape.read(self._dialect.context(episode), grammar.encode)
-        self._start, self.writing = len(self.tape.ids), True
+        self.start, self.writing = len(self.tape.ids), True
         self.state = grammar.start(episode.tools, thoughts) if self._dialect.decoding.constrained else grammar.free
 
     def fill(self) -> bool:
@@ -45,7 +45,7 @@ class Seat:
         self.state = self.state.after(token)
 
     def finish(self, episode: Episode) -> Turn:
-        written, complete, self.writing = self.tape.ids[self._start :], self.state.final, False
+        written, complete, self.writing = self.tape.ids[self.start :], self.state.final, False
         self.tape.text += self._dialect.decode(written)
         turn = self._dialect.format.read(self._dialect.decode(written[:-1] if complete else written), episode.tools)
         if complete:
@@ -77,6 +77,11 @@ class Seats:
         if stuck := [(episode, Turn(stuck=True)) for episode in episodes if self._is_stuck(episode)]:
             return stuck
         return [(episode, seat.finish(episode)) for episode in episodes if (seat := self.of(episode)).fill()]
+
+    def last_turn(self, episode: Episode) -> list[int]:
+        """The tokens just written, with the few that led up to them."""
+        seat = self._live[id(episode)]
+        return seat.tape.ids[max(0, seat.start - 8) :]
 
     def release(self, episode: Episode) -> Seat | None:
         seat = self._live.pop(id(episode), None)

@@ -9,8 +9,10 @@ from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from blocks.errors import TeachbackError
+from students.lean.stack import suits
 from students.policies.decoding import Decoding
 from students.policies.dialect import Dialect
+from students.policies.runners import Cache, runner_for
 
 
 @dataclass
@@ -32,7 +34,7 @@ def uses_bf16() -> bool:
 
 
 def load_weights(student: str, decoding: Decoding, adapter: Path | None = None, *, trainable: bool = False) -> Weights:
-    """For play, the adapter is measured against the bare model and then merged into it."""
+    """For play, the adapter is measured against the bare model."""
     try:
         tokenizer = AutoTokenizer.from_pretrained(student)
         model = AutoModelForCausalLM.from_pretrained(student, dtype=torch.bfloat16 if uses_bf16() else torch.float32)
@@ -45,8 +47,16 @@ def load_weights(student: str, decoding: Decoding, adapter: Path | None = None, 
         return Weights(model, dialect)
     if trainable:
         return Weights(PeftModel.from_pretrained(model, adapter, is_trainable=True), dialect)
-    probe = torch.tensor([dialect.grammar.encode("Use the tools to find what the task needs.")], device=model.device)
-    with torch.no_grad():
-        bare = model(probe).logits
-        model = PeftModel.from_pretrained(model, adapter).merge_and_unload().eval()
-        return Weights(model, dialect, float((model(probe).logits - bare).abs().max()))
+    bare = _probe(model, dialect)
+    model = PeftModel.from_pretrained(model, adapter).eval()
+    # Merging would round a small update away in bfloat16, and the lean stack packs the bare weights once for all.
+    if model.dtype == torch.float32 and not suits(model):
+        model = model.merge_and_unload().eval()
+    return Weights(model, dialect, float((_probe(model, dialect) - bare).abs().max()))
+
+
+@torch.no_grad()
+def _probe(model: Any, dialect: Dialect) -> torch.Tensor:
+    """Through the code that plays."""
+    ids = dialect.grammar.encode("Use the tools to find what the task needs.")
+    return runner_for(model, dialect.decoding.int8).logits([(Cache(), ids)])

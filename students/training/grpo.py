@@ -1,5 +1,6 @@
 """GRPO on the environment's own reward. This is the only file that touches TRL's experimental `rollout_func`."""
 
+import math
 import os
 import random
 from collections.abc import Sequence
@@ -14,17 +15,19 @@ from trl import GRPOConfig, GRPOTrainer
 
 from students.environments.authored import grouped
 from students.environments.contract import Module, seeds
+from students.lean.stack import suits
 from students.loop import play_all
 from students.policies.engines import rollout_policy
 from students.policies.tape import Tape
 from students.policies.weights import Weights
 from students.training.adapters import train_and_save, trainer_arguments, with_adapter
 from students.training.economy import release_memory
-from students.training.likelihood import target_logprobs
+from students.training.likelihood import likelihood_for
 from students.training.recipe import OnStep, Recipe, Step
 from students.types import Episode, Limits
 
 SHORTEST_EPISODE = 32  # tokens; it only bounds how many seeds a budget could need
+SHARED_PASS = 4  # episodes of a group that the lean stack takes at once, computing what they share only once
 
 
 def grpo(
@@ -44,17 +47,16 @@ def grpo(
     model = with_adapter(weights, recipe, seed)
     rollouts = _Rollouts(weights, module, recipe, limits, seed, shuffle_rewards)
     per_step = recipe.group_size * recipe.groups_per_step
+    together = math.gcd(recipe.group_size, SHARED_PASS) if suits(model) else 1
     steps = budget // (per_step * SHORTEST_EPISODE) + 1
 
     class Trainer(GRPOTrainer):
         def _get_per_token_logps_and_entropies(
             self, model: Any, input_ids: Any, attention_mask: Any, logits_to_keep: int, *unused: Any, **also_unused: Any
         ) -> tuple[torch.Tensor, torch.Tensor, None]:
-            rows = [
-                rollouts.logprobs(model, ids[mask.bool()].tolist(), logits_to_keep)
-                for ids, mask in zip(input_ids, attention_mask, strict=True)
-            ]
-            return torch.stack(rows), torch.zeros(len(rows), logits_to_keep, device=model.device), None
+            played = [ids[mask.bool()].tolist() for ids, mask in zip(input_ids, attention_mask, strict=True)]
+            logprobs = rollouts.logprobs(played, logits_to_keep)
+            return logprobs, torch.zeros_like(logprobs), None
 
     class Report(TrainerCallback):
         def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **unused: Any) -> None:
@@ -75,12 +77,12 @@ def grpo(
         reward_funcs=environment_reward,
         rollout_func=rollouts.play,
         args=GRPOConfig(
-            **trainer_arguments(folder, seed),
+            **trainer_arguments(folder, seed) | {"per_device_train_batch_size": together},
             learning_rate=recipe.grpo_rate,
             lr_scheduler_type="constant",
             max_steps=steps,
             num_generations=recipe.group_size,
-            gradient_accumulation_steps=per_step,
+            gradient_accumulation_steps=per_step // together,
             temperature=recipe.temperature,
             max_completion_length=limits.max_tokens,
             shuffle_dataset=False,
@@ -109,6 +111,7 @@ class _Rollouts:
     ) -> None:
         self._weights, self._module, self._recipe, self._limits, self._seed = weights, module, recipe, limits, seed
         self._shuffler = random.Random(seed) if shuffle else None
+        self._likelihood = likelihood_for(weights.model, weights.dialect.decoding.int8, recipe.backward_share)
         self._tapes: dict[tuple[int, ...], Tape] = {}
         self.tokens = 0
         self.episodes: list[Episode] = []
@@ -138,13 +141,16 @@ class _Rollouts:
             self.metrics["reward"] = fmean(graded)
         return rows | {"logprobs": None, "earned": [reward for group in groups for reward in group]}
 
-    def logprobs(self, model: Any, ids: Sequence[int], width: int) -> torch.Tensor:
-        row = torch.zeros(width, device=model.device)
-        if (tape := self._tapes.get(tuple(ids))) is None:
-            return row.requires_grad_()
+    def logprobs(self, played: Sequence[Sequence[int]], width: int) -> torch.Tensor:
+        """TRL's rows, filled in where the student chose a token."""
+        rows = torch.zeros(len(played), width, device=self._weights.model.device)
+        tapes = {row: tape for row, ids in enumerate(played) if (tape := self._tapes.get(tuple(ids)))}
+        if not tapes:
+            return rows.requires_grad_()
         release_memory()
-        chosen = torch.tensor(flatten(tape)[1][1:], device=model.device).nonzero()[:, 0]
-        return row.index_put((chosen,), target_logprobs(model, tape, self._recipe.temperature))
+        for row, values in zip(tapes, self._likelihood(list(tapes.values()), self._recipe.temperature), strict=True):
+            rows[row, torch.tensor(flatten(tapes[row])[1][1:]).nonzero()[:, 0]] = values
+        return rows
 
     def _rewards(self, group: Sequence[Episode]) -> list[float | None]:
         """A failed episode has no reward, and TRL gives it no advantage."""

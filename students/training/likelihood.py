@@ -1,51 +1,66 @@
 """The log-probabilities of a tape's targets, with gradients. Both trainers' losses are built on this."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 
-from students.policies.runners import plain_attention
+from students.lean.backward import logits_at
+from students.lean.stack import Stack, plain_attention, suits
+from students.lean.tree import Tree
 from students.policies.tape import Segment, Tape
-from students.training.economy import economical
+from students.training import economy
+
+# Tapes and a temperature, to each tape's `target_logprobs`.
+Likelihood = Callable[[Sequence[Tape], float], Sequence[torch.Tensor]]
 
 
 def target_logprobs(model: Any, tape: Tape, temperature: float = 1.0) -> torch.Tensor:
     """One value per target, under the mask that it was sampled with. Logits are computed only there."""
-    segments = [segment for segment in tape.segments if segment.targets]
+    segments = _with_targets([tape])
     packs = [segments] if plain_attention(model) else [[segment] for segment in segments]
-    return torch.cat([_pack_logprobs(model, pack, temperature) for pack in packs])
+    return torch.cat([_logprobs(partial(_model_logits, model), pack, temperature) for pack in packs])
 
 
-def _pack_logprobs(model: Any, segments: Sequence[Segment], temperature: float) -> torch.Tensor:
-    """Segments share their prefixes as a tree, in which each token attends to its ancestors."""
-    nodes: dict[tuple[int, int], int] = {}  # (parent, token) -> index
-    positions: list[int] = []
-    paths = []
-    for segment in segments:
-        path: list[int] = []
-        for position, token in enumerate(segment.ids[: segment.targets[-1].position]):
-            path.append(nodes.setdefault((path[-1] if path else -1, token), len(nodes)))
-            if len(nodes) > len(positions):
-                positions.append(position)
-        paths.append(path)
-    device = model.device
-    inputs = {"input_ids": torch.tensor([[token for _, token in nodes]], device=device)}
-    if len(segments) > 1:
-        visible = torch.eye(len(nodes), dtype=torch.bool)
-        for (parent, _), index in nodes.items():
-            if parent >= 0:
-                visible[index] |= visible[parent]
-        inputs["attention_mask"] = visible[None, None].to(device)
-        inputs["position_ids"] = torch.tensor([positions], device=device)
-    targets = [
-        (s.ids[t.position], path[t.position - 1], t) for s, path in zip(segments, paths, strict=True) for t in s.targets
-    ]
-    keep = torch.tensor([node for _, node, _ in targets], device=device)
-    with economical(model, len(nodes), len(targets)):
-        logits = model(**inputs, logits_to_keep=keep, use_cache=False).logits[0].float()
+def likelihood_for(model: Any, int8: bool = False, backward_share: float = 1.0) -> Likelihood:
+    """On the lean stack where it suits, in one pass that the tapes share."""
+    if not suits(model):
+        return lambda tapes, temperature: [target_logprobs(model, tape, temperature) for tape in tapes]
+    logits = partial(logits_at, Stack(model, int8), share=backward_share, room=economy.CPU_ACTIVATION_BYTES)
+    return lambda tapes, temperature: _logprobs(logits, _with_targets(tapes), temperature).split(
+        [len(tape.targets) for tape in tapes]
+    )
+
+
+def _with_targets(tapes: Sequence[Tape]) -> list[Segment]:
+    return [segment for tape in tapes for segment in tape.segments if segment.targets]
+
+
+def _logprobs(
+    logits_of: Callable[[Tree, torch.Tensor], torch.Tensor], segments: Sequence[Segment], temperature: float
+) -> torch.Tensor:
+    tree = Tree([segment.ids[: segment.targets[-1].position] for segment in segments])
+    masks: dict[tuple[int, int], torch.Tensor | None] = {}  # by row and mask; tapes that agree so far share both
+    places, chosen = [], []
+    for segment, path in zip(segments, tree.paths, strict=True):
+        for target in segment.targets:
+            places.append((path[target.position - 1], id(target.allowed)))
+            masks[places[-1]] = target.allowed
+            chosen.append(segment.ids[target.position])
+    logits = logits_of(tree, torch.tensor([row for row, _ in masks])).float()
     logits = logits if temperature == 1 else logits / temperature
-    if masks := [target.allowed for _, _, target in targets if target.allowed is not None]:
-        logits = logits.masked_fill(~torch.stack(masks).to(device), -torch.inf)
-    chosen = torch.tensor([token for token, _, _ in targets], device=device)
-    return -torch.nn.functional.cross_entropy(logits, chosen, reduction="none")
+    if allowed := [mask for mask in masks.values() if mask is not None]:
+        logits = logits.where(torch.stack(allowed).to(logits.device), -torch.inf)
+    order = {place: index for index, place in enumerate(masks)}
+    return logits.log_softmax(-1)[[order[place] for place in places], chosen]
+
+
+def _model_logits(model: Any, tree: Tree, rows: torch.Tensor) -> torch.Tensor:
+    device = model.device
+    inputs = {"input_ids": torch.tensor([tree.tokens], device=device)}
+    if len(tree.paths) > 1:
+        inputs["attention_mask"] = tree.mask()[None, None].to(device)
+        inputs["position_ids"] = torch.tensor([tree.positions], device=device)
+    with economy.economical(model, len(tree.tokens), len(rows)):
+        return torch.as_tensor(model(**inputs, logits_to_keep=rows.to(device), use_cache=False).logits[0])

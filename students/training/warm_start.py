@@ -16,7 +16,7 @@ from students.policies.dialect import Dialect
 from students.policies.tape import Tape
 from students.policies.weights import Weights
 from students.training.adapters import train_and_save, trainer_arguments, with_adapter
-from students.training.likelihood import target_logprobs
+from students.training.likelihood import likelihood_for
 from students.training.recipe import OnStep, Recipe, Step
 from students.types import EnvironmentFault, Episode, Limits
 
@@ -35,12 +35,14 @@ def warm_start(
 ) -> None:
     """One episode a step, until `budget` tokens are spent. The adapter is saved in `folder`."""
     shown = list(demonstrations(weights.dialect, module, budget, limits, seed))
+    model = with_adapter(weights, recipe, seed)
+    likelihood = likelihood_for(model, weights.dialect.decoding.int8, recipe.backward_share)
 
     class Trainer(SFTTrainer):
         def compute_loss(self, model: Any, inputs: Any, *unused: Any, **also_unused: Any) -> torch.Tensor:
             tape = shown[int(inputs["row"])][1]
             weight = torch.tensor([target.weight for target in tape.targets], device=model.device)
-            return -(target_logprobs(model, tape) * weight).sum() / weight.sum()
+            return -(likelihood([tape], 1.0)[0] * weight).sum() / weight.sum()
 
     class Report(TrainerCallback):
         tokens = 0
@@ -52,7 +54,7 @@ def warm_start(
                 on_step(Step(self.tokens, {"loss": logs["loss"], "gradient": logs["grad_norm"]}, [episode]))
 
     trainer = Trainer(
-        model=with_adapter(weights, recipe, seed),
+        model=model,
         processing_class=weights.dialect.tokenizer,
         train_dataset=Dataset.from_dict({"row": range(len(shown))}),
         data_collator=lambda rows: {"row": torch.tensor(rows[0]["row"])},

@@ -9,7 +9,7 @@ from students.environments.contract import load
 from students.loop import Play, play_all, play_one
 from students.policies.decoding import Decoding
 from students.policies.local import LocalPolicy
-from students.policies.runners import PackedRunner, PlainRunner, runner_for
+from students.policies.runners import LeanRunner, PackedRunner, PlainRunner, runner_for
 from students.policies.weights import best_device, load_weights
 from students.training.likelihood import target_logprobs
 from students.types import Assignment, Call, Episode, Limits, Parameter, Tool, Turn
@@ -76,17 +76,37 @@ def test_whatever_is_sampled_is_a_well_formed_call_or_an_answer(weights):
     assert [call for call in calls if call.failed] == []
 
 
-def test_packing_and_shared_prefixes_give_the_tokens_of_a_full_forward_pass(weights):
+@pytest.mark.parametrize("temperature", [0, 0.3])
+def test_every_exact_lever_gives_the_tokens_of_a_full_forward_pass(weights, temperature):
     class Uncached:
         def logits(self, batch):
             for cache, ids in batch:
                 cache.ids = list(ids)
             return torch.stack([weights.model(torch.tensor([ids])).logits[0, -1] for _, ids in batch])
 
-    runners = (PackedRunner(weights.model), PlainRunner(weights.model), Uncached())
-    packed, plain, full = (by_key(play_all(WORK[:4], LocalPolicy(weights, LIMITS, runner=r), LIMITS)) for r in runners)
+    def played(runner):
+        group = [*WORK[:2], Assignment("again", WORK[1].open), WORK[2]]
+        return by_key(play_all(group, LocalPolicy(weights, LIMITS, temperature=temperature, runner=runner), LIMITS))
+
+    full = played(Uncached())
     assert any(len(episode.turns) > 1 for episode in full)
-    assert packed == plain == full
+    for runner in (LeanRunner, PackedRunner, PlainRunner):
+        assert played(runner(weights.model)) == full
+
+
+def test_a_turn_seen_before_is_checked_in_few_passes(weights):
+    class Counting(PackedRunner):
+        passes = 0
+
+        def logits_before(self, batch, wanted):
+            self.passes += 1
+            return super().logits_before(batch, wanted)
+
+    policy = LocalPolicy(weights, LIMITS, runner=(runner := Counting(weights.model)), keep_tapes=True)
+    first = play_one(WORK[3], policy, LIMITS)
+    runner.passes = 0
+    assert play_one(WORK[3], policy, LIMITS) == first
+    assert runner.passes < 0.7 * len(policy.tapes["3"].targets)  # with no drafts, each token takes a pass
 
 
 @pytest.mark.parametrize("room", [1e9, 1], ids=["kept", "recomputed"])

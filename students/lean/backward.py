@@ -1,0 +1,90 @@
+"""A pass with gradients for the adapter. The backward half works only on the rows that carry gradient.
+
+Rows whose gradient is zero are always skipped. With `share` under 1, each sublayer also keeps just that share of the
+rows, those with the largest gradient. Few tokens hold nearly all of it, so the direction barely changes.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+
+from students.lean.projection import Gradients
+from students.lean.stack import Layer, Stack, Trace, gated, norm
+from students.lean.tree import Tree
+
+
+def logits_at(stack: Stack, tree: Tree, rows: torch.Tensor, share: float, room: float) -> torch.Tensor:
+    """Layers whose traces will not fit in `room` bytes keep their input alone, and are computed again."""
+    parameters = [p for part in (*stack.layers, stack.head) for p in part.parameters]
+    return torch.as_tensor(_Step.apply(_Pass(stack, tree, rows, share, room), *parameters))
+
+
+class _Pass:
+    def __init__(self, stack: Stack, tree: Tree, rows: torch.Tensor, share: float, room: float) -> None:
+        self._stack, self._tree, self._rows, self._room = stack, tree, rows, room
+        self._most = math.ceil(share * len(tree.tokens))
+        self._kept: list[tuple[Layer, Trace | torch.Tensor]] = []
+        self.gradients: Gradients = {}
+
+    def forward(self) -> torch.Tensor:
+        x, self._turns = self._stack.embed(self._tree.tokens, self._tree.positions)
+        for layer in self._stack.layers:
+            x, trace = layer(x, self._turns, self._tree.attend)
+            if self._kept or layer.parameters:
+                self._room -= sum(part.nbytes for part in trace)
+                self._kept.append((layer, trace if self._room > 0 else trace.x))
+        self._last = x
+        return self._stack.head(norm(x[self._rows], self._stack.last_norm))
+
+    def backward(self, d_logits: torch.Tensor) -> None:
+        normed, back = _pullback(partial(norm, module=self._stack.last_norm), self._last[self._rows])
+        dx = torch.zeros_like(self._last)
+        dx.index_add_(0, self._rows, back(self._stack.head.backward(normed, d_logits, self.gradients)))
+        while self._kept and dx.any():
+            layer, kept = self._kept.pop()
+            trace = kept if isinstance(kept, Trace) else layer(kept, self._turns, self._tree.attend)[1]
+            self._through_mlp(layer, trace, dx)
+            self._through_attention(layer, trace, dx)
+
+    def _through_mlp(self, layer: Layer, trace: Trace, dx: torch.Tensor) -> None:
+        rows = self._strongest(dx)
+        active, back = _pullback(gated, trace.gate_up.index_select(0, rows))
+        d_gate_up = back(layer.down.backward(active, dx.index_select(0, rows), self.gradients))
+        normed, back = _pullback(partial(norm, module=layer.second_norm), trace.middle.index_select(0, rows))
+        dx.index_add_(0, rows, back(layer.gate_up.backward(normed, d_gate_up, self.gradients)))
+
+    def _through_attention(self, layer: Layer, trace: Trace, dx: torch.Tensor) -> None:
+        asking = self._strongest(dx)
+        d_gathered = layer.out.backward(trace.gathered[asking], dx.index_select(0, asking), self.gradients)
+        (q, k, v), back = _pullback(partial(layer.heads, turns=self._turns), trace.qkv)
+        d_qkv = back(self._tree.attend_backward(q, k, v, asking, d_gathered))
+        rows = self._strongest(d_qkv)
+        normed, back = _pullback(partial(norm, module=layer.first_norm), trace.x.index_select(0, rows))
+        dx.index_add_(0, rows, back(layer.qkv.backward(normed, d_qkv.index_select(0, rows), self.gradients)))
+
+    def _strongest(self, gradient: torch.Tensor) -> torch.Tensor:
+        sizes = torch.linalg.vector_norm(gradient, dim=1)
+        return sizes.topk(max(1, min(self._most, int(sizes.count_nonzero())))).indices.sort().values
+
+
+def _pullback(function: Callable[[torch.Tensor], Any], x: torch.Tensor) -> tuple[Any, Callable[[Any], torch.Tensor]]:
+    """The function's value, and a map from that value's gradient to the gradient of `x`."""
+    with torch.enable_grad():
+        y = function(x := x.detach().requires_grad_())
+    return y, lambda dy: torch.autograd.grad(y, x, dy)[0]
+
+
+class _Step(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, work: _Pass, *parameters: torch.Tensor) -> torch.Tensor:
+        context.work, context.parameters = work, parameters
+        return work.forward()
+
+    @staticmethod
+    def backward(context: Any, *d_logits: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        work, context.work = context.work, None
+        work.backward(d_logits[0])
+        return None, *(work.gradients.get(parameter) for parameter in context.parameters)

@@ -1,0 +1,62 @@
+"""Linear layers that read the same input, as one product with their LoRA terms added in place."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import torch
+from peft.tuners.lora import Linear as LoraLinear
+
+from students.lean.matrices import Packing, Product
+
+Gradients = dict[torch.Tensor, torch.Tensor]  # by parameter
+
+
+def is_plain(linear: Any) -> bool:
+    """A linear layer, bare or under ordinary LoRA."""
+    if isinstance(linear, LoraLinear):
+        return not linear.lora_variant and linear.lora_B.default.bias is None
+    return type(linear) is torch.nn.Linear
+
+
+@dataclass(frozen=True)
+class _Lora:
+    a: torch.Tensor
+    b: torch.Tensor
+    scaling: float
+    columns: slice
+
+
+class Projection:
+    def __init__(self, packing: Packing, *linears: Any) -> None:
+        self._packing, self._weights = packing, [linear.weight for linear in linears]
+        self._product = packing.product(self._weights)
+        self._bias = None if linears[0].bias is None else torch.cat([linear.bias.detach() for linear in linears])
+        self.widths = [linear.out_features for linear in linears]
+        self._loras = [
+            _Lora(m.lora_A.default.weight, m.lora_B.default.weight, m.scaling["default"], slice(end - width, end))
+            for m, width, end in zip(linears, self.widths, accumulate(self.widths), strict=True)
+            if isinstance(m, LoraLinear)
+        ]
+        self.parameters = [matrix for lora in self._loras for matrix in (lora.a, lora.b)]
+
+    def __call__(self, x: torch.Tensor) -> torch.Tensor:
+        y = self._product(x)
+        for lora in self._loras:
+            y[:, lora.columns].addmm_(x @ lora.a.T, lora.b.T, alpha=lora.scaling)
+        return y if self._bias is None else y.add_(self._bias)
+
+    def backward(self, x: torch.Tensor, dy: torch.Tensor, gradients: Gradients) -> torch.Tensor:
+        """The gradient of `x`. Those of the adapter go into `gradients`."""
+        dx = self._transposed(dy)
+        for lora in self._loras:
+            low = (dy[:, lora.columns] @ lora.b).mul_(lora.scaling)
+            gradients[lora.a] = low.T @ x
+            gradients[lora.b] = dy[:, lora.columns].T @ (x @ lora.a.T).mul_(lora.scaling)
+            dx.addmm_(low, lora.a)
+        return dx
+
+    @cached_property
+    def _transposed(self) -> Product:
+        return self._packing.product(self._weights, transposed=True)
