@@ -88,11 +88,12 @@ class Chat:
         options: dict[str, Any] = {"max_completion_tokens" if "max_tokens" in self._rejected else "max_tokens": limit}
         if temperature is not None and "temperature" not in self._rejected:
             options["temperature"] = temperature
-        most = self._price(len(json.dumps(request).encode()) + TEMPLATE_TOKENS, limit)  # a token is at least a byte
+        body = json.dumps(request | options).encode()
+        most = self._price(len(body) + TEMPLATE_TOKENS, limit)  # a token is at least a byte
         with self._ledger.reserve(most) as bill:
             try:
-                response = self._client.chat.completions.with_raw_response.create(**request, **options)
-                completion = self._read(response.text)
+                # `chat.completions.create` would walk every message against its types again on each turn.
+                completion = self._read(self._client.post("/chat/completions", cast_to=str, content=body))
             except openai.APITimeoutError:
                 bill.tokens, bill.cost = most.tokens, most.cost  # the server may have finished, and charged
                 raise _TryAgain(f"no answer within {self.endpoint.timeout:g} s.") from None

@@ -42,6 +42,15 @@ def test_trouble_is_retried_and_then_is_our_failure_not_a_zero(endpoint, trouble
     assert "in 2 tries" in episode.failure
 
 
+def test_requests_arrive_whole_over_one_connection(endpoint):
+    chat, messages = Chat(endpoint.settings()), [{"role": "user", "content": 'Æ "箱" 📦\n'}]
+    tools = [{"type": "function", "function": {"name": "shut", "parameters": {}}}]
+    for _ in range(3):
+        chat.complete(messages, tools, temperature=0, max_tokens=5)
+    sent = {"model": "stand-in", "messages": messages, "tools": tools, "temperature": 0, "max_tokens": 5}
+    assert (endpoint.requests, endpoint.connections) == ([sent] * 3, 1)
+
+
 def test_retry_after_sets_the_wait(endpoint, monkeypatch):
     waits = []
     monkeypatch.setattr("students.policies.chat.sleep", waits.append)
@@ -70,6 +79,7 @@ def test_a_key_that_a_server_quotes_back_is_removed(endpoint, monkeypatch):
 
 def test_keys_are_only_ever_named(endpoint, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", KEY)
     Chat(endpoint.settings()).complete(HELLO)
     assert KEY not in endpoint.keys[0]
     with pytest.raises(TeachbackError, match="UNSET_KEY is not set"):

@@ -37,12 +37,18 @@ class FakeEndpoint:
 
     def __init__(self):
         self.requests, self.keys, self.most_at_once, self._now = [], [], 0, 0
+        self.connections = 0
         self.respond = lambda request: says("OK")
         fake, lock = self, threading.Lock()
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version, disable_nagle_algorithm = "HTTP/1.1", True  # connections stay open, as real servers' do
+            wbufsize = -1  # headers and body leave together
+
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                if (self.path, self.headers["Content-Type"]) != ("/v1/chat/completions", "application/json"):
+                    return self.send_error(404)
                 with lock:
                     fake.requests.append(request)
                     fake.keys.append(self.headers["Authorization"])
@@ -53,21 +59,26 @@ class FakeEndpoint:
                 with lock:
                     fake._now -= 1
                 body = json.dumps(response.body).encode()
-                with suppress(ConnectionError):
-                    self.send_response(response.status)
-                    for name, value in {
-                        "Content-Type": "application/json",
-                        "Content-Length": len(body),
-                        **response.headers,
-                    }.items():
-                        self.send_header(name, str(value))
-                    self.end_headers()
-                    self.wfile.write(body)
+                headers = {"Content-Type": "application/json", "Content-Length": len(body), **response.headers}
+                self.send_response(response.status)
+                for name, value in headers.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                self.wfile.write(body)
 
             def log_message(self, *arguments):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        class Server(ThreadingHTTPServer):
+            request_queue_size = 256  # past the default of 5, a client waits a second to connect
+
+            def finish_request(self, *connection):
+                with lock:
+                    fake.connections += 1
+                with suppress(ConnectionError, json.JSONDecodeError):  # a client that is killed leaves half a request
+                    super().finish_request(*connection)
+
+        self._server = Server(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
