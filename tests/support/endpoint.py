@@ -58,7 +58,7 @@ class FakeEndpoint:
                 time.sleep(response.delay)
                 with lock:
                     fake._now -= 1
-                body = json.dumps(response.body).encode()
+                body = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
                 headers = {"Content-Type": "application/json", "Content-Length": len(body), **response.headers}
                 self.send_response(response.status)
                 for name, value in headers.items():
