@@ -34,6 +34,7 @@ _OWN = {
     "questions": "Your questions, from {file}.",
     "module": "Your module, from {file}.",
     "class": "Your trusted class {class_name}, in {file}.",
+    "hud": "Your trusted HUD taskset, in {file}. It runs with no sandbox.",
     "paper": "Drafted from {file} by {writer}.",
 }
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,47}")
@@ -92,9 +93,11 @@ class Catalog:
             return self.open(name)
         if name == gym.NAME and source:
             raise TeachbackError(f"{name} reads no files. Choose another name.")
-        if source and source.is_dir():
-            raise TeachbackError(f"{source} is a folder. Only {' and '.join(DOWNLOADED)} are added from one.")
-        if name != gym.NAME and source is None and not options.tasks:
+        if source and source.is_dir() and not options.hud:
+            raise TeachbackError(
+                f"{source} is a folder. Only {' and '.join(DOWNLOADED)} are added from one, or a taskset with --hud."
+            )
+        if name != gym.NAME and source is None and not (options.tasks or options.hud):
             return self.open(name)
         if (earlier := origins.read(self.folder(name))) and earlier.kind == "paper":
             raise TeachbackError(f"{name} was drafted from a paper. Remove it first, or choose another name.")

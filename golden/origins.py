@@ -3,12 +3,12 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from blocks.files import digest, parse_json, read_text, validate
-from golden import modules, trusted
+from golden import hud, modules, trusted
 from golden.benchmark import Benchmark
 from golden.drawn import calculator, tickets, word_game
 from golden.orders import generated, supchain
@@ -28,7 +28,7 @@ GENERATED: dict[str, Callable[[int], Benchmark]] = {
 }
 DOWNLOADED = {supchain.NAME: supchain, knowledge.NAME: knowledge}
 
-Kind = Literal["generated", "downloaded", "gym", "questions", "module", "class", "paper"]
+Kind = Literal["generated", "downloaded", "gym", "questions", "module", "class", "paper", "hud"]
 
 
 class Rule(BaseModel, frozen=True):
@@ -44,7 +44,7 @@ class Rule(BaseModel, frozen=True):
 
 class Origin(BaseModel, frozen=True):
     kind: Kind
-    file: str = ""  # the name of the user's file; for a class, its whole path
+    file: str = ""  # the name of the user's file; for a class or a HUD taskset, its whole path
     seed: int = 0
     size: int = Field(default=SIZE, ge=2, le=MAX_SIZE)
     scoring: Scoring | None = None
@@ -79,6 +79,9 @@ def load(name: str, origin: Origin, folder: Path) -> Benchmark:
         return Quiz(name, read_questions(folder / questions_file(origin), origin.scoring))
     if origin.kind == "class":
         return trusted.load(name, Path(origin.file), origin.class_name)
+    if origin.kind == "hud":
+        path = Path(origin.file)
+        return hud.Taskset(name, path, _drawn(folder, origin, hud.fingerprint(path), lambda: hud.draw(path, MAX_SIZE)))
     if origin.kind == "gym":
         questions = _drawn(folder, origin, gym.release(), lambda: gym.draw(origin.tasks, origin.size, origin.seed))
         return gym.Gym(name, origin.seed, questions)
@@ -91,7 +94,7 @@ def questions_file(origin: Origin) -> str:
     return f"questions{Path(origin.file).suffix.lower()}"
 
 
-def _drawn(folder: Path, origin: Origin, generator: str, draw: Callable[[], dict[str, str]]) -> dict[str, str]:
+def _drawn(folder: Path, origin: Origin, generator: str, draw: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """Questions are slow to draw, so they are kept under a hash of all that decides them."""
     path = folder / f"drawn-{digest(repr((generator, origin.seed, origin.size, origin.tasks)))[:12]}.json"
     if not path.is_file():

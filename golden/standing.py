@@ -34,12 +34,17 @@ class Standing:
     def model_labelled(self, item: Item) -> bool:
         return item.premise is not None and not self.decided(item)
 
+    def checks(self) -> tuple[str, ...]:
+        """The steps that code takes. Two of them need an oracle."""
+        solved = "oracle" in self.source.references()
+        return ("gradable", "oracle", "shortcuts", "distinct") if solved else ("gradable", "shortcuts")
+
     def funnel(self) -> list[tuple[str, int, int]]:
         """Each step that applies, how many items it excludes, and how many are left."""
         items = self.benchmark.items
         lost, left, rows = Counter(item.excluded_by for item in items if item.excluded), len(items), []
         for step in STEPS:
-            if lost[step] or step in ("gradable", "oracle", "shortcuts", "distinct"):
+            if lost[step] or step in self.checks():
                 left -= lost[step]
                 rows.append((step, lost[step], left))
         return rows

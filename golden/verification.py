@@ -13,7 +13,7 @@ from blocks.files import digest
 from golden.benchmark import Benchmark, Item, assignments, verified
 from golden.storage import replace_text
 from students.loop import play_one
-from students.policies.scripted import Script, Scripted, recite
+from students.policies.scripted import Script, Scripted, do_nothing, recite
 from students.types import Call, Episode, Limits, Policy
 
 # An item leaves at the first step that it fails. A benchmark's loader takes the first two, since they need its data.
@@ -66,8 +66,9 @@ def play(benchmark: Benchmark, item: Item, policy: Policy) -> tuple[Episode, flo
 def verify_item(benchmark: Benchmark, item: Item) -> Verdict:
     if item.excluded and item.excluded_by != "premise":  # a person may overrule that one, so it is replayed
         return Verdict(failed=item.excluded_by or "gradable", reason=item.excluded)
-    oracle, score = play(benchmark, item, benchmark.references()["oracle"])
-    if score != 1:
+    policy = benchmark.references().get("oracle")  # a HUD taskset may have none
+    oracle, score = play(benchmark, item, policy or do_nothing())
+    if policy and score != 1:
         reason = f"The oracle's episode failed. {oracle.failure}" if oracle.failure else f"The oracle earns {score:g}."
         return Verdict(failed="oracle", reason=reason)
     for what, script in SHORTCUTS.items():
@@ -75,7 +76,7 @@ def verify_item(benchmark: Benchmark, item: Item) -> Verdict:
         if episode.failure or score >= PAID:
             outcome = f"breaks it. {episode.failure}" if episode.failure else f"earns {score:g}."
             return Verdict(failed="shortcuts", reason=f"{what} {outcome}")
-    return Verdict(signature=digest(repr((oracle.task, oracle.calls, oracle.answer)))[:16])
+    return Verdict(signature=digest(repr((oracle.task, oracle.calls, oracle.answer) if policy else item.id))[:16])
 
 
 def verify(benchmark: Benchmark, keys: Mapping[str, str], memory: Path, again: bool = False) -> dict[str, Verdict]:

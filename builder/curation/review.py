@@ -23,6 +23,7 @@ from golden.origins import Rule
 from golden.quiz.benchmark import Quiz
 from golden.standing import Standing
 from golden.verification import STEPS, play
+from students.policies.scripted import do_nothing
 from students.types import Episode
 
 Outcome = Literal["passed", "failed", "not run"]
@@ -59,8 +60,8 @@ def waiting(standing: Standing) -> list[Item]:
 
 def card(standing: Standing, id: str) -> Card:
     benchmark, item = standing.benchmark, _item(standing, id)
-    episode, _ = play(benchmark, item, benchmark.references()["oracle"])
-    steps = ("entities", *BY_CODE) if benchmark.name == supchain.NAME else BY_CODE
+    episode, _ = play(benchmark, item, benchmark.references().get("oracle") or do_nothing())
+    steps = ("entities", *BY_CODE) if benchmark.name == supchain.NAME else standing.checks()
     failed = standing.verdicts[id].failed
     stop = steps.index(failed) if failed in steps else 0 if failed else len(steps)
     checks: list[tuple[str, Outcome]] = [

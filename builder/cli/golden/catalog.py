@@ -57,6 +57,9 @@ def add(
     size: Annotated[int | None, typer.Option(help="How many items to draw from a module or Reasoning Gym.")] = None,
     writer: Annotated[str | None, typer.Option(help="The model that wrote it, if one did.")] = None,
     as_json: Json = False,
+    hud: Annotated[
+        bool, typer.Option("--hud", help="Trust --from as a HUD taskset, and run its code with no sandbox.")
+    ] = False,
 ) -> None:
     """Install a benchmark, or add your own under a new name."""
     from builder.runs.benchmarks import catalog
@@ -65,7 +68,10 @@ def add(
     with command(as_json, name=name, installed=False) as result:
         named = tasks and tuple(dict.fromkeys(tasks.replace(",", " ").split())) or None
         given = {"scoring": scoring, "class_name": class_name, "tasks": named, "size": size, "writer": writer}
-        _announce("Added", catalog().add(name, source, validate(Options, given, "The options")), result, as_json)
+        options = validate(Options, given | {"hud": hud or None}, "The options")
+        if hud and source:
+            output.err.print(f"Running {source} as your own trusted code, with your rights and no sandbox.")
+        _announce("Added", catalog().add(name, source, options), result, as_json)
 
 
 @app.command()
@@ -128,10 +134,13 @@ def screen(file: Annotated[Path, typer.Argument(help="A spec's text, or a module
 def _announce(verb: str, benchmark: "Benchmark", result: dict[str, Any], as_json: bool) -> None:
     from builder.runs.benchmarks import catalog
     from golden.benchmark import verified
+    from golden.hud import NO_ORACLE
 
     origin = catalog().origin(benchmark.name)
     result |= {"installed": True, "verified": len(verified(benchmark)), "version": benchmark.version}
     result["warnings"] = origin.warnings if origin else ()
+    if "oracle" not in benchmark.references():
+        result["warnings"] += (NO_ORACLE,)
     if not as_json:
         out.print(
             f"{verb} {benchmark.name}, version {benchmark.version}: {result['verified']} of {len(benchmark.items)} "
