@@ -53,7 +53,9 @@ def spec(
 
 @app.command()
 def demo(
-    placebo: Annotated[bool, typer.Option(help="Train a placebo student too.")] = False, as_json: Json = False
+    placebo: Annotated[bool, typer.Option(help="Train a placebo student too.")] = False,
+    as_json: Json = False,
+    executor: runs.Executor = None,
 ) -> None:
     """Run a contest between two recorded environments. It needs no key and no GPU."""
     from builder.cli.watch import follow
@@ -63,20 +65,24 @@ def demo(
     with command(as_json, **runs.NO_RESULTS) as result:
         contest = demo_contest(placebo)
         output.err.print(demo_note(contest))
-        follow(lifecycle.create(contest).id, result, as_json)
+        follow(lifecycle.create(contest, executor=executor).id, result, as_json)
         if not as_json:
             out.print(demo_note(contest), soft_wrap=True)
 
 
 @app.command()
-def run(contest: Annotated[Path, typer.Argument(metavar="CONTEST.toml")], as_json: Json = False) -> None:
+def run(
+    contest: Annotated[Path, typer.Argument(metavar="CONTEST.toml")],
+    as_json: Json = False,
+    executor: runs.Executor = None,
+) -> None:
     """Run the contest that a file describes."""
     from builder.cli.watch import follow
     from builder.runs import lifecycle
     from builder.runs.contest import read_contest
 
     with command(as_json, **runs.NO_RESULTS) as result:
-        follow(lifecycle.create(read_contest(contest)).id, result, as_json)
+        follow(lifecycle.create(read_contest(contest), executor=executor).id, result, as_json)
 
 
 @app.command()
@@ -101,6 +107,32 @@ def inspect(
                 for message in TextFormat(describe_tools=False).messages(episode)[1:]:
                     out.print(f"  {message['role']}: {message['content'][:400]}", soft_wrap=True)
         output.findings(found, result, as_json, "Accepted.")
+
+
+@app.command()
+def export(
+    module: Annotated[str, typer.Argument(metavar="ENV.py", help="A module; with --run, an environment's name.")],
+    to: Annotated[str, typer.Option(help="hud, trl, inspect, verifiers or openenv.")],
+    folder: Annotated[Path, typer.Option("--out", help="A new or empty folder.")],
+    run: Annotated[str | None, typer.Option(help="Take it from this contest or duel, with its limits.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write an environment as a package for another framework. It needs no Teachback, and keeps the sandbox."""
+    from blocks.files import read_text
+    from builder.runs.results.takeaways import environment_bundle
+    from students.environments.export import export as package_for
+
+    with command(as_json, to=to, out=str(folder), package=None, files=[], findings=[]) as result:
+        package = (
+            environment_bundle(run, module, to) if run else package_for(read_text(Path(module)), to, Path(module).stem)
+        )
+        package.write(folder)
+        findings = [finding.model_dump(exclude={"evidence"}) for finding in package.findings]
+        result |= {"package": package.name, "files": list(package.files), "findings": findings}
+        if not as_json:
+            for finding in package.findings:
+                out.print(f"{finding.severity}: [{finding.check}] {finding.message}", soft_wrap=True)
+            out.print(f"Wrote {package.name} to {folder}. Its README says how to run it.", soft_wrap=True)
 
 
 @app.command()

@@ -3,18 +3,22 @@
 import sys
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from blocks.errors import TeachbackError
-from blocks.files import read_text, suggest
+from blocks.files import read_text
 from builder.cli import output
 from builder.cli.output import Json, command, out
 
 app = typer.Typer(help="List, show, resume, cancel and export runs.", no_args_is_help=True)
 
 NO_RESULTS: dict[str, Any] = {"run": None, "leaderboard": [], "references": []}
+
+Executor = Annotated[
+    Literal["local", "ray"] | None, typer.Option(help="Where students train and play: this machine, or a Ray cluster.")
+]
 
 
 @app.command("list")
@@ -56,6 +60,7 @@ def resume(
     max_cost: Annotated[float | None, typer.Option(min=0, help="A new cost cap.")] = None,
     max_tokens: Annotated[int | None, typer.Option(min=0, help="A new token cap.")] = None,
     as_json: Json = False,
+    executor: Executor = None,
 ) -> None:
     """Go on from where a run stopped."""
     from builder.cli.watch import follow
@@ -67,6 +72,7 @@ def resume(
         if run is None:
             raise TeachbackError("There is no unfinished run.")
         lifecycle.change_cap(run, cost=max_cost, tokens=max_tokens)
+        lifecycle.change_executor(run, executor)
         follow(run, result, as_json)
 
 
@@ -93,20 +99,28 @@ def cancel(run: str, as_json: Json = False) -> None:
 @app.command()
 def export(
     run: str,
-    form: Annotated[str, typer.Option("--format", help="json, csv, html, episodes, or a duel's plays.")] = "json",
+    form: Annotated[
+        str, typer.Option("--format", help="json, csv, html, episodes, chat, golden-chat, or a duel's plays.")
+    ] = "json",
     path: Annotated[Path | None, typer.Option("--out", help="By default, standard output.")] = None,
     as_json: Json = False,
+    student: Annotated[
+        str | None, typer.Option(help="Write this student to the folder --out, as a PEFT adapter with a model card.")
+    ] = None,
 ) -> None:
-    """Write a run's results to a file."""
-    from builder.runs.duels import export as duels
-    from builder.runs.results import export as contests
-    from builder.store import runs
+    """Write a run's results or episodes to a file, or one of its students to a folder."""
+    from builder.runs.formats import to_text
+    from builder.runs.results.takeaways import student_bundle
 
-    with command(as_json and (path is not None or form != "json"), run=run, out=path and str(path)) as result:
-        formats = duels.FORMATS if runs.get(run).kind == "duel" else contests.FORMATS
-        if form not in formats:
-            raise TeachbackError(f"There is no format {form!r}. {suggest(form, list(formats))}")
-        text = formats[form](run)
+    own_json = path is None and form == "json" and student is None
+    with command(as_json and not own_json, run=run, out=path and str(path)) as result:
+        if student is not None:
+            if path is None or form != "json":
+                raise TeachbackError("--student needs a folder in --out, and takes no --format.")
+            student_bundle(run, student).write(path)
+            output.err.print(f"Wrote {student} to {path}. Its README says how to load it.")
+            return
+        text = to_text(run, form)
         if path:
             path.write_text(text, encoding="utf-8", newline="")
         elif as_json and form != "json":

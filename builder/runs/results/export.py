@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from builder.runs.results.chat import is_golden
 from builder.runs.results.html import to_html
 from builder.runs.results.report import report
 from builder.store import episodes, runs
@@ -43,7 +44,8 @@ def to_csv(run_id: str) -> str:
 
 def to_episode_lines(run_id: str) -> str:
     played = (episode for stage in runs.stages(run_id) for episode in episodes.of_stage(stage))
-    return "".join(json.dumps({"player": p.player, "suite": p.suite} | p.body) + "\n" for p in played)
+    lines = ({"golden": is_golden(p.suite), "player": p.player, "suite": p.suite} | p.body for p in played)
+    return "".join(json.dumps(line) + "\n" for line in lines)
 
 
 def _not_a_formula(value: Any) -> Any:

@@ -3,15 +3,12 @@
 from importlib.resources import files
 
 from fastapi import Response
-from fastapi.responses import PlainTextResponse
 from nicegui import app
 
-from blocks.errors import TeachbackError
 from builder.runs.duels.record import Record
-from builder.web.runs import downloads
-from builder.web.runs.downloads import Download
+from builder.web.runs.downloads import SHARED, Download, run_file
 
-DOWNLOADS = downloads.DOWNLOADS | {
+DOWNLOADS = SHARED | {
     "csv": Download("Scores (CSV)", "csv", "text/csv"),
     "plays": Download("Plays (JSON Lines)", "plays.jsonl", "application/jsonl"),
 }
@@ -19,17 +16,7 @@ DOWNLOADS = downloads.DOWNLOADS | {
 
 @app.get("/duels/{run_id}/download/{form}")
 def download(run_id: str, form: str) -> Response:
-    """Not async, so FastAPI runs it in a thread."""
-    from builder.runs.duels.export import FORMATS  # SciPy is slow to import
-
-    if form not in DOWNLOADS:
-        return PlainTextResponse(f"There is no format {form!r}.", 404)
-    try:
-        name = f"teachback-{Record(run_id).run.id}.{DOWNLOADS[form].suffix}"
-    except TeachbackError as error:
-        return PlainTextResponse(str(error), 404)
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(FORMATS[form](run_id), media_type=DOWNLOADS[form].media_type, headers=headers)
+    return run_file(run_id, form, DOWNLOADS, Record)
 
 
 @app.get("/results/duel.css")

@@ -7,11 +7,13 @@ from nicegui.run import io_bound
 
 from blocks.errors import TeachbackError
 from builder.runs import plan
+from builder.runs.results.takeaways import accepted_sources, trained_students
 from builder.store import runs
 from builder.store.tables import Attempt
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
 from builder.web.parts import box, facts, notice, panel, styled_frame
 from builder.web.runs.attempts import attempt_card, attempt_name, draw_findings, draw_module
+from builder.web.runs.exporting import export_panel
 from builder.web.runs.header import header
 from builder.web.runs.playground import Playground
 from builder.web.runs.record import draw_checks, leak_lines
@@ -32,6 +34,8 @@ async def author_page(run_id: str, lane: str = "") -> None:
         accepted = authoring.result if authoring else {}
         failure.show(authoring.error if authoring else None)
         control.show({} if entry.author else accepted)
+        students = [s.name for s in trained_students(state.contest, state.stages) if s.environment == lane]
+        exports.show(students if lane in accepted_sources(state.stages) else None)
         leaks.show(leak_lines(state, lane))
         modules = [(attempt.source, attempt_name(attempt)) for attempt in stored if attempt.source]
         source, name = modules[-1] if modules else (accepted.get("source"), CONTROL)
@@ -65,6 +69,9 @@ async def author_page(run_id: str, lane: str = "") -> None:
         with box("halves top"):
             with box("stack"):
                 failure: Region[str | None] = Region(lambda error: error and notice(error, "bad"))
+                exports: Region[list[str] | None] = Region(
+                    lambda students: None if students is None else export_panel(run_id, lane, students)
+                )
                 attempts: Keyed[Attempt] = Keyed(
                     lambda attempt: attempt_card(attempt, playground, first.contest.inspection.override)
                 ).classes("stack")

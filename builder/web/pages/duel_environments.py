@@ -12,6 +12,7 @@ from builder.web.duels.shell import duel_frame, environment_url, header, read_st
 from builder.web.duels.transcripts import plays
 from builder.web.live import PATIENCE, Region, keep_fresh
 from builder.web.parts import box, labelled
+from builder.web.runs.exporting import export_panel
 from builder.web.widgets import Tone, badge, link_button, text
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ async def environment_page(run_id: str, name: str = "", seed: int = 1, before: b
                     link_button(f"See it {'before' if revised else 'after'} the counter-move", other)
             if version:
                 await plays(record, version, seed)
+                export_panel(run_id, version.lane)
             for lane in (entry.name, entry.revision):
                 if record.authoring(lane):
                     title = "How it was written" if lane == entry.name else "Its counter-move"

@@ -1,0 +1,22 @@
+"""The formats in which a run of either kind is written out."""
+
+from collections.abc import Callable
+
+from blocks.errors import TeachbackError
+from blocks.files import suggest
+from builder.runs.duels import export as duels
+from builder.runs.results import chat
+from builder.runs.results import export as contests
+from builder.store import runs
+
+FORMATS: dict[str, dict[str, Callable[[str], str]]] = {
+    "contest": contests.FORMATS | {"chat": chat.to_chat_lines, "golden-chat": chat.to_golden_chat_lines},
+    "duel": duels.FORMATS | {"chat": chat.to_chat_lines},
+}
+
+
+def to_text(run_id: str, form: str) -> str:
+    formats = FORMATS[runs.get(run_id).kind]
+    if form not in formats:
+        raise TeachbackError(f"There is no format {form!r}. {suggest(form, list(formats))}")
+    return formats[form](run_id)

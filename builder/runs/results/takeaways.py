@@ -1,0 +1,91 @@
+"""What a run leaves that is of use elsewhere: its accepted environments and its trained students."""
+
+import re
+from importlib.resources import files
+
+from jinja2 import StrictUndefined, Template
+
+from blocks.errors import TeachbackError
+from blocks.files import digest, suggest
+from blocks.settings import train_settings
+from blocks.tree import loads
+from builder.runs import adapters, plan
+from builder.runs.contest import BASELINE, CONTEST, Contest
+from builder.runs.plan import Student
+from builder.store import runs
+from builder.store.tables import Stage
+from students.environments.contract import load
+from students.environments.export import Package, export
+from students.environments.export.bundle import Bundle
+from students.policies.formats import CallFormat, NativeFormat, TextFormat
+from students.types import Episode, Limits
+
+ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
+
+
+def accepted_sources(stages: list[Stage]) -> dict[str, str]:
+    """By lane, in a contest or a duel. One that copies golden questions is not accepted."""
+    leaky = {stage.lane for stage in stages if stage.name == plan.SCREEN and stage.error}
+    written = (stage for stage in stages if stage.name == plan.AUTHORING and stage.finished and not stage.error)
+    return {stage.lane: stage.result["source"] for stage in written if stage.lane not in leaky}
+
+
+def trained_students(contest: Contest, stages: list[Stage]) -> dict[Student, list[Stage]]:
+    """Those that have finished training, each with its training stages in order."""
+    names = plan.TRAINING_STAGES["warm_start_grpo"]
+    screened = [stage.lane for stage in stages if stage.name == plan.SCREEN and stage.finished and not stage.error]
+    training = {
+        student: [stage for name in names for stage in stages if (stage.lane, stage.name) == (student.name, name)]
+        for student in plan.students(contest, screened)
+    }
+    return {student: own for student, own in training.items() if own and all(s.finished and not s.error for s in own)}
+
+
+def prompt_format(run_id: str) -> CallFormat:
+    """That of a contest's students. A duel's solvers differ, so it gets the native one."""
+    if runs.stage(run_id, CONTEST, plan.PREFLIGHT).result.get("machine", {}).get("call_format") == "text":
+        return TextFormat(Contest.model_validate(runs.get(run_id).settings).decoding.describe_tools)
+    return NativeFormat()
+
+
+def environment_bundle(run_id: str, lane: str, target: str) -> Package:
+    limits, sources = Limits.model_validate(runs.get(run_id).settings["limits"]), accepted_sources(runs.stages(run_id))
+    if lane not in sources:
+        raise TeachbackError(f"Run {run_id} has no accepted environment {lane!r}. {suggest(lane, list(sources))}")
+    return export(sources[lane], target, lane, limits)
+
+
+def student_bundle(run_id: str, name: str) -> Bundle:
+    """The student's last adapter, with a model card as its README."""
+    from builder.runs.results.report import report  # SciPy is slow to import
+
+    run, stages = runs.get(run_id), runs.stages(run_id)
+    if run.kind != "contest":
+        raise TeachbackError(f"Run {run_id} is a {run.kind}, which trains no student.")
+    contest = Contest.model_validate(run.settings)
+    trained = trained_students(contest, stages)
+    if (student := next((student for student in trained if student.name == name), None)) is None:
+        raise TeachbackError(
+            f"Run {run_id} has no trained student {name!r}. {suggest(name, [s.name for s in trained])}"
+        )
+    if (folder := adapters.fetch(run_id, name, trained[student][-1].name)) is None:
+        raise TeachbackError(f"The adapter of {name} is no longer stored.")
+    results, source, form = report(run_id), accepted_sources(stages)[student.environment], prompt_format(run_id)
+    example = Episode(key="", tools=load(source).tools)
+    text = files(__package__).joinpath("templates/model-card.jinja").read_text(encoding="utf-8")
+    card = Template(text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True).render(
+        student=student,
+        report=results,
+        contest=contest,
+        budget=train_settings(loads(run.project)).budget,
+        training=trained[student],
+        rows=[row for row in results.leaderboard + results.references if row.student == name],
+        baseline={row.golden: row.score for row in results.leaderboard if row.student == BASELINE},
+        learning=next((row for row in results.learning if row.student == name), None),
+        source_hash=digest(source),
+        system=form.messages(example)[0]["content"],
+        schemas=form.schemas(example),
+    )
+    made = {"README.md": card.encode(), "environment.txt": source.encode()}
+    safe = re.sub(r"[^A-Za-z0-9]+", "-", f"{run_id} {name}").strip("-")
+    return Bundle(safe, made | {file: (folder / file).read_bytes() for file in ADAPTER_FILES})
