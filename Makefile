@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo serve lint test test-full browser
+# pip would compile every file of every package. Only those that are imported need it.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install demo serve bench lint test test-full browser postgres
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile -c constraints.txt torch==2.13.0 -e '.[dev]'
+	$(BIN)/python -c 'import builder.runs.execution, builder.runs.jobs.learning, builder.web.server, builder.cli.app'
 	touch $@
 
 demo: install
@@ -15,6 +19,10 @@ demo: install
 
 serve: install
 	$(BIN)/teachback serve
+
+bench: install
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[bench]'
+	$(BIN)/python -m tests.benchmarks.speed
 
 lint: install
 	$(BIN)/ruff check .
@@ -34,6 +42,11 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 test: lint browser
 	$(PYTEST)
 
-test-full: lint browser
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[reasoning-gym]'
+postgres:
+	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 \
+	  || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq postgresql iproute2; } \
+	  || echo "No PostgreSQL server is installed, so the cluster tests will skip."
+
+test-full: lint browser postgres
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[hud,postgres,ray,reasoning-gym]'
 	$(PYTEST) -m ''

@@ -1,0 +1,37 @@
+"""Running a contender, named "module:function", in fresh processes."""
+
+import importlib
+import os
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import torch
+
+from builder.runs.workers import cores
+from students.policies.weights import best_device
+
+COUNT = min(cores(), 4) if best_device() == "cpu" else 1  # each takes about 2.5 GB
+os.environ |= {"TQDM_DISABLE": "1", "TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_TELEMETRY": "1"}
+os.environ |= {"THP_MEM_ALLOC_ENABLE": "1", "TOKENIZERS_PARALLELISM": "false"}
+
+
+def on_all_cores(target, *arguments):
+    return _run(1, target, arguments)
+
+
+def on_each_core(target, *arguments):
+    return _run(COUNT, target, arguments)
+
+
+def _run(count, target, arguments):
+    with ProcessPoolExecutor(count, get_context("spawn")) as pool:
+        futures = [pool.submit(_call, cores() // count, target, arguments) for _ in range(count)]
+        return [future.result() for future in futures]
+
+
+def _call(threads, target, arguments):
+    os.dup2(2, 1)  # TRL prints its metrics
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)
+    module, function = target.split(":")
+    return getattr(importlib.import_module(f"tests.benchmarks.speed.{module}"), function)(*arguments)
