@@ -55,13 +55,15 @@ def test_the_export_command(tmp_path):
     (module := tmp_path / "my lockers.py").write_text(graded_by("1.0"))
     code, result = as_json("export", module, "--to", "hud", "--out", tmp_path / "out")
     assert (code, result["package"], result["findings"][0]["severity"]) == (0, "my_lockers_hud", "error")
+    assert "    error: [silence]" in (tmp_path / "out" / "README.md").read_text()
     assert all((tmp_path / "out" / name).is_file() for name in result["files"])
     code, result = as_json("export", tmp_path / "missing.py", "--to", "hud", "--out", tmp_path / "other")
     assert (code, result["files"], "Cannot read" in result["error"]) == (1, [], True)
     assert not (tmp_path / "other").exists()
 
 
-def test_an_environment_leaves_a_run_with_its_limits_unless_it_leaks(staged, tmp_path):
+def test_an_environment_leaves_a_run_with_its_limits_unless_it_leaks(staged, tmp_path, monkeypatch):
+    monkeypatch.setattr("students.environments.export.inspect", lambda *_: [])
     assert teachback("export", "idle", "--run", staged, "--to", "trl", "--out", tmp_path / "out").exit_code == 0
     assert (tmp_path / "out/idle_trl/environment.txt").read_text().strip() == LOCKERS.strip()
     assert json.loads((tmp_path / "out/idle_trl/limits.json").read_text()) == {"max_calls": 39}

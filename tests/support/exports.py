@@ -22,13 +22,13 @@ LIMITS = Limits(max_calls=6)
 [SEED] = seeds(1, "test")
 
 
-def episodes(*, unknown_tool=True):
+def episodes(*, unknown_tool=True, text_for_number="2"):
     """As played here: the reference, one with bad calls, a right answer with no call, and one past the call limit."""
     module = load(COUNTING)
     [assignment] = assignments(module, [SEED])
     reference = play_one(assignment, solver(module), LIMITS)
     [good] = reference.calls
-    wrong = [{"locker": "L0"}, good.arguments | {"knocks": "2"}, good.arguments | {"force": True}]
+    wrong = [{"locker": "L0"}, good.arguments | {"knocks": text_for_number}, good.arguments | {"force": True}]
     bad = [Call(name=good.name, arguments=arguments) for arguments in wrong] + [Call(name="pick_lock")] * unknown_tool
     scripts = [[good], [*bad, good], [], [good] * (LIMITS.max_calls + 1)]
     return [

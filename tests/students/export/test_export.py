@@ -82,12 +82,6 @@ def test_a_package_imports_only_what_it_requires(target, uninspected):
     assert zipfile.ZipFile(io.BytesIO(package.zipped())).read(f"{package.name}/README.md").decode() == readme
 
 
-def test_the_readme_has_what_inspection_found():
-    package = export(graded_by("1.0"), "trl", "lax")
-    assert "silence" in [finding.check for finding in package.findings]
-    assert "    error: [silence]" in package.files["README.md"].decode()
-
-
 def test_an_episode_that_has_ended_stays_as_it_was_graded():
     session = opened(COUNTDOWN)
     assert json.loads(session.call("act", "{not json")) == {"error": "The arguments are not valid JSON."}

@@ -68,11 +68,11 @@ def reciting(played, seen):
 def run(target, tmp_path, endpoint, request):
     """Installs the export, and runs Python with it. The frameworks' own files go in `tmp_path` too."""
     export(COUNTING, target, "lockers", LIMITS).write(tmp_path / "export")
-    install = ["install", "--quiet", "--no-deps", "--no-build-isolation", "--target", tmp_path / "site"]
+    install = ["install", "--quiet", "--no-deps", "--no-build-isolation", "--target", tmp_path / "site-packages"]
     subprocess.run([sys.executable, "-m", "pip", *install, tmp_path / "export"], check=True)
     python = framework_python(target)
     variables = environment(
-        PYTHONPATH=str(tmp_path / "site"),
+        PYTHONPATH=str(tmp_path / "site-packages"),
         HOME=str(tmp_path),
         MODEL=request.getfixturevalue("tiny_qwen3") if target == "trl" else "stand-in",
         **{f"{provider}_BASE_URL": endpoint.url for provider in ("OPENAI", "LOCAL")},
@@ -96,8 +96,11 @@ def last_line(ran):
 
 @pytest.mark.parametrize("target", FRAMEWORKS)
 def test_rewards_and_outputs_are_the_same_as_here(target, run, endpoint):
-    """All four episodes have one seed, so state that carried over would change an output or a reward."""
-    played, seen = episodes(unknown_tool=target != "hud"), {}
+    """All four episodes have one seed, so state that carried over would change an output or a reward.
+
+    HUD keeps unknown tools from an environment, and TRL reads "2" as a number, as their READMEs say.
+    """
+    played, seen = episodes(unknown_tool=target != "hud", text_for_number="two" if target == "trl" else "2"), {}
     endpoint.respond = reciting(played, seen)
     rewards = last_line(run(Path(__file__).parent / "drivers" / f"{target}_driver.py"))
     assert sorted(rewards) == sorted(episode.reward for _, _, episode in played)
