@@ -11,7 +11,8 @@ The degrees of freedom are Welch and Satterthwaite's. The bare percentile bootst
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -24,6 +25,8 @@ Verdict = Literal["better", "worse", "inconclusive"]
 
 RESAMPLES = 2000
 ALPHA = 0.05
+DRAWS_AT_ONCE = 2**17  # so that memory does not grow with the questions
+MOST_KEPT = 512  # questions, for which the resamples are drawn once and kept
 
 
 class Comparison(BaseModel):
@@ -47,7 +50,7 @@ def score_interval(rewards: Rewards, weights: Rewards) -> tuple[float, float]:
 def compare(first: Arm, second: Arm, weights: Rewards, comparisons: int = 1) -> Comparison:
     """`first` less `second`. With several `comparisons`, all their intervals hold together at 95% (Bonferroni)."""
     students = [student for arm in (first, second) for environment in arm for student in environment]
-    keys = sorted(key for key in weights if all(key in student for student in students))
+    keys = sorted(set(weights).intersection(*students))
     if not keys:
         return Comparison(gain=0, interval=(-1, 1), verdict="inconclusive", questions=0)
     weight = np.array([weights[key] for key in keys])
@@ -81,9 +84,23 @@ def _units(arm: Arm, keys: Sequence[str]) -> np.ndarray:
 
 def _question_variance(difference: np.ndarray, weight: np.ndarray) -> float:
     difference, weight = np.append(difference, [1, -1]), np.append(weight, [weight.mean()] * 2)
-    drawn = np.random.default_rng(0).integers(len(weight), size=(RESAMPLES, len(weight)))
-    gains = (difference * weight)[drawn].sum(axis=1) / weight[drawn].sum(axis=1)
+    resamples = _kept_resamples(len(weight)) if len(weight) <= MOST_KEPT else _resamples(len(weight))
+    gains = np.concatenate([(counts @ (difference * weight)) / (counts @ weight) for counts in resamples])
     return float(gains.var()) * len(weight) / (len(weight) - 2)  # the made-up pair adds doubt, not evidence
+
+
+def _resamples(n: int) -> Iterator[np.ndarray]:
+    """In blocks of rows. A row counts how often each of `n` questions was drawn, and is the same on every call."""
+    generator, block = np.random.default_rng(0), max(1, DRAWS_AT_ONCE // n)
+    for done in range(0, RESAMPLES, block):
+        rows = min(block, RESAMPLES - done)
+        drawn = generator.integers(n, size=(rows, n)) + n * np.arange(rows)[:, None]
+        yield np.bincount(drawn.ravel(), minlength=rows * n).reshape(rows, n).astype(float)
+
+
+@lru_cache(4)
+def _kept_resamples(n: int) -> list[np.ndarray]:
+    return list(_resamples(n))
 
 
 def _effective_size(weights: Sequence[float]) -> float:

@@ -1,9 +1,11 @@
 """Stored episodes."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlmodel import col, delete, select
+from sqlmodel import Session, Text, bindparam, cast, col, delete, exists, insert, literal, select
 
 from builder.store.database import transaction
 from builder.store.runs import put
@@ -23,26 +25,65 @@ class Outcome(NamedTuple):
 
 
 def add(stage: Stage, episode: Episode, marking: dict[str, Any] | None = None) -> None:
+    put(as_row(stage, episode, marking))
+
+
+def as_row(stage: Stage, episode: Episode, marking: dict[str, Any] | None = None) -> Played:
     """A benchmark's `marking` has the score, the measures and the facts. Without one, the score is the reward."""
-    put(
-        Played(
-            run_id=stage.run_id,
-            player=stage.lane,
-            suite=stage.name,
-            key=episode.key,
-            ending=str(episode.ending),
-            calls=len(episode.calls),
-            valid_calls=sum(not call.failed for call in episode.calls),
-            body=episode.model_dump(mode="json", exclude_defaults=True),
-            **(marking if marking and episode.reward is not None else {"score": episode.reward}),
-        )
+    return Played(
+        run_id=stage.run_id,
+        player=stage.lane,
+        suite=stage.name,
+        key=episode.key,
+        ending=str(episode.ending),
+        calls=len(episode.calls),
+        valid_calls=sum(not call.failed for call in episode.calls),
+        body=episode.model_dump(mode="json", exclude_defaults=True),
+        **(marking if marking and episode.reward is not None else {"score": episode.reward}),
     )
 
 
 def outcomes(stage: Stage) -> list[Outcome]:
+    return outcomes_of([stage])[0]
+
+
+def outcomes_of(stages: Sequence[Stage]) -> list[list[Outcome]]:
+    """Each stage's, by key. Few measures differ, so equal ones are parsed once and shared."""
+    parse = cache(json.loads)
+    columns: list[Any] = [Played.key, Played.score, cast(Played.measures, Text), Played.calls, Played.valid_calls]
+    query = select(*columns, Played.ending).where(*_ANY_STAGE).order_by(Played.key)
     with transaction() as session:
-        columns = [getattr(Played, name) for name in Outcome._fields]
-        return [Outcome(*row) for row in session.exec(select(*columns).where(*_of(stage)).order_by(Played.key))]
+        return [
+            [
+                Outcome(key, score, parse(measures), calls, valid_calls, ending)
+                for key, score, measures, calls, valid_calls, ending in _rows(session, query, stage)
+            ]
+            for stage in stages
+        ]
+
+
+def scores_of(stages: Sequence[Stage]) -> list[dict[str, float | None]]:
+    """Each stage's, by key."""
+    query = select(Played.key, Played.score).where(*_ANY_STAGE)
+    with transaction() as session:
+        return [dict(_rows(session, query, stage)) for stage in stages]
+
+
+def facts_of(stages: Sequence[Stage], keys: Collection[str]) -> list[dict[str, list[dict[str, Any]]]]:
+    """Each stage's, for those of `keys` that it has played."""
+    query = select(Played.key, Played.facts).where(*_ANY_STAGE, col(Played.key).in_(keys))
+    with transaction() as session:
+        return [dict(_rows(session, query, stage)) for stage in stages]
+
+
+def ungraded(run_id: str) -> list[tuple[str, str]]:
+    """The lane and name of each stage that has episodes, all of which failed. It reads about one episode a stage."""
+    own = exists().where(*_at(Stage.run_id, Stage.lane, Stage.name))
+    found = select(Stage.lane, Stage.name).where(
+        Stage.run_id == run_id, own, ~own.where(col(Played.score).is_not(None))
+    )
+    with transaction() as session:
+        return [(lane, name) for lane, name in session.exec(found)]
 
 
 def get(run_id: str, player: str, suite: str, key: str) -> Played | None:
@@ -50,9 +91,10 @@ def get(run_id: str, player: str, suite: str, key: str) -> Played | None:
         return session.get(Played, (run_id, player, suite, key))
 
 
-def of_stage(stage: Stage) -> Iterator[Played]:
+def of_stage(stage: Stage, keys: Collection[str] | None = None) -> Iterator[Played]:
+    query = select(Played).where(*_of(stage)).order_by(Played.key).execution_options(yield_per=200)
     with transaction() as session:
-        yield from session.exec(select(Played).where(*_of(stage)).order_by(Played.key).execution_options(yield_per=200))
+        yield from session.exec(query if keys is None else query.where(col(Played.key).in_(keys)))
 
 
 def clear(stage: Stage) -> None:
@@ -61,11 +103,26 @@ def clear(stage: Stage) -> None:
 
 
 def copy(source: Stage, target: Stage) -> None:
-    for played in of_stage(source):
-        put(
-            Played.model_validate(played, update={"run_id": target.run_id, "player": target.lane, "suite": target.name})
-        )
+    """Within the database. An episode that the target has under the same key is replaced."""
+    place = {"run_id": target.run_id, "player": target.lane, "suite": target.name}
+    columns = [literal(place[name]) if name in place else getattr(Played, name) for name in Played.model_fields]
+    keys = select(Played.key).where(*_of(source)).correlate(None)
+    if place != {"run_id": source.run_id, "player": source.lane, "suite": source.name}:
+        with transaction() as session:
+            session.exec(delete(Played).where(*_of(target), col(Played.key).in_(keys)))
+            session.exec(insert(Played).from_select(list(Played.model_fields), select(*columns).where(*_of(source))))
+
+
+def _rows(session: Session, query: Any, stage: Stage) -> Any:
+    return session.connection().execute(query, {"run": stage.run_id, "lane": stage.lane, "name": stage.name}).all()
 
 
 def _of(stage: Stage) -> list[Any]:
-    return [col(Played.run_id) == stage.run_id, col(Played.player) == stage.lane, col(Played.suite) == stage.name]
+    return _at(stage.run_id, stage.lane, stage.name)
+
+
+def _at(run_id: Any, lane: Any, name: Any) -> list[Any]:
+    return [col(Played.run_id) == run_id, col(Played.player) == lane, col(Played.suite) == name]
+
+
+_ANY_STAGE = _at(bindparam("run"), bindparam("lane"), bindparam("name"))  # `_rows` fills them in

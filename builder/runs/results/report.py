@@ -8,18 +8,22 @@ from builder.runs import lifecycle, plan
 from builder.runs.contest import CONTEST, Contest
 from builder.runs.results import wording
 from builder.runs.results.model import Failure, Remark, Report
-from builder.runs.results.scores import Scores
-from builder.store import episodes, runs
+from builder.runs.results.tally import tally
+from builder.store import runs
 from builder.store.tables import Stage
 
 
-def report(run_id: str) -> Report:
-    run, stages = runs.get(run_id), runs.stages(run_id)
+def report(run_id: str, stages: list[Stage] | None = None) -> Report:
+    """A caller that has just read the run's `stages` may pass them."""
+    run, stages = runs.get(run_id), stages or runs.stages(run_id)
     contest = Contest.model_validate(run.settings)
-    scores, labels = Scores(contest, stages), [golden.label for golden in contest.golden]
+    scores, labels = tally(run_id, contest, stages), [golden.label for golden in contest.golden]
     own = {stage.name: stage.result for stage in stages if stage.lane == CONTEST}
-    rows = [row for label in labels for row in scores.rows(label)]
-    arms, comparisons = ({label: make(label) for label in labels} for make in (scores.arms, scores.comparisons))
+    rows = scores.rows
+    arms, comparisons = (
+        {label: [contrast for contrast in contrasts if contrast.golden == label] for label in labels}
+        for contrasts in (scores.arms, scores.comparisons)
+    )
     authors = [author.name for author in contest.authors]
     judged = {label: [arm for arm in arms[label] if arm.first in authors] for label in labels}
     return Report(
@@ -33,10 +37,10 @@ def report(run_id: str) -> Report:
         transfer=own.get(plan.PREFLIGHT, {}).get("transfer", {}),
         leaderboard=[row for row in rows if row.kind in ("baseline", "student")],
         references=[row for row in rows if row.kind not in ("baseline", "student")],
-        learning=scores.learning(),
-        arms=[arm for label in labels for arm in arms[label]],
-        comparisons=[pair for label in labels for pair in comparisons[label]],
-        failures=_failures(contest, stages, scores),
+        learning=scores.learning,
+        arms=scores.arms,
+        comparisons=scores.comparisons,
+        failures=_failures(contest, stages, scores.unscored),
         findings=list(_remarks(stages)),
         conclusions={
             label: wording.conclusion(judged[label], comparisons[label])
@@ -47,13 +51,12 @@ def report(run_id: str) -> Report:
     )
 
 
-def _failures(contest: Contest, stages: list[Stage], scores: Scores) -> list[Failure]:
+def _failures(contest: Contest, stages: list[Stage], unscored: dict[str, str]) -> list[Failure]:
     authors = {entry.name: entry.author for entry in plan.entries(contest)}
-    authors |= {student.name: student.arm for student in scores.students if not student.is_control}
+    students = plan.students(contest, [s.lane for s in stages if s.name == plan.SCREEN and s.finished and not s.error])
+    authors |= {student.name: student.arm for student in students if not student.is_control}
     reasons = {stage.lane: stage.error for stage in stages if stage.error and stage.lane != CONTEST}
-    for stage in scores.unscored():
-        [first, *_] = episodes.of_stage(stage)
-        reasons[stage.lane] = f"Every episode of “{stage.name}” failed. {first.body['failure']}"
+    reasons |= unscored
     return [Failure(author=authors.get(lane), lane=lane, reason=reason) for lane, reason in reasons.items()]
 
 

@@ -22,7 +22,12 @@ class Scores:
     def __init__(self, contest: Contest, stages: list[Stage]) -> None:
         self._contest = contest
         self._stages = {(s.lane, s.name): s for s in stages if s.finished and not s.error}
-        self._outcomes = cache(lambda *key: episodes.outcomes(self._stages[key]) if key in self._stages else [])
+        evaluations = {key: s for key, s in self._stages.items() if s.name not in (WARM_START, GRPO)}
+        self._played = dict(zip(evaluations, episodes.outcomes_of(list(evaluations.values())), strict=True))
+        self._rewards, self._weights, self._column = map(
+            cache, (self._read_rewards, self._read_weights, self._read_column)
+        )
+        self._arms, self._placebo = cache(self._group_arms), cache(self._compare_placebo)
         self.students = plan.students(contest, [lane for lane, name in self._stages if name == plan.SCREEN])
 
     def rows(self, golden: str) -> list[Row]:
@@ -67,7 +72,8 @@ class Scores:
 
     def unscored(self) -> list[Stage]:
         """Finished evaluations in which every episode failed."""
-        return [s for key, s in self._stages.items() if self._outcomes(*key) and not self._rewards(*key)]
+        failed = {key for run_id in {s.run_id for s in self._stages.values()} for key in episodes.ungraded(run_id)}
+        return [stage for key, stage in self._stages.items() if key in failed]
 
     def arms(self, golden: str) -> list[Contrast]:
         suite = plan.golden_stage(golden)
@@ -129,13 +135,10 @@ class Scores:
         return compared
 
     def _measures(self, lane: str, suite: str) -> dict[str, Measured]:
-        def column(player: str, name: str, part: str) -> Rewards:
-            return {o.key: o.measures[name][part] for o in self._outcomes(player, suite) if name in o.measures}
-
         measured = {}
         for name in sorted({name for outcome in self._outcomes(lane, suite) for name in outcome.measures}):
-            values, weights = column(lane, name, "value"), column(lane, name, "weight")
-            versus = compare([[values]], [[column(BASELINE, name, "value")]], weights)
+            values, weights = (self._column(lane, suite, name, part) for part in ("value", "weight"))
+            versus = compare([[values]], [[self._column(BASELINE, suite, name, "value")]], weights)
             paired = versus if lane != BASELINE and versus.questions else None
             measured[name] = Measured(value=score(values, weights), against_baseline=paired)
         return measured
@@ -152,14 +155,17 @@ class Scores:
         against = (
             (
                 compare([[self._rewards(student.name, suite)]], placebo, self._weights(suite)),
-                self._compare(placebo, suite),
+                self._placebo(suite),
             )
             if placebo
             else ()
         )
         return explain(Evidence(versus, self._held_out[student.name], after - before, *against))
 
-    def _arms(self, suite: str) -> dict[str, Arm]:
+    def _compare_placebo(self, suite: str) -> Comparison:
+        return self._compare(self._arms(suite)[PLACEBO], suite)
+
+    def _group_arms(self, suite: str) -> dict[str, Arm]:
         arms: dict[str, dict[str, list[Rewards]]] = defaultdict(lambda: defaultdict(list))
         for student in self.students:
             if rewards := self._rewards(student.name, suite):
@@ -169,10 +175,16 @@ class Scores:
     def _compare(self, arm: Arm, baseline_suite: str) -> Comparison:
         return compare(arm, [[self._rewards(BASELINE, baseline_suite)]], self._weights(baseline_suite))
 
-    def _rewards(self, lane: str, suite: str) -> Rewards:
+    def _outcomes(self, lane: str, suite: str) -> list[episodes.Outcome]:
+        return self._played.get((lane, suite), [])
+
+    def _read_column(self, lane: str, suite: str, measure: str, part: str) -> Rewards:
+        return {o.key: o.measures[measure][part] for o in self._outcomes(lane, suite) if measure in o.measures}
+
+    def _read_rewards(self, lane: str, suite: str) -> Rewards:
         return {outcome.key: outcome.score for outcome in self._outcomes(lane, suite) if outcome.score is not None}
 
-    def _weights(self, suite: str) -> Rewards:
+    def _read_weights(self, suite: str) -> Rewards:
         return {outcome.key: 1.0 for outcome in self._outcomes(BASELINE, suite)}
 
     def _mean(self, lane: str, suite: str) -> float | None:

@@ -10,7 +10,7 @@ from builder.runs.contest import Contest
 from builder.runs.plan import golden_stage
 from builder.runs.results.model import Contrast
 from builder.runs.results.scores import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR
-from builder.store import runs
+from builder.store import overview, runs
 from builder.store.tables import Run
 
 
@@ -74,10 +74,10 @@ def times_scored(project_key: str, golden: str) -> str | None:
 
 
 def _other_versions(run: Run, contest: Contest) -> Iterator[str]:
-    others = runs.every()
+    others = overview.versions()
     for name in dict.fromkeys(golden.name for golden in contest.golden):
         version = run.versions.get(name)
-        if count := sum(other.versions.get(name, version) != version for other in others):
+        if count := sum(other.get(name, version) != version for other in others):
             yield (
                 f"This run used version {version} of {name}. {count} other run{'s' * (count > 1)} used a different "
                 "version, and scores of different versions cannot be compared."

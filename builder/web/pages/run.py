@@ -1,10 +1,12 @@
 """One run: the replies that it waits for, its results so far, and its pipeline."""
 
-from nicegui import ui
+from importlib import import_module
+
+from nicegui import app, ui
 from nicegui.run import io_bound
 
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
-from builder.web.parts import box, escaped_html, styled_frame
+from builder.web.parts import box, escaped_html, hint, styled_frame
 from builder.web.runs.header import header
 from builder.web.runs.lanes import pipeline
 from builder.web.runs.record import record
@@ -12,35 +14,56 @@ from builder.web.runs.replies import read_awaited, reply_form
 from builder.web.runs.state import State, read_state
 
 
+@app.on_startup
+async def _import_statistics() -> None:
+    """SciPy takes half a second, which is better spent before anyone asks for results."""
+    await io_bound(import_module, "builder.runs.results.html")
+
+
 @ui.page("/runs/{run_id}", response_timeout=PATIENCE)
 async def run_page(run_id: str) -> None:
     reported: tuple[object, ...] = ()
+    unshown: list[State] = []
 
     async def refresh() -> None:
         nonlocal reported
-        state = await io_bound(read_state, run_id)
+        opening = bool(unshown)
+        state = unshown.pop() if opening else await io_bound(read_state, run_id)
         replies.show(await io_bound(read_awaited, state))
         if state.finished != reported:
-            results.show(await io_bound(_results, state))
+            markup = await io_bound(_results, state, patient=not opening)
+            results.show(markup)
             results.move(target_index=0 if state.status == "done" else 1)
-            reported = state.finished
+            reported = () if markup is None else state.finished
         for show in (show_header, show_pipeline, show_record):
             show(state)
 
     with styled_frame("Run"):
         first = await io_bound(read_state, run_id)
+        unshown.append(first)
         show_header = header(first, f"/runs/{run_id}")
         replies = Keyed(reply_form).classes("stack")
         with box("stack"):
             show_pipeline = pipeline(first.contest, run_id)
-            results: Region[str] = Region(lambda markup: markup and escaped_html(markup).classes("stack"))
+            results = Region(_draw_results)
             show_record = record(first)
         await keep_fresh(refresh)
 
 
-def _results(state: State) -> str:
+def _draw_results(markup: str | None) -> None:
+    if markup is None:
+        with box("card").props("role=status"):
+            hint("Working out the scores…")
+    elif markup:
+        escaped_html(markup).classes("stack")
+
+
+def _results(state: State, patient: bool) -> str | None:
+    """None if they would take long and the caller is not patient."""
     if not any(stage.finished and stage.fingerprint for stage in state.stages) and state.status != "done":
         return ""
-    from builder.runs.results import html, report  # SciPy is slow to import
+    from builder.runs.results import html, report, tally  # SciPy is slow to import
 
-    return html.results(report.report(state.run.id)).strip()
+    if not patient and not tally.is_at_hand(state.run.id, state.stages):
+        return None
+    return html.results(report.report(state.run.id, state.stages)).strip()

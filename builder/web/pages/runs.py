@@ -1,5 +1,6 @@
 """Every contest and duel so far, wherever it was started."""
 
+import math
 from collections.abc import Callable
 from urllib.parse import urlencode
 
@@ -15,15 +16,22 @@ from builder.web.widgets import ago, button, empty_state, heading, icon, link_bu
 
 Listed = tuple[Run, str]  # with its status
 
+PAGE_SIZE = 40
+
 
 @ui.page("/runs", response_timeout=PATIENCE)
 async def runs_page() -> None:
     picked: list[str] = []
 
     async def refresh() -> None:
-        listed = await io_bound(lambda: {run.id: (run, status_of(run)) for run in runs.every()})
-        nothing.show(not listed)
-        rows.show(listed)
+        every = await io_bound(runs.every)
+        pager.max = max(1, math.ceil(len(every) / PAGE_SIZE))
+        pager.visible, number = pager.max > 1, pager.value or 1
+        shown = every[(number - 1) * PAGE_SIZE :][:PAGE_SIZE]
+        listed = await io_bound(lambda: {run.id: (run, status_of(run)) for run in shown})
+        nothing.show(not every)
+        if number == pager.value:
+            rows.show(listed)
 
     def pick(run_id: str, wanted: bool) -> None:
         picked[:] = [other for other in picked if other != run_id] + [run_id] * wanted
@@ -37,7 +45,10 @@ async def runs_page() -> None:
             comparer = button("Compare", compare, icon_name="compare_arrows").props("disabled")
             link_button("New contest", "/runs/new", icon_name="add", primary=True)
         nothing = Region(_advice)
-        rows: Keyed[Listed] = Keyed(lambda listed: run_row(listed[0], pick)).classes("card run-list")
+        rows: Keyed[Listed] = Keyed(lambda listed: run_row(listed[0], pick, listed[0].id in picked))
+        rows.classes("card run-list")
+        pager = labelled(ui.pagination(1, 1, on_change=refresh), "Pages of runs").props("max-pages=9")
+        pager.style("margin-top: 16px")
         await keep_fresh(refresh)
 
 
@@ -47,12 +58,14 @@ def _advice(empty: bool) -> None:
             link_button("Run the demo contest", "/runs/new?demo=1", icon_name="play_arrow", primary=True)
 
 
-def run_row(run: Run, pick: Callable[[str, bool], None] | None = None) -> Callable[[Listed], None]:
+def run_row(
+    run: Run, pick: Callable[[str, bool], None] | None = None, ticked: bool = False
+) -> Callable[[Listed], None]:
     authors, benchmarks = (", ".join(one["name"] for one in run.settings.get(key, ())) for key in ("authors", "golden"))
     duel = run.kind == "duel"
     with box("run-row"):
         if pick and not duel:
-            tick = ui.checkbox(on_change=lambda event: pick(run.id, bool(event.value))).props("dense")
+            tick = ui.checkbox(value=ticked, on_change=lambda event: pick(run.id, bool(event.value))).props("dense")
             labelled(tick, f"Compare {run.name}, run {run.id}")
         else:
             icon("sports_kabaddi").classes("muted").style("margin-right: 7px; font-size: 20px")

@@ -42,7 +42,8 @@ def compare(run_ids: list[str]) -> Comparison:
     names, facts = {}, defaultdict(list)
     standings: dict[tuple[str, str], list[Standing]] = defaultdict(list)
     for run_id in run_ids:
-        state, results = read_state(run_id), report(run_id)
+        state = read_state(run_id)
+        results = report(run_id, state.stages)
         names[run_id], train = results.name, train_settings(loads(state.run.project))
         for name, value in {
             "Status": STATUSES[state.status][0],

@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from nicegui import ui
-
 from builder.store.tables import Stage
-from builder.web.parts import box, labelled
-from builder.web.widgets import text
+from builder.web.runs import markup
+
+MOST_DRAWN = 100  # points, on a chart some 240 pixels wide
 
 
 @dataclass(frozen=True)
@@ -31,17 +30,6 @@ def draw_curve(curve: Curve) -> None:
     values = [value for _, value in curve.points]
     low, high = (0.0, 1.0) if curve.metric == "reward" else (min(0.0, *values), max(0.01, *values))
     width = max(curve.budget, curve.points[-1][0])
-    drawn = [f"{100 * x / width:.2f},{100 * (high - y) / (high - low):.2f}" for x, y in curve.points]
-    title = f"{curve.stage[0].upper()}{curve.stage[1:]} {curve.metric}"
-    with box(f"curve {curve.metric}", "figure"):
-        with ui.element("figcaption"):
-            text("span", title)
-            text("b", f"{values[-1]:.2f}")
-        with box("curve-scale").props("aria-hidden=true"):
-            text("span", f"{high:.2f}")
-            text("span", f"{low:.2f}")
-        chart = ui.element("svg").props('viewBox="0 0 100 100" preserveAspectRatio=none role=img')
-        with labelled(chart, f"{title}: from {values[0]:.2f} to {values[-1]:.2f}"):
-            ui.element("polyline").props["points"] = " ".join(drawn)
-            ui.element("polyline").classes("latest").props["points"] = f"{drawn[-1]} {drawn[-1]}"
-        text("small", f"{curve.points[-1][0]:,.0f} of {curve.budget:,} tokens")
+    thinned = curve.points[: -1 : math.ceil(len(values) / MOST_DRAWN)] + curve.points[-1:]
+    drawn = [f"{100 * x / width:.1f},{100 * (high - y) / (high - low):.1f}" for x, y in thinned]
+    markup.draw("curve", curve, drawn, low, high)

@@ -1,17 +1,21 @@
 """Who got which golden question right."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 
-from nicegui import ui
+from nicegui.events import GenericEventArguments
 
 from builder.runs import plan
 from builder.runs.contest import BASELINE
 from builder.store import episodes
-from builder.web.parts import box, labelled
+from builder.store.tables import Stage
+from builder.web.runs import markup
 from builder.web.runs.state import State
-from builder.web.widgets import icon, text
+
+_CELL_CLICKED = """(event) => {
+    const cell = event.target.closest("button")?.parentElement;
+    if (cell) emit(cell.parentElement.sectionRowIndex, cell.cellIndex - 1);
+}"""
 
 
 @dataclass(frozen=True)
@@ -30,53 +34,60 @@ class Grid:
 
 
 def read_grid(state: State, golden: str) -> Grid:
-    stages = [stage for stage in state.stages if stage.name == plan.golden_stage(golden)]
-    stages.sort(key=lambda stage: stage.lane != BASELINE)
-    questions: dict[str, Question] = {}
-    for stage in stages:
-        for played in episodes.of_stage(stage):
-            question = questions.setdefault(played.key, Question(played.key, played.body.get("task", ""), {}, {}))
-            question.scores[stage.lane] = played.score
-            question.found[stage.lane] = sum(fact["found"] for fact in played.facts), len(played.facts)
+    grid = read_scores(state, golden)
+    return replace(grid, questions=with_details(state, golden, grid.questions))
+
+
+def read_scores(state: State, golden: str) -> Grid:
+    """Without the questions' texts and facts, which are slow to read. `with_details` adds those for one page."""
+    stages = _stages(state, golden)
+    scores: dict[str, dict[str, float | None]] = {}
+    for stage, played in zip(stages, episodes.scores_of(stages), strict=True):
+        for key, score in played.items():
+            scores.setdefault(key, {})[stage.lane] = score
     return Grid(
         [stage.lane for stage in stages],
         [stage.lane for stage in stages if stage.result.get("reference") == "scripted"],
-        [questions[key] for key in sorted(questions, key=lambda key: (len(key), key))],
+        [Question(key, "", scores[key], {}) for key in sorted(scores, key=lambda key: (len(key), key))],
     )
+
+
+def with_details(state: State, golden: str, questions: Sequence[Question]) -> list[Question]:
+    stages, keys = _stages(state, golden), {question.key for question in questions}
+    texts: dict[str, str] = {}
+    found: dict[str, dict[str, tuple[int, int]]] = {key: {} for key in keys}
+    for stage, facts in zip(stages, episodes.facts_of(stages, keys), strict=True):
+        if unread := facts.keys() - texts.keys():
+            texts |= {played.key: played.body.get("task", "") for played in episodes.of_stage(stage, unread)}
+        for key, needed in facts.items():
+            found[key][stage.lane] = sum(fact["found"] for fact in needed), len(needed)
+    return [replace(question, text=texts.get(question.key, ""), found=found[question.key]) for question in questions]
 
 
 def draw_grid(grid: Grid, on_open: Callable[[str, str], Awaitable[None]]) -> None:
     """`on_open` gets a question's key and a player."""
-    with box("scrolls"), labelled(box("figures question-grid", "table"), "Questions by students"):
-        with ui.element("thead"), ui.element("tr"):
-            text("th", "Question").props("scope=col")
-            for player in grid.players:
-                text("th", player).props("scope=col").classes("" if player in grid.references else "player")
-        with ui.element("tbody"):
-            for question in grid.questions:
-                with ui.element("tr"):
-                    with ui.element("th").props("scope=row"):
-                        text("small", question.key)
-                        text("span", question.text)
-                    for player in grid.players:
-                        with ui.element("td"):
-                            if player in question.scores:
-                                _cell(question, player).on("click", partial(on_open, question.key, player), args=[])
+
+    async def clicked(event: GenericEventArguments) -> None:
+        row, column = event.args
+        await on_open(grid.questions[row].key, grid.players[column])
+
+    markup.draw("grid", grid, _cell).classes("scrolls").on("click", clicked, js_handler=_CELL_CLICKED)
 
 
-def _cell(question: Question, player: str) -> ui.element:
-    score, (found, needed) = question.scores[player], question.found[player]
+def _stages(state: State, golden: str) -> list[Stage]:
+    stages = [stage for stage in state.stages if stage.name == plan.golden_stage(golden)]
+    return sorted(stages, key=lambda stage: stage.lane != BASELINE)
+
+
+def _cell(question: Question, player: str) -> tuple[str, str, str, str]:
+    """Its class, its icon or else its figure, and its meaning in words."""
+    score, (found, needed) = question.scores[player], question.found.get(player, (0, 0))
     if score is None:
-        kind, mark, words = "lost", "priority_high", "our failure, not scored"
-    elif score >= 1:
-        kind, mark, words = "full", "check", "full success"
-    elif found:
-        kind, mark, words = "part", "", f"{found} of {needed} facts retrieved"
-    elif score > 0:
-        kind, mark, words = "part", "", f"a score of {score:.0%}"
-    else:
-        kind, mark, words = "none", "close", "no success"
-    with labelled(box(f"cell {kind}", "button"), f"{player} on {question.key}: {words}") as cell:
-        icon(mark) if mark else text("span", f"{found}/{needed}" if found else f"{score:.0%}")
-    cell.props["title"] = words
-    return cell
+        return "lost", "priority_high", "", "our failure, not scored"
+    if score >= 1:
+        return "full", "check", "", "full success"
+    if found:
+        return "part", "", f"{found}/{needed}", f"{found} of {needed} facts retrieved"
+    if score > 0:
+        return "part", "", f"{score:.0%}", f"a score of {score:.0%}"
+    return "none", "close", "", "no success"

@@ -11,9 +11,10 @@ from builder.runs.progress import duration, seconds_left
 from builder.store.tables import Stage
 from builder.web.live import Region
 from builder.web.parts import box, hint, labelled, notice
+from builder.web.runs import markup
 from builder.web.runs.curves import Curve, curves, draw_curve
 from builder.web.runs.state import State, author_url
-from builder.web.widgets import icon, text
+from builder.web.widgets import text
 
 ICONS = {
     "done": "check_circle",
@@ -120,12 +121,7 @@ def pipeline(contest: Contest, run_id: str) -> Callable[[State], None]:
 
 
 def _draw(shown: Picture) -> None:
-    with box("lane-steps", "ol"):
-        for step in shown.steps:
-            with box("step", "li").props(f"data-state={step.state}").style(f"--share: {step.share:.1%}"):
-                icon(ICONS[step.state])
-                text("span", step.label[0].upper() + step.label[1:])
-                text("small", step.detail or step.state).classes("" if step.detail else "visually-hidden")
+    markup.draw("steps", shown.steps, ICONS)
     for error in shown.errors:
         notice(error, "bad")
     if shown.curves:

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 from blocks.errors import TeachbackError
 from builder.runs import lifecycle
 from builder.runs.contest import Contest
+from builder.runs.plan import AUTHORING
 from builder.store import runs
 from builder.store.tables import Attempt, Run, Stage
 from builder.web.widgets import Tone, badge
@@ -44,9 +45,10 @@ def read_state(run_id: str) -> State:
     if run.kind != "contest":
         raise TeachbackError(f"Run {run_id} is a {run.kind}, not a contest.")
     status = status_of(run)  # before the stages, so that a finished run has them all
-    return State(
-        run, Contest.model_validate(run.settings), status, runs.stages(run_id), lifecycle.awaited_replies(run_id)
-    )
+    stages = runs.stages(run_id)
+    authoring = any(stage.name == AUTHORING and not stage.finished for stage in stages)
+    awaited = lifecycle.awaited_replies(run_id) if authoring else []
+    return State(run, Contest.model_validate(run.settings), status, stages, awaited)
 
 
 def status_of(run: Run) -> str:
