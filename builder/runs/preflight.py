@@ -43,6 +43,7 @@ class Machine(BaseModel):
     context: int | None
     call_format: str
     revision: str  # of the student's files
+    memory_least: float | None = None  # on a GPU: with less, it cannot start
 
 
 def check_endpoint(endpoint: Endpoint, ledger: Ledger | None = None, *, tools: bool = False) -> Check:
@@ -98,7 +99,15 @@ def check_disk(needed: float = GB) -> Check:
 
 
 def memory_available(machine: Machine) -> float:
-    return machine.device_memory or psutil.virtual_memory().available
+    return psutil.virtual_memory().available if machine.device_memory is None else machine.device_memory
+
+
+def workers_that_fit(machine: Machine, wanted: int, *, chosen: bool) -> int:
+    """Students take turns on a card. A number that the user has `chosen` stands, unless the card cannot hold them."""
+    room = max(1, min(wanted, int(memory_available(machine) / machine.memory_needed)))
+    if machine.device == "cpu":
+        return wanted if chosen else room
+    return room if chosen else 1
 
 
 def check_machine(setting: Setting, workers: Workers) -> tuple[Machine, list[Check]]:
@@ -108,12 +117,14 @@ def check_machine(setting: Setting, workers: Workers) -> tuple[Machine, list[Che
 
 def check_student(machine: Machine, max_tokens: int) -> list[Check]:
     free, needed = memory_available(machine), machine.memory_needed
+    least = machine.memory_least or needed / 2
+    advice = " Lower decoding.batch or limits.max_tokens, or choose a smaller student." * (free < needed)
     memory = Check(
         name="memory",
-        status="ok" if free >= needed else "warning" if free >= needed / 2 else "error",
+        status="ok" if free >= needed else "warning" if free >= least else "error",
         message=(
             f"{free / GB:.1f} GB free on {machine.device}; a student of {machine.parameters / 1e6:,.0f}M "
-            f"parameters needs about {needed / GB:.1f} GB."
+            f"parameters needs about {needed / GB:.1f} GB.{advice}"
         ),
     )
     if machine.context and machine.context < max_tokens:

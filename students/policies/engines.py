@@ -1,15 +1,27 @@
 """A student as a policy, on the engine that `Decoding` names."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
+from transformers import AutoConfig, AutoTokenizer
+
+from blocks.errors import TeachbackError
 from students.policies.decoding import Decoding
+from students.policies.dialect import Dialect
 from students.policies.local import LocalPolicy
 from students.policies.tape import Tape
+from students.policies.vllm_engine import Engine
+from students.policies.vllm_policy import VllmPolicy, adapter_effect
 from students.policies.weights import Weights, load_weights
 from students.types import Limits, Policy
+
+# vLLM takes long to start, so a student in training keeps its engine for as long as its weights live.
+_engines: WeakKeyDictionary[Dialect, Engine] = WeakKeyDictionary()
 
 
 class TapedPolicy(Policy, Protocol):
@@ -26,6 +38,8 @@ def student_policy(
     thoughts: bool = False,
 ) -> tuple[Policy, float | None]:
     """For evaluation: the policy, and the adapter's effect."""
+    if decoding.engine == "vllm":
+        return _on_vllm(student, decoding, limits, adapter, temperature, thoughts)
     weights = load_weights(student, decoding, adapter)
     return LocalPolicy(weights, limits, temperature=temperature, thoughts=thoughts), weights.adapter_effect
 
@@ -33,6 +47,32 @@ def student_policy(
 @contextmanager
 def rollout_policy(weights: Weights, limits: Limits, temperature: float, seed: int) -> Iterator[TapedPolicy]:
     """For one GRPO step, with the adapter as it stands."""
-    weights.model.eval()
-    yield LocalPolicy(weights, limits, temperature=temperature, seed=seed, keep_tapes=True)
-    weights.model.train()
+    model, dialect = weights.model, weights.dialect
+    if dialect.decoding.engine == "torch":
+        model.eval()
+        yield LocalPolicy(weights, limits, temperature=temperature, seed=seed, keep_tapes=True)
+        model.train()
+        return
+    if dialect not in _engines:
+        rank = model.peft_config["default"].r
+        _engines[dialect] = Engine(model.name_or_path, model.config, dialect.decoding.batch, limits.max_tokens, rank)
+    with TemporaryDirectory() as folder:
+        model.save_pretrained(folder, save_embedding_layers=False)
+        yield VllmPolicy(
+            _engines[dialect], dialect, limits, Path(folder), temperature=temperature, seed=seed, keep_tapes=True
+        )
+
+
+def _on_vllm(
+    student: str, decoding: Decoding, limits: Limits, adapter: Path | None, temperature: float, thoughts: bool
+) -> tuple[Policy, float | None]:
+    """Only vLLM loads the weights."""
+    try:
+        config, tokenizer = AutoConfig.from_pretrained(student), AutoTokenizer.from_pretrained(student)
+    except (OSError, ValueError) as error:
+        raise TeachbackError(f"Cannot load the student {student}: {error}") from error
+    rank = json.loads((adapter / "adapter_config.json").read_bytes())["r"] if adapter else None
+    engine = Engine(student, config, decoding.batch, limits.max_tokens, rank)
+    dialect = Dialect(tokenizer, config.get_text_config().vocab_size, decoding)
+    policy = VllmPolicy(engine, dialect, limits, adapter, temperature=temperature, thoughts=thoughts)
+    return policy, adapter_effect(engine, dialect, adapter) if adapter else None

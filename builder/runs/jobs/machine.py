@@ -1,6 +1,7 @@
 """Sizing up a student without loading its weights."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from huggingface_hub import try_to_load_from_cache
@@ -11,26 +12,34 @@ from blocks.files import digest
 from builder.runs.jobs.work import Setting
 from builder.runs.preflight import Machine
 from students.policies.dialect import Dialect
+from students.policies.footprint import ACTIVATION_SHARE, cache_bytes, layer_bytes, logit_bytes
+from students.policies.vllm_engine import TEMPERATURES, vllm_python
 from students.policies.weights import best_device, uses_bf16
 
-OVERHEAD = 1.6e9  # the libraries, and the activations that training keeps
+OVERHEAD = 1.6e9  # the libraries, and the activations that training keeps on a CPU
+VLLM_OVERHEAD = 3e9  # its libraries, CUDA graphs and activations: a guess, not a measurement
 
 
 def survey(setting: Setting) -> Machine:
     student = setting.student
+    if setting.decoding.engine == "vllm":
+        vllm_python()
+        if not TEMPERATURES[0] <= setting.recipe.temperature <= TEMPERATURES[1]:
+            raise TeachbackError("With vLLM, recipe.temperature must be from {:g} to {:g}.".format(*TEMPERATURES))
     try:
         config = AutoConfig.from_pretrained(student)
         dialect = Dialect(AutoTokenizer.from_pretrained(student), config.get_text_config().vocab_size, setting.decoding)
         with torch.device("meta"):
-            parameters = AutoModelForCausalLM.from_config(config).num_parameters()
+            model = AutoModelForCausalLM.from_config(config)
     except (OSError, ValueError) as error:
         raise TeachbackError(f"Cannot load the student {student}: {error}") from error
-    text, size = config.get_text_config(), 2 if uses_bf16() else 4
-    kv_share = (getattr(text, "num_key_value_heads", None) or text.num_attention_heads) / text.num_attention_heads
-    cache = (
-        2 * text.num_hidden_layers * text.hidden_size * kv_share * setting.limits.max_tokens * setting.decoding.batch
-    )
-    gpu = best_device() == "cuda"
+    text, parameters, size = config.get_text_config(), model.num_parameters(), 2 if uses_bf16() else 4
+    if best_device() == "cuda":
+        free, total = torch.cuda.mem_get_info()
+        least, needed = _on_a_gpu(model, setting, size, total)
+    else:  # a CPU touches only the part of the cache that episodes fill
+        cache = cache_bytes(text, setting.limits.max_tokens * setting.decoding.batch, size)
+        free, least, needed = None, None, 1.2 * size * parameters + cache / 4 + OVERHEAD
     local = Path(student).is_dir()
     if local:
         revision = digest(str(sorted((p.name, p.stat().st_size, p.stat().st_mtime) for p in Path(student).iterdir())))
@@ -39,12 +48,28 @@ def survey(setting: Setting) -> Machine:
     cached = local or any(try_to_load_from_cache(student, f"model.safetensors{end}") for end in ("", ".index.json"))
     return Machine(
         device=best_device(),
-        device_memory=torch.cuda.mem_get_info()[0] if gpu else None,
+        device_memory=free,
         parameters=parameters,
-        # A CPU touches only the part of the cache that episodes fill.
-        memory_needed=size * (1.2 * parameters + cache * (1 if gpu else 0.25)) + OVERHEAD,
+        memory_needed=needed,
+        memory_least=least,
         download=0 if cached else 2 * parameters,
         context=getattr(text, "max_position_embeddings", None),
         call_format=dialect.name,
         revision=revision,
     )
+
+
+def _on_a_gpu(model: Any, setting: Setting, size: int, card: int) -> tuple[float | None, float]:
+    """Bytes without which it cannot start, and bytes at most: when every episode runs to the token limit."""
+    text, tokens, recipe = model.config.get_text_config(), setting.limits.max_tokens, setting.recipe
+    layers = min(recipe.layers or text.num_hidden_layers, text.num_hidden_layers)
+    linears = [m for m in model.base_model.modules() if isinstance(m, torch.nn.Linear)]
+    adapter = recipe.rank * sum(m.in_features + m.out_features for m in linears) * layers / text.num_hidden_layers
+    weights, layer, logits = size * model.num_parameters(), layer_bytes(text, tokens, size), logit_bytes(text, tokens)
+    always = weights + 16 * adapter + OVERHEAD  # the adapter, its gradient and Adam's two moments, in float32
+    checkpointed = layers * tokens * text.hidden_size * size + layer
+    training = checkpointed + min(layers * layer + logits, max(card * ACTIVATION_SHARE, logits))
+    cache = cache_bytes(text, tokens * (setting.decoding.batch + 1), size)
+    if setting.decoding.engine == "vllm":  # it keeps its own weights and its whole cache while the student trains
+        always, cache = always + weights + cache + VLLM_OVERHEAD, 0
+    return always + checkpointed, always + max(training, cache)

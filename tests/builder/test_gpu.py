@@ -1,0 +1,128 @@
+"""The GPU's code paths, on a CPU. A card here is only its size."""
+
+import sys
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from blocks.errors import TeachbackError
+from builder.runs.jobs import machine
+from builder.runs.jobs.work import Setting
+from builder.runs.preflight import check_student, workers_that_fit
+from builder.runs.workers import run_job
+from students.environments.authored import assignments
+from students.environments.contract import load
+from students.loop import play_all
+from students.policies import weights
+from students.policies.decoding import Decoding
+from students.policies.footprint import ACTIVATION_SHARE, cache_bytes
+from students.policies.local import LocalPolicy
+from students.policies.vllm_engine import VARIABLE
+from students.training import adapters, economy
+from students.training.grpo import grpo
+from students.training.likelihood import target_logprobs
+from students.training.recipe import Recipe
+from students.training.warm_start import warm_start
+from students.types import Limits
+from tests.support.modules import LOCKERS, graded_by
+from tests.support.qwen3_8b import qwen3_8b, training_peak
+from tests.support.vllm_stand_in import python_with_stand_in
+
+
+@pytest.fixture
+def survey(tiny_qwen3, tmp_path, monkeypatch):
+    """Of Qwen3-8B, on an empty card of so many GB."""
+    student = qwen3_8b(tmp_path / "qwen3-8b", tiny_qwen3)
+    monkeypatch.setattr(machine, "best_device", lambda: "cuda")
+    monkeypatch.setattr(machine, "uses_bf16", lambda: True)
+    monkeypatch.setenv(VARIABLE, python_with_stand_in(tmp_path))
+
+    def on(card, engine="torch", **recipe):
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (card * 1e9 - 5e8, card * 1e9))
+        return machine.survey(Setting(student, Decoding(engine=engine), Limits(), Recipe(**recipe)))
+
+    return on
+
+
+@pytest.mark.parametrize(
+    ("card", "engine", "status"),
+    [(80, "torch", "ok"), (80, "vllm", "ok"), (24, "torch", "warning"), (16, "torch", "error"), (40, "vllm", "error")],
+)
+def test_qwen3_8b_fits_a_large_card_and_is_refused_on_a_small_one(survey, card, engine, status):
+    found = survey(card, engine)
+    [check] = check_student(found, 4096)
+    assert (round(found.parameters, -7), check.status) == (8_190_000_000, status)
+    assert ("smaller student" in check.message) == (status != "ok")
+
+
+def test_students_take_turns_on_a_card(survey):
+    found = survey(80)
+    roomy, full = (found.model_copy(update={"device_memory": free}) for free in (2.5 * found.memory_needed, 0))
+    assert workers_that_fit(found, 4, chosen=True) == workers_that_fit(roomy, 4, chosen=False) == 1
+    assert workers_that_fit(roomy, 4, chosen=True) == 2
+    assert check_student(full, 4096)[0].status == "error"
+
+
+def test_what_vllm_would_refuse_is_refused_before_the_start(survey, monkeypatch):
+    with pytest.raises(TeachbackError, match="temperature must be from 0.01 to 2"):
+        survey(80, "vllm", temperature=3)
+    monkeypatch.delenv(VARIABLE)
+    with pytest.raises(TeachbackError, match=f"{VARIABLE} is not set"):
+        survey(80, "vllm")
+
+
+def test_the_caches_size_is_that_of_a_real_one(tiny_qwen3):
+    from transformers import AutoConfig, AutoModelForCausalLM
+
+    config = AutoConfig.from_pretrained(tiny_qwen3, head_dim=20)  # wider than hidden_size / heads
+    cache = AutoModelForCausalLM.from_config(config)(torch.arange(7)[None], use_cache=True).cache
+    assert cache_bytes(config, 7, 4) == sum(layer.keys.nbytes + layer.values.nbytes for layer in cache.layers)
+
+
+def test_running_out_of_memory_says_what_to_lower(monkeypatch):
+    def hungry():
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    monkeypatch.setitem(sys.modules, "builder.runs.jobs.hungry", SimpleNamespace(job=hungry))
+    monkeypatch.setattr("os.environ", {})
+    monkeypatch.setattr(torch, "set_flush_denormal", lambda _: None)
+    with pytest.raises(TeachbackError, match="ran out of memory. Lower decoding.batch"):
+        run_job(torch.get_num_threads(), "hungry:job", ())
+
+
+@pytest.fixture
+def bf16(monkeypatch):
+    for module in (weights, adapters):
+        monkeypatch.setattr(module, "uses_bf16", lambda: True)
+
+
+def test_a_student_trains_and_plays_in_bf16(bf16, tiny_qwen3, tmp_path):
+    decoding, recipe, steps = Decoding(max_turn_tokens=8), Recipe(warm_start_rate=1e-2, group_size=3), []
+    student = weights.load_weights(tiny_qwen3, decoding)
+    warm_start(student, load(LOCKERS), 3000, recipe, Limits(), 0, tmp_path / "warm", steps.append)
+    assert steps[-1].metrics["loss"] < steps[0].metrics["loss"]
+    kinds = {(parameter.requires_grad, parameter.dtype) for parameter in student.model.parameters()}
+    assert kinds == {(False, torch.bfloat16), (True, torch.float32)}
+
+    # So small a step would be lost if the adapter were merged into the bf16 weights.
+    fresh, spread = weights.load_weights(tiny_qwen3, decoding), load(graded_by("sum(answer.encode()) % 97 / 97"))
+    grpo(fresh, spread, 1, recipe, Limits(max_calls=1), 0, tmp_path / "grpo", steps.append)
+    assert steps[-1].metrics["gradient"] > 0
+    trained = weights.load_weights(tiny_qwen3, decoding, tmp_path / "grpo")
+    assert any(p.any() for name, p in trained.model.named_parameters() if "lora_B" in name)
+    assert trained.adapter_effect > 0
+
+    limits = Limits(max_calls=1)
+    policy = LocalPolicy(trained, limits, temperature=1, keep_tapes=True)
+    assert {e.reward for e in play_all(assignments(load(LOCKERS), range(2)), policy, limits)} <= {0, 1}
+    for tape in policy.tapes.values():
+        sampled = torch.tensor([target.logprob for target in tape.targets])
+        torch.testing.assert_close(target_logprobs(trained.model, tape), sampled, atol=0.2, rtol=0)
+
+
+@pytest.mark.slow
+def test_the_estimate_covers_a_training_pass_which_checkpointing_keeps_small(survey, monkeypatch):
+    estimate = survey(80).memory_needed - machine.OVERHEAD
+    monkeypatch.setattr(economy, "CPU_ACTIVATION_BYTES", 80e9 * ACTIVATION_SHARE)
+    assert 0.85 * estimate < training_peak(tokens=4096, targets=400) < estimate
