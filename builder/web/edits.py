@@ -1,4 +1,4 @@
-"""The operations that the canvas sends. `static/canvas/operations.js` applies the same ones in the browser."""
+"""The operations that the canvas sends. `static/canvas/model/operations.js` applies the same ones in the browser."""
 
 from typing import Annotated, Literal
 

@@ -1,12 +1,12 @@
 """Larger parts for the pages about models and runs. Like `widgets`, they show their text as text."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
 
 from nicegui import ui
 
-from builder.web.frame import frame
+from builder.web.frame import frame, reporting_errors
 from builder.web.widgets import Tone, button, icon, text
 
 Element = TypeVar("Element", bound=ui.element)
@@ -101,6 +101,21 @@ def dialog(title: str, classes: str = "") -> Iterator[ui.dialog]:
         labelled(opened, title).on("hide", opened.delete, args=[])
         text("h2", title)
         yield opened
+
+
+def confirm(verb: str, name: str, consequence: str, act: Callable[[], Awaitable[None]]) -> None:
+    """Ask before something that cannot be undone."""
+
+    async def confirmed() -> None:
+        with reporting_errors():
+            await act()
+            question.close()
+
+    with dialog(f"{verb} “{name}”?") as question:
+        text("p", consequence).classes("muted")
+        with box("cluster end"):
+            button("Cancel", question.close)
+            button(verb, confirmed).classes("danger")
 
 
 @contextmanager

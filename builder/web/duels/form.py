@@ -4,27 +4,25 @@ from collections.abc import Callable
 from typing import Any
 
 from nicegui import ui
-from nicegui.run import io_bound
 
 from blocks.errors import TeachbackError
 from blocks.files import validate
 from builder.authoring.duels.prompts import DOMAINS
 from builder.runs import lifecycle
 from builder.runs.duels import plan
-from builder.runs.duels.creation import create, trained_students
+from builder.runs.duels.creation import create
 from builder.runs.duels.settings import Duel, DuelDecoding, DuelLimits
-from builder.store import runs
-from builder.web.frame import reporting_errors
-from builder.web.live import Region
-from builder.web.parts import box, busy, facts, folded, hint, notice, panel
+from builder.runs.plan import GRPO, WARM_START
+from builder.store import overview, runs
+from builder.web.parts import box, facts, folded, hint, panel
 from builder.web.setup.choices import Choices, project_named
 from builder.web.setup.fields import checked_name, line, number, option
-from builder.web.setup.outlook import CHECK_SECONDS
-from builder.web.widgets import button
+from builder.web.setup.launch import launch_panel
 
 
 def students() -> dict[str, dict[str, str]]:
     """Every trained student, by a label, as a solver's settings."""
+    trained = overview.lanes_through((WARM_START, GRPO))
     return {
         f"{student}, of {run.name} ({run.id})": {
             "kind": "student",
@@ -34,7 +32,7 @@ def students() -> dict[str, dict[str, str]]:
         }
         for run in runs.every()
         if run.kind == "contest"
-        for student in trained_students(run.id)
+        for student in trained.get(run.id, ())
     }
 
 
@@ -99,34 +97,16 @@ def form(offered: Choices, trained: dict[str, dict[str, str]]) -> Callable[[], D
 
 
 def launcher(read: Callable[[], Duel], label: str) -> None:
-    started: list[str] = []
-
-    def follow() -> None:
-        try:
-            shown.show(read())
-        except TeachbackError as error:
-            shown.show(str(error))
-
-    async def start() -> None:
-        if not started and "disabled" not in starter.props:  # a double click must not start two duels
-            with reporting_errors(), busy(starter):
-                started.append(await io_bound(_start, read()))
-        if started:
-            ui.navigate.to(f"/duels/{started[0]}")
-
-    with panel("Before you start").classes("sticky"):
-        shown: Region[Duel | str] = Region(_size).classes("stack").props("aria-live=polite")
-        starter = button(label, start, icon_name="play_arrow", primary=True).classes("large")
-    ui.timer(CHECK_SECONDS, follow)
+    launch_panel(label, read, _sizes, _draw, _start)
 
 
-def _size(duel: Duel | str) -> None:
-    if isinstance(duel, str):
-        notice(duel, "warn")
-        return
+def _sizes(duel: Duel) -> dict[str, int]:
     environments, solvers = len(plan.entries(duel)), len(duel.players())
     episodes = environments * solvers * duel.seeds * 2 * (1 + duel.counter_move)
-    sizes = {"Authors": len(duel.authors), "Solvers": solvers, "Environments": environments, "Episodes": episodes}
+    return {"Authors": len(duel.authors), "Solvers": solvers, "Environments": environments, "Episodes": episodes}
+
+
+def _draw(sizes: dict[str, int]) -> None:
     facts({name: f"{size:,}" for name, size in sizes.items()})
     hint("Fewer, if environments are dropped or stay unrevised. You can cancel and resume at any time.")
 
@@ -134,7 +114,7 @@ def _size(duel: Duel | str) -> None:
 def _start(duel: Duel) -> str:
     run = create(duel, project_named(duel.project) if duel.project else None)
     lifecycle.launch(run.id)
-    return run.id
+    return f"/duels/{run.id}"
 
 
 def _listed(names: str | None) -> list[str]:

@@ -7,9 +7,8 @@ from nicegui import ui
 from nicegui.run import io_bound
 
 from builder.curation.summary import Approval
-from builder.web.frame import reporting_errors
-from builder.web.parts import box, dialog, styled_frame
-from builder.web.widgets import Tone, badge, button, text
+from builder.web.parts import confirm, styled_frame
+from builder.web.widgets import Tone, badge
 
 _APPROVALS: dict[Approval, tuple[str, Tone]] = {
     "awaited": ("Needs approval", "warn"),
@@ -32,12 +31,7 @@ def approval_badge(approval: Approval) -> None:
 
 def ask_to_remove(name: str, remove: Callable[[str], None]) -> None:
     async def confirmed() -> None:
-        with reporting_errors():
-            await io_bound(remove, name)
-            ui.navigate.to("/golden")
+        await io_bound(remove, name)
+        ui.navigate.to("/golden")
 
-    with dialog(f"Remove “{name}”?") as question:
-        text("p", "This cannot be undone. Finished runs keep their scores.").classes("muted")
-        with box("cluster end"):
-            button("Cancel", question.close)
-            button("Remove", confirmed).classes("danger")
+    confirm("Remove", name, "This cannot be undone. Finished runs keep their scores.", confirmed)

@@ -9,10 +9,17 @@ from builder.web.duels.form import form, launcher, students
 from builder.web.duels.shell import duel_frame
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
 from builder.web.pages.runs import Listed, run_row
-from builder.web.parts import box, facts, panel
+from builder.web.parts import box, facts
 from builder.web.runs.state import status_of
 from builder.web.setup.choices import choices
-from builder.web.widgets import empty_state, heading, link_button, text
+from builder.web.setup.launch import walkthrough
+from builder.web.widgets import empty_state, heading, link_button
+
+EXAMPLE_STEPS = (
+    "Recorded model replies stand in for two authors: a plan, its code and a review from each.",
+    "Two small models are downloaded, and play every seed without and with the hint.",
+    "You get the three rankings, and every pair of transcripts side by side.",
+)
 
 
 @ui.page("/duels", response_timeout=PATIENCE)
@@ -55,11 +62,7 @@ def _example(duel: Duel) -> None:
     with heading("The example duel", "On your own machine, with no key and no GPU."):
         link_button("Set up your own", "/duels/new")
     with box("with-aside"):
-        with panel("What will happen"):
-            with box("walkthrough", "ol"):
-                text("li", "Recorded model replies stand in for two authors: a plan, its code and a review from each.")
-                text("li", "Two small models are downloaded, and play every seed without and with the hint.")
-                text("li", "You get the three rankings, and every pair of transcripts side by side.")
+        with walkthrough(EXAMPLE_STEPS):
             people = {"Authors": duel.authors, "Solvers": duel.solvers}
             facts({role: ", ".join(one.name for one in ones) for role, ones in people.items()})
         launcher(lambda: duel, "Start the example")

@@ -1,12 +1,14 @@
 """The editor page. The canvas runs in the browser (`static/canvas`) and saves through `project_api`."""
 
 from nicegui import ui
+from nicegui.run import io_bound
 
 from blocks.kinds import KINDS, ROOT
 from blocks.tree import FORMAT, MAX_BLOCKS, MAX_TASK_DEPTH, MAX_TEXT
 from builder.store import projects
 from builder.web.edits import MAX_NAME
 from builder.web.frame import frame
+from builder.web.live import PATIENCE
 
 
 class BlockEditor(ui.element, component="block_editor.js"):
@@ -21,9 +23,9 @@ class BlockEditor(ui.element, component="block_editor.js"):
         }
 
 
-@ui.page("/projects/{project_id}")
-def editor_page(project_id: str) -> None:
+@ui.page("/projects/{project_id}", response_timeout=PATIENCE)
+async def editor_page(project_id: str) -> None:
     for sheet in ("editor", "blocks"):
         ui.add_head_html(f'<link rel="stylesheet" href="/static/canvas/{sheet}.css">')
     with frame("Project", full=True):
-        BlockEditor(projects.get(project_id).id)
+        BlockEditor((await io_bound(projects.get, project_id)).id)

@@ -7,9 +7,8 @@ from nicegui.run import io_bound
 
 from blocks.errors import TeachbackError
 from builder.store import models
-from builder.web.frame import reporting_errors
 from builder.web.live import PATIENCE, Keyed, Region
-from builder.web.parts import box, busy, dialog, hint, labelled, styled_frame
+from builder.web.parts import box, busy, confirm, hint, labelled, styled_frame
 from builder.web.setup.endpoint_form import edit_model, message_region, try_out
 from builder.web.widgets import badge, button, empty_state, heading, link_button, text
 from students.policies.endpoint_settings import Endpoint
@@ -67,13 +66,7 @@ def _key_badge(endpoint: Endpoint) -> None:
 
 def _ask_to_remove(name: str, refresh: Refresh) -> None:
     async def remove() -> None:
-        with reporting_errors():
-            await io_bound(models.remove, name)
-            await refresh()
-            question.close()
+        await io_bound(models.remove, name)
+        await refresh()
 
-    with dialog(f"Remove “{name}”?") as question:
-        text("p", "Runs that used it keep their own copy of its settings.").classes("muted")
-        with box("cluster end"):
-            button("Cancel", question.close)
-            button("Remove", remove).classes("danger")
+    confirm("Remove", name, "Runs that used it keep their own copy of its settings.", remove)

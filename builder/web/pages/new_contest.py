@@ -13,8 +13,16 @@ from builder.web.setup.authors import authors
 from builder.web.setup.benchmarks import benchmarks
 from builder.web.setup.choices import Choices, choices, project_named
 from builder.web.setup.fields import line, option
+from builder.web.setup.launch import walkthrough
 from builder.web.setup.outlook import launcher
-from builder.web.widgets import heading, link_button, text
+from builder.web.widgets import heading, link_button
+
+DEMO_STEPS = (
+    "Recorded model replies stand in for the authors, each with an order desk environment.",
+    "Inspection looks for reward hacks in them, and the leak screen for golden questions.",
+    "A small student is downloaded, and one copy trains on each environment.",
+    "The students and the untrained baseline are scored on questions that none of them saw.",
+)
 
 
 @ui.page("/runs/new", response_timeout=PATIENCE)
@@ -58,12 +66,7 @@ def _demo(quick: Contest, with_placebo: Contest) -> None:
     with heading("The demo contest", "The whole pipeline on your own machine, with no key and no GPU."):
         link_button("Set up your own", "/runs/new")
     with box("with-aside"):
-        with panel("What will happen"):
-            with box("walkthrough", "ol"):
-                text("li", "Recorded model replies stand in for the authors, each with an order desk environment.")
-                text("li", "Inspection looks for reward hacks in them, and the leak screen for golden questions.")
-                text("li", "A small student is downloaded, and one copy trains on each environment.")
-                text("li", "The students and the untrained baseline are scored on questions that none of them saw.")
+        with walkthrough(DEMO_STEPS):
             facts(
                 {
                     "Authors": ", ".join(author.name for author in quick.authors),
@@ -73,5 +76,7 @@ def _demo(quick: Contest, with_placebo: Contest) -> None:
             placebo = option(
                 "Add a placebo", "One more student, trained on an unrelated environment. Slower, but more telling."
             )
-            hint("You can close this tab while it runs, and cancel or resume it at any time.")
+            if len(quick.golden) == 1:
+                ui.link("To score on the real SupChain-Bench too, install it first", "/golden").classes("small")
+            hint("On a CPU it takes a while. You can close this tab, and cancel or resume it at any time.")
         launcher(lambda: with_placebo if placebo.value else quick, "Start the demo")

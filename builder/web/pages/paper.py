@@ -12,8 +12,8 @@ from builder.web.frame import reporting_errors
 from builder.web.golden import drafting
 from builder.web.golden.shell import ask_to_remove, golden_frame
 from builder.web.live import PATIENCE, Region, keep_fresh
-from builder.web.parts import box, copy_button, hint, labelled, notice, panel, verbatim
-from builder.web.runs.replies import MAX_REPLY
+from builder.web.parts import box, notice, panel
+from builder.web.pasting import paste_boxes, pasted
 from builder.web.widgets import button, heading, text
 
 
@@ -71,28 +71,11 @@ def _draw(draft: Draft | None, activity: drafting.Activity) -> None:
 def _paste_form(draft: Draft, awaited: drafts.Exchange) -> None:
     def send(event: GenericEventArguments) -> None:
         with reporting_errors():
-            if not isinstance(event.args, str):
-                raise TeachbackError(f"The reply is longer than {MAX_REPLY:,} characters. Paste only its code blocks.")
-            if not event.args.strip():
-                raise TeachbackError("The reply is empty.")
+            reply = pasted(event.args)
             if "disabled" not in sender.props:  # a double click must not answer the next prompt too
                 sender.props("disabled")
-                drafting.work_on(draft.name, event.args)
+                drafting.work_on(draft.name, reply)
 
     reading = f"Read part {len(draft.exchanges)} of {len(fitting.parts(draft))}" if awaited.reading else ""
-    with panel(reading or ("Repair the draft" if draft.failures else "Write the draft")), box("halves"):
-        with box("stack"):
-            text("h3", f"1. Give this prompt to {draft.writer}")
-            prompt = verbatim(awaited.prompt, "Prompt").classes("paste-box")
-            with box("cluster"):
-                copy_button("Copy the prompt", prompt)
-                hint("It is complete in itself, so a new chat will do.")
-        with box("stack"):
-            text("h3", "2. Paste the whole reply here")
-            reply = labelled(box("verbatim paste-box", "textarea"), "Reply").props("spellcheck=false")
-            read = f"""() => {{
-                const reply = document.getElementById('{reply.html_id}').value;
-                emit(reply.length > {MAX_REPLY} ? false : reply);
-            }}"""
-            with box("cluster end"):
-                sender = button("Send the reply", primary=True).on("click", send, js_handler=read)
+    with panel(reading or ("Repair the draft" if draft.failures else "Write the draft")):
+        sender = paste_boxes(awaited.prompt, draft.writer, send)

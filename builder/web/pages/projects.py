@@ -3,6 +3,7 @@
 from functools import partial
 
 from nicegui import ui
+from nicegui.run import io_bound
 
 from blocks.kinds import KINDS, ROOT
 from blocks.templates import TEMPLATES, template
@@ -11,6 +12,8 @@ from builder.store import projects
 from builder.store.tables import SavedProject
 from builder.web.edits import MAX_NAME, copy_of, renamed
 from builder.web.frame import frame, reporting_errors
+from builder.web.live import PATIENCE
+from builder.web.parts import confirm, count, dialog
 from builder.web.widgets import ago, button, empty_state, icon, link_button, text
 
 STEPS = {
@@ -19,10 +22,11 @@ STEPS = {
     "task": ("Students train", "on one apiece"),
     "train": ("A benchmark", "ranks them"),
 }
+FOR_GOOD = "This cannot be undone. Its runs are kept."
 
 
-@ui.page("/")
-def home_page() -> None:
+@ui.page("/", response_timeout=PATIENCE)
+async def home_page() -> None:
     ui.add_head_html('<link rel="stylesheet" href="/static/projects.css">')
     with frame("Projects"):
         _welcome()
@@ -32,10 +36,10 @@ def home_page() -> None:
                 button("Import", icon_name="file_upload").on(
                     "click", js_handler="() => import('/static/import-project.js').then((m) => m.importProject())"
                 )
-            _saved(ui.element("div").classes("tiles"))
+            await _saved(ui.element("div").classes("tiles"))
         with ui.element("section").classes("stack"):
             text("h2", "Start a project")
-            _starters()
+            _starters(await io_bound(lambda: [template(name) for name in TEMPLATES]))
 
 
 def _welcome() -> None:
@@ -59,40 +63,43 @@ def _welcome() -> None:
                     text("span", rest)
 
 
-def _starters() -> None:
+def _starters(templates: list[Project]) -> None:
     with ui.element("div").classes("tiles starters"):
         with ui.element("button").classes("card tile blank").on("click", partial(_start, Project()), args=[]):
             icon("add")
             text("b", "Blank project")
             text("span", "An empty canvas").classes("muted small")
-        for project in map(template, TEMPLATES):
+        for project in templates:
             with ui.element("button").classes("card tile").on("click", partial(_start, project), args=[]):
                 _miniature(project)
                 text("b", project.name)
                 text("span", _contents(project)).classes("muted small")
 
 
-def _start(project: Project) -> None:
+async def _start(project: Project) -> None:
     with reporting_errors():
-        ui.navigate.to(f"/projects/{projects.create(project).id}")
+        ui.navigate.to(f"/projects/{(await io_bound(projects.create, project)).id}")
 
 
-def _saved(tiles: ui.element) -> None:
+async def _saved(tiles: ui.element) -> None:
+    every = await io_bound(lambda: [(saved, loads(saved.body)) for saved in projects.every()])
     with tiles.clear():
-        every = projects.every()
         if not every:
             empty_state("widgets", "No projects yet", "Start from a template below, or from a blank canvas.")
-        for saved in every:
-            _tile(saved, tiles)
+        for saved, project in every:
+            _tile(saved, project, tiles)
 
 
-def _tile(saved: SavedProject, tiles: ui.element) -> None:
-    def copy() -> None:
-        with reporting_errors():
-            projects.create(copy_of(loads(projects.get(saved.id).body)))
-            _saved(tiles)
+def _tile(saved: SavedProject, project: Project, tiles: ui.element) -> None:
+    async def copy() -> None:
+        with tiles, reporting_errors():
+            await io_bound(lambda: projects.create(copy_of(loads(projects.get(saved.id).body))))
+            await _saved(tiles)
 
-    project = loads(saved.body)
+    async def delete() -> None:
+        await io_bound(projects.remove, saved.id)
+        await _saved(tiles)
+
     with ui.element("div").classes("card tile"):
         _miniature(project)
         ui.link(saved.name, f"/projects/{saved.id}").classes("tile-link")
@@ -104,38 +111,25 @@ def _tile(saved: SavedProject, tiles: ui.element) -> None:
                 ui.menu_item("Rename", lambda: _ask_name(saved, tiles))
                 ui.menu_item("Make a copy", copy)
                 ui.menu_item("Export").props(f"href=/api/projects/{saved.id}/file download")
-                ui.menu_item("Delete", lambda: _ask_to_delete(saved, tiles))
+                ui.menu_item("Delete", lambda: confirm("Delete", saved.name, FOR_GOOD, delete))
 
 
 def _ask_name(saved: SavedProject, tiles: ui.element) -> None:
-    def rename() -> None:
-        with reporting_errors():
-            latest = projects.get(saved.id)
-            projects.save(saved.id, renamed(loads(latest.body), name.value or ""), latest.revision)
-            dialog.close()
-            _saved(tiles)
+    def save(new_name: str) -> None:
+        latest = projects.get(saved.id)
+        projects.save(saved.id, renamed(loads(latest.body), new_name), latest.revision)
 
-    with ui.context.client.content, ui.dialog(value=True) as dialog, ui.card().classes("dialog"):
-        text("h2", "Rename the project")
+    async def rename() -> None:
+        with reporting_errors():
+            await io_bound(save, name.value or "")
+            await _saved(tiles)
+            question.close()
+
+    with dialog("Rename the project") as question:
         name = ui.input("Name", value=saved.name).props(f"autofocus maxlength={MAX_NAME}").on("keydown.enter", rename)
         with ui.element("div").classes("cluster end"):
-            button("Cancel", dialog.close)
+            button("Cancel", question.close)
             button("Rename", rename, primary=True)
-
-
-def _ask_to_delete(saved: SavedProject, tiles: ui.element) -> None:
-    def delete() -> None:
-        with reporting_errors():
-            projects.remove(saved.id)
-            dialog.close()
-            _saved(tiles)
-
-    with ui.context.client.content, ui.dialog(value=True) as dialog, ui.card().classes("dialog"):
-        text("h2", f"Delete “{saved.name}”?")
-        text("p", "This cannot be undone. Its runs are kept.").classes("muted")
-        with ui.element("div").classes("cluster end"):
-            button("Cancel", dialog.close)
-            button("Delete", delete).classes("danger")
 
 
 def _miniature(project: Project) -> None:
@@ -148,7 +142,5 @@ def _miniature(project: Project) -> None:
 
 
 def _contents(project: Project) -> str:
-    counts = {
-        KINDS[k].label.lower(): len(project.root.all(k)) for k, s in KINDS[ROOT].accepts.items() if s.most is None
-    }
-    return ", ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
+    repeatable = [kind for kind, slot in KINDS[ROOT].accepts.items() if slot.most is None]
+    return ", ".join(count(len(project.root.all(kind)), KINDS[kind].label.lower()) for kind in repeatable)

@@ -9,12 +9,11 @@ from builder.runs import lifecycle
 from builder.store import runs
 from builder.store.tables import Attempt
 from builder.web.frame import reporting_errors
-from builder.web.parts import box, copy_button, hint, labelled, notice, panel, verbatim
+from builder.web.parts import notice, panel
+from builder.web.pasting import MAX_REPLY as MAX_REPLY
+from builder.web.pasting import paste_boxes, pasted
 from builder.web.runs import steering
 from builder.web.runs.state import State, author_url
-from builder.web.widgets import button, text
-
-MAX_REPLY = 250_000  # characters; NiceGUI drops the connection on a message of over 1 MB
 
 Awaited = tuple[Attempt, list[str]]  # with the errors that refused the attempt before it
 
@@ -34,7 +33,7 @@ def reply_form(awaited: Awaited) -> None:
 
     async def send(event: GenericEventArguments) -> None:
         with page, reporting_errors():
-            await io_bound(_store, attempt, event.args)
+            await io_bound(_store, attempt, pasted(event.args))
             background_tasks.create(steering.see_inspected(attempt))
 
     title = f"{attempt.lane} needs repair {attempt.number}" if attempt.number else f"{attempt.lane} needs a reply"
@@ -43,27 +42,10 @@ def reply_form(awaited: Awaited) -> None:
             more = f" (and {len(errors) - 1} more)" if errors[1:] else ""
             with notice(f"Inspection refused the last reply. {errors[0]}{more}", "warn"):
                 ui.link("See the findings", author_url(attempt.run_id, attempt.lane))
-        with box("halves"):
-            with box("stack"):
-                text("h3", "1. Give this prompt to any chat")
-                prompt = verbatim(attempt.prompt, "Prompt").classes("paste-box")
-                with box("cluster"):
-                    copy_button("Copy the prompt", prompt)
-                    hint("It is complete in itself, so a new chat will do.")
-            with box("stack"):
-                text("h3", "2. Paste the whole reply here")
-                reply = labelled(box("verbatim paste-box", "textarea"), "Reply").props("spellcheck=false")
-                read = f"""() => {{
-                    const reply = document.getElementById('{reply.html_id}').value;
-                    emit(reply.length > {MAX_REPLY} ? false : reply);
-                }}"""
-                with box("cluster end"):
-                    button("Send the reply", primary=True).on("click", send, js_handler=read)
+        paste_boxes(attempt.prompt, "any chat", send)
 
 
-def _store(attempt: Attempt, reply: object) -> None:
-    if not isinstance(reply, str):
-        raise TeachbackError(f"The reply is longer than {MAX_REPLY:,} characters. Paste only its module.")
+def _store(attempt: Attempt, reply: str) -> None:
     if runs.attempts(attempt.run_id, attempt.lane)[attempt.number].reply is not None:
         raise TeachbackError("This prompt has already been answered.")
     lifecycle.paste_reply(attempt.run_id, attempt.lane, reply)
