@@ -21,7 +21,11 @@ expect.set_options(timeout=TIMEOUT_MS)
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("home")) as running:
+    home, verdicts = tmp_path_factory.mktemp("home"), tmp_path_factory.getbasetemp() / "verdicts"
+    for folder in (home / "golden", verdicts):
+        folder.mkdir(exist_ok=True)
+    (home / "golden" / ".verdicts").symlink_to(verdicts)  # so that the built-in benchmarks are verified only once
+    with Server(home) as running:
         yield running
 
 
