@@ -55,6 +55,7 @@ class Chat:
         self._client = openai.OpenAI(
             base_url=endpoint.base_url, api_key=self._key or "none", timeout=endpoint.timeout, max_retries=0
         )
+        self._url = str(self._client.base_url.join("chat/completions"))
         self._slots = threading.Semaphore(endpoint.concurrency)
         self._rejected: set[str] = set()
 
@@ -93,7 +94,7 @@ class Chat:
         with self._ledger.reserve(most) as bill:
             try:
                 # `chat.completions.create` would walk every message against its types again on each turn.
-                completion = self._read(self._client.post("/chat/completions", cast_to=str, content=body))
+                completion = self._read(self._client.post(self._url, cast_to=str, content=body))
             except openai.APITimeoutError:
                 bill.tokens, bill.cost = most.tokens, most.cost  # the server may have finished, and charged
                 raise _TryAgain(f"no answer within {self.endpoint.timeout:g} s.") from None

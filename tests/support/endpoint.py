@@ -48,7 +48,8 @@ class FakeEndpoint:
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 if (self.path, self.headers["Content-Type"]) != ("/v1/chat/completions", "application/json"):
-                    return self.send_error(404)
+                    self.send_error(404)
+                    return
                 with lock:
                     fake.requests.append(request)
                     fake.keys.append(self.headers["Authorization"])
