@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr
+from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from blocks.errors import TeachbackError
@@ -13,7 +13,6 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="TEACHBACK_", env_ignore_empty=True)
 
     home: Path = Field(default_factory=lambda: user_data_path("teachback"))
-    database_url: SecretStr | None = None  # of PostgreSQL; without it, SQLite in `home`
 
 
 def home(*parts: str) -> Path:

@@ -1,13 +1,12 @@
 """A contest as a value, and as a TOML file."""
 
-import tomllib
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from blocks.errors import TeachbackError
-from blocks.files import Strict, read_text, suggest, validate
+from blocks.files import Strict, beside, read_toml, suggest
 from blocks.settings import Method
 from builder.authoring.settings import AuthorSettings, FileAuthor, Name
 from students.environments.inspection import OVERRIDABLE
@@ -140,14 +139,7 @@ class Contest(Strict):
 
 def read_contest(path: Path) -> Contest:
     """Paths in the file are relative to it; in the result they are absolute."""
-    try:
-        contest = validate(Contest, tomllib.loads(read_text(path)), str(path))
-    except tomllib.TOMLDecodeError as error:
-        raise TeachbackError(f"{path}: {error}") from error
-
-    def near(name: str | Path) -> Path:
-        return (path.parent / Path(name).expanduser()).resolve()
-
+    contest, near = read_toml(Contest, path), partial(beside, path)
     authors = [
         a.model_copy(update={"path": tuple(map(near, a.paths))}) if isinstance(a, FileAuthor) else a
         for a in contest.authors

@@ -18,6 +18,7 @@ from builder.runs.jobs.work import Setting
 from builder.runs.playing import Cancelled, check_cancelled
 from builder.runs.preflight import Machine
 from builder.runs.progress import Progress
+from builder.runs.results.tally import keep_tally
 from builder.runs.schooling import Schooling
 from builder.runs.workers import Processes, Workers, cores
 from builder.store import runs
@@ -64,9 +65,8 @@ def _contest(run: Run) -> str:
         machine = _preflight(
             run, contest, Setting(train.student, contest.decoding, contest.limits, contest.recipe), ledger, workers
         )
-        if contest.workers is None and not workers.executor.remote:
-            room = int(preflight.memory_available(machine) / machine.memory_needed) if machine.device == "cpu" else 1
-            workers.count = max(1, min(workers.count, room))
+        if not workers.executor.remote:
+            workers.count = preflight.workers_that_fit(machine, workers.count, chosen=contest.workers is not None)
         while (sources := admit(run, contest, ledger)) is None:
             if lifecycle.awaited_replies(run.id):  # otherwise they were pasted in the meantime
                 return "waiting"
@@ -74,6 +74,7 @@ def _contest(run: Run) -> str:
             raise TeachbackError("No author delivered an environment that passed inspection and the leak screen.")
         Schooling(run, contest, train, machine, sources, workers).run()
     _play_references(run, contest, ledger)
+    keep_tally(run.id)
     return "done"
 
 

@@ -1,5 +1,6 @@
 """A stage that plays episodes."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,13 +10,15 @@ from builder.store.tables import Stage
 from students.loop import play_all
 from students.types import Assignment, Episode, Limits, Policy
 
+COUNT_SECONDS = 1  # between writes of a stage's count, which is only for show
+
 
 class Cancelled(Exception):
     """The user asked the run to stop."""
 
 
 def check_cancelled(run_id: str) -> None:
-    if runs.get(run_id).cancel_requested:
+    if runs.cancel_requested(run_id):
         raise Cancelled
 
 
@@ -28,9 +31,14 @@ def play_stage(
 ) -> Progress:
     """Store each episode as it ends, with its marking, and skip those that an earlier try graded."""
     graded = {outcome.key for outcome in episodes.outcomes(stage) if outcome.score is not None}
-    progress = Progress(stage, len(assignments), len(graded))
-    for episode in play_all([a for a in assignments if a.key not in graded], policy, limits):
-        episodes.add(stage, episode, mark(episode) if mark else None)
-        progress.advance(stage.done + 1)
-        check_cancelled(stage.run_id)
+    progress, done = Progress(stage, len(assignments), len(graded)), len(graded)
+    try:
+        for episode in play_all([a for a in assignments if a.key not in graded], policy, limits):
+            episodes.add(stage, episode, mark(episode) if mark else None)
+            done += 1
+            if time.time() - stage.updated_at >= COUNT_SECONDS:
+                progress.advance(done)
+            check_cancelled(stage.run_id)
+    finally:
+        progress.advance(done)
     return progress

@@ -131,7 +131,6 @@ def run_job(threads: int, target: str, arguments: tuple[Any, ...]) -> Any:
 
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # they make attention's backward pass slow
-    gc.collect()  # the last job's model hangs on in cycles
     module, function = target.split(":")
     try:
         return getattr(importlib.import_module(f"builder.runs.jobs.{module}"), function)(*arguments)
@@ -140,3 +139,6 @@ def run_job(threads: int, target: str, arguments: tuple[Any, ...]) -> Any:
             "The GPU ran out of memory. Lower decoding.batch, limits.max_tokens or recipe.layers, or choose "
             "a smaller student."
         ) from error
+    finally:
+        gc.collect()  # the job's model hangs on in cycles, and the next job may go to another process
+        torch.cuda.empty_cache()

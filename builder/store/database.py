@@ -1,6 +1,7 @@
 """Opening the database, which migrates it to the current format."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -17,9 +18,9 @@ from sqlmodel import Session, create_engine
 
 from blocks.errors import TeachbackError
 from blocks.extras import require_extra
-from builder.home import Settings, home
+from builder.home import home
 
-VARIABLE = "TEACHBACK_DATABASE_URL"
+VARIABLE = "TEACHBACK_DATABASE_URL"  # of PostgreSQL. Without it, the store is SQLite
 
 
 @contextmanager
@@ -40,12 +41,17 @@ def transaction() -> Iterator[Session]:
 
 def is_shared() -> bool:
     """Whether other machines can use the database too."""
-    return Settings().database_url is not None
+    return bool(os.environ.get(VARIABLE))
 
 
 def location() -> Path | URL:
-    secret = Settings().database_url
-    return home() / "teachback.db" if secret is None else _parse(secret.get_secret_value().strip())
+    return _location(os.environ.get("TEACHBACK_HOME"), os.environ.get(VARIABLE))
+
+
+@cache
+def _location(*variables: str | None) -> Path | URL:
+    """Reading the settings takes longer than most transactions, so they are read when a variable changes."""
+    return _parse(os.environ[VARIABLE].strip()) if is_shared() else home() / "teachback.db"
 
 
 @cache

@@ -1,8 +1,11 @@
 """Runs, their stages and their authors' attempts."""
 
 import time
+from functools import cache
 from typing import Any, TypeVar
 
+from sqlalchemy import Insert, Table, bindparam
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import SQLModel, col, func, select, update
 
 from blocks.errors import TeachbackError
@@ -11,12 +14,28 @@ from builder.store.tables import Attempt, Played, Run, Stage
 
 Row = TypeVar("Row", bound=SQLModel)
 
+_CANCEL_REQUESTED = select(Run.cancel_requested).where(Run.id == bindparam("run_id"))
+
 
 def put(row: Row) -> Row:
     """Insert the row, or replace the one with its key."""
+    table = SQLModel.metadata.tables[str(row.__tablename__)]
     with transaction() as session:
-        session.merge(row)
+        connection = session.connection()
+        connection.execute(_upsert(table, connection.dialect.name), {c.name: getattr(row, c.name) for c in table.c})
     return row
+
+
+@cache
+def _upsert(table: Table, dialect: str) -> Insert:
+    new = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    rest = {column.name: new.excluded[column.name] for column in table.c if not column.primary_key}
+    return new.on_conflict_do_update(index_elements=table.primary_key, set_=rest)
+
+
+def cancel_requested(run_id: str) -> bool:
+    with transaction() as session:
+        return bool(session.connection().scalar(_CANCEL_REQUESTED, {"run_id": run_id}))
 
 
 def get(run_id: str) -> Run:

@@ -1,10 +1,11 @@
 """Whole contests, with tiny students."""
 
 import json
+import pkgutil
 import signal
 import subprocess
 import sys
-import time
+import threading
 from collections import Counter
 
 import psutil
@@ -14,15 +15,18 @@ from blocks.errors import TeachbackError
 from blocks.kinds import DEFAULT_STUDENT
 from builder.runs import lifecycle, plan
 from builder.runs.execution import execute
+from builder.runs.jobs import shards
 from builder.runs.results.export import FORMATS
 from builder.runs.results.report import report
 from builder.store import episodes, runs
 from golden.orders.generated import supply_chain
 from students.environments.controls import control_source
 from students.policies.spending import CapReached
-from tests.support.contests import tiny_contest
-from tests.support.endpoint import says
+from tests.support.contests import Inline, tiny_contest
+from tests.support.endpoint import refuses, says
 from tests.support.modules import LOCKERS, fenced, graded_by, lockers, lockers_project
+from tests.support.processes import gone, kill, wait_for
+from tests.support.supchain import write_supchain
 
 KEY = "sk-test-9876543210"
 
@@ -36,12 +40,23 @@ def run_to_end(contest, project=None):
     return report(run_id)
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 300
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return value
+@pytest.fixture
+def inline(monkeypatch):
+    return Inline.install(monkeypatch)
+
+
+def interrupt(monkeypatch, run_id, target, when=lambda *arguments: True):
+    """Execute the run up to the first call of `target` for which `when` holds."""
+    real = pkgutil.resolve_name(target)
+
+    def stopping(*arguments):
+        if when(*arguments):
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(target, stopping)
+        execute(run_id)
 
 
 def test_real_weights_learn_their_environment(tmp_path):
@@ -60,7 +75,7 @@ def test_real_weights_learn_their_environment(tmp_path):
     assert (plan.adapter_folder(results.run, "filed", plan.GRPO) / "adapter_model.safetensors").is_file()
 
 
-def test_a_contest_with_every_kind_of_lane(tmp_path, tiny_llama, endpoint, monkeypatch, home):
+def test_a_contest_with_every_kind_of_lane(tmp_path, tiny_llama, endpoint, monkeypatch, home, inline):
     monkeypatch.setenv("LAB_KEY", KEY)
     leak = lockers("import re\n", f"import re  # {supply_chain().items[5].question}\n")
     replies = {"good": LOCKERS, "lax": graded_by("float(right)"), "leaky": leak, "silent": "No.", "player": "Done."}
@@ -71,7 +86,6 @@ def test_a_contest_with_every_kind_of_lane(tmp_path, tiny_llama, endpoint, monke
         method="auto",
         budget=600,
         seeds=[0, 1],
-        workers=2,
         authors=[
             hosted(endpoint, name, key_variable="LAB_KEY", input_price=2) for name in ("good", "lax", "leaky", "silent")
         ],
@@ -116,9 +130,7 @@ def test_a_contest_with_every_kind_of_lane(tmp_path, tiny_llama, endpoint, monke
     assert KEY.encode() not in stored + "".join(export(results.run) for export in FORMATS.values()).encode()
 
 
-def test_a_canary_in_the_benchmark_reaches_no_author_and_no_training_token(
-    tmp_path, tiny_llama, endpoint, supchain_data
-):
+def test_a_canary_in_the_benchmark_reaches_no_author_and_no_training_token(tmp_path, tiny_llama, endpoint, inline):
     from builder.runs.benchmarks import catalog
     from students.environments.contract import load
     from students.policies.decoding import Decoding
@@ -126,9 +138,7 @@ def test_a_canary_in_the_benchmark_reaches_no_author_and_no_training_token(
     from students.types import Episode
 
     canary, planted = "zebra-canary-7741", tmp_path / "planted"
-    planted.mkdir()
-    for path in supchain_data.glob("*.*"):
-        (planted / path.name).write_text(path.read_text().replace('{"question": "', f'{{"question": "{canary} '))
+    write_supchain(planted, prefix=f"{canary} ")
     catalog().add("supchain-bench", planted)
     endpoint.script(says("OK"), says(graded_by("1.0")), says(fenced(LOCKERS)))
     golden = [{"name": "supchain-bench", "sample": 3}]
@@ -153,7 +163,7 @@ def test_a_leak_in_the_spec_stops_the_run_before_any_request(tmp_path, endpoint)
     assert (endpoint.requests, report(run.id).status) == ([], "failed")
 
 
-def test_the_cap_stops_a_run_and_a_pasted_author_makes_it_wait(tmp_path, tiny_llama, endpoint):
+def test_the_cap_stops_a_run_and_a_pasted_author_makes_it_wait(tmp_path, tiny_llama, endpoint, inline):
     endpoint.script(says(LOCKERS))
     authors = [hosted(endpoint), {"kind": "pasted", "name": "me"}]
     run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, authors=authors, cap={"tokens": 2000})).id
@@ -169,22 +179,49 @@ def test_the_cap_stops_a_run_and_a_pasted_author_makes_it_wait(tmp_path, tiny_ll
     assert "Sorry." in awaited.prompt
 
 
-def test_after_kill_9_a_run_resumes_to_the_same_results_and_a_rerun_reuses_them(tmp_path, tiny_llama, endpoint):
+def test_an_author_whose_endpoint_was_down_is_asked_again_on_resuming(
+    tmp_path, tiny_llama, endpoint, inline, monkeypatch
+):
+    endpoint.script(refuses(503))
+    run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, authors=[hosted(endpoint, retries=0)])).id
+    with pytest.raises(TeachbackError, match="No author delivered"):
+        execute(run_id)
     endpoint.script(says(LOCKERS))
-    contest = tiny_contest(tmp_path, tiny_llama, authors=[hosted(endpoint)], budget=8000, reuse=False)
-    run_id = lifecycle.create(contest).id
-    process = psutil.Popen([sys.executable, "-m", "main", "runs", "resume"], stderr=subprocess.DEVNULL)
-    wait_for(lambda: runs.stage(run_id, "hosted", plan.GRPO).done or process.poll())
-    with pytest.raises(TeachbackError, match="already running"):
-        lifecycle.launch(run_id)
-    children = process.children(recursive=True)
-    process.kill()
-    process.wait()
-    wait_for(lambda: all(not child.is_running() or child.status() == "zombie" for child in children))
-    assert lifecycle.status(runs.get(run_id)) == "interrupted"
+    interrupt(monkeypatch, run_id, "builder.runs.jobs.learning.train")
+    assert (runs.stage(run_id, "hosted", plan.SCREEN).finished, report(run_id).failures) == (True, [])
+
+
+def test_ctrl_c_during_authoring_keeps_the_reply_in_flight_and_asks_for_no_repair(
+    tmp_path, tiny_llama, endpoint, inline
+):
+    def respond(request):
+        if len(endpoint.requests) == 2:  # the first is the preflight's
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return says("No.", delay=0.5)
+
+    endpoint.respond = respond
+    run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, authors=[hosted(endpoint)])).id
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        execute(run_id)
+    signal.signal(signal.SIGINT, handler)
+    assert ([attempt.reply for attempt in runs.attempts(run_id)], len(endpoint.requests)) == (["No."], 2)
+
+
+def test_an_interrupted_run_resumes_to_the_same_results_and_a_rerun_reuses_them(
+    tmp_path, tiny_llama, endpoint, inline, monkeypatch
+):
+    endpoint.script(says(LOCKERS))
+    contest = tiny_contest(tmp_path, tiny_llama, authors=[hosted(endpoint)], shard=2, reuse=False)
+    run_id, golden = lifecycle.create(contest).id, plan.golden_stage("supply-chain")
+    interrupt(monkeypatch, run_id, "builder.store.episodes.add", lambda stage, *_: stage.name == plan.GRPO)
     finished = [stage for stage in runs.stages(run_id) if stage.finished]
     assert plan.WARM_START in [stage.name for stage in finished]
+    interrupt(monkeypatch, run_id, "builder.store.episodes.add", lambda s, *_: (s.name, s.done) == (golden, 3))
+    batches, play_all = [], shards.play_all
+    monkeypatch.setattr(shards, "play_all", lambda due, *more: batches.append(len(due)) or play_all(due, *more))
     execute(run_id)
+    assert batches == [2] * 5  # the broken shard again, whole, and the baseline's four
     assert [runs.stage(run_id, stage.lane, stage.name) for stage in finished] == finished
     assert len(endpoint.requests) == 2
     resumed, unbroken, reused = (
@@ -200,27 +237,34 @@ def test_after_kill_9_a_run_resumes_to_the_same_results_and_a_rerun_reuses_them(
     assert "has been scored on supply-chain 3 times." in " ".join(reused.notes)
 
 
-@pytest.mark.parametrize("how", ["cancel", "Ctrl-C"])
-def test_a_run_stops_when_asked(tmp_path, tiny_llama, how):
+@pytest.mark.parametrize("how", ["cancel", "Ctrl-C", "kill -9"])
+def test_a_run_and_its_workers_stop_when_asked(tmp_path, tiny_llama, inline, monkeypatch, how):
     run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, budget=500_000)).id
-    command = [sys.executable, "-m", "main", "runs", "resume", "--json"]
-    process = subprocess.Popen(
-        command,
+    interrupt(monkeypatch, run_id, "builder.runs.jobs.learning.train")
+    process = psutil.Popen(
+        [sys.executable, "-m", "main", "runs", "resume", "--json"],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
-    wait_for(lambda: runs.stage(run_id, "filed", plan.AUTHORING).finished or process.poll())
-    lifecycle.cancel(run_id) if how == "cancel" else process.send_signal(signal.SIGINT)
+    workers = wait_for(lambda: [child for child in process.children() if "spawn_main" in "".join(child.cmdline())])
+    with pytest.raises(TeachbackError, match="already running"):
+        lifecycle.launch(run_id)
+    if how == "cancel":
+        lifecycle.cancel(run_id)
+    else:
+        process.send_signal(signal.SIGINT) if how == "Ctrl-C" else kill(process)
     printed, said = process.communicate(timeout=120)
-    assert (json.loads(printed)["run"], process.returncode) == (run_id, 1 if how == "cancel" else 130)
-    assert f"teachback runs resume {run_id}" in said
-    assert "Traceback" not in said
+    wait_for(lambda: gone(*workers))
     assert lifecycle.status(runs.get(run_id)) == ("cancelled" if how == "cancel" else "interrupted")
+    if how != "kill -9":
+        assert (json.loads(printed)["run"], process.returncode) == (run_id, 1 if how == "cancel" else 130)
+        assert f"teachback runs resume {run_id}" in said
+        assert "Traceback" not in said
 
 
-def test_the_positive_control_is_a_reference_row(tmp_path, tiny_llama):
+def test_the_positive_control_is_a_reference_row(tmp_path, tiny_llama, inline):
     (path := tmp_path / "desk.py").write_text(control_source("order_desk"))
     authors, controls = [{"kind": "file", "name": "filed", "path": str(path)}], {"placebo": False, "positive": True}
     settings = {"project": "order-desk", "method": "warm_start", "budget": 1, "authors": authors, "controls": controls}

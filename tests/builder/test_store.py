@@ -1,14 +1,62 @@
+import json
+import resource
 import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from blocks.errors import TeachbackError
-from blocks.templates import template
-from blocks.tree import loads
-from builder.store import database, projects, runs
+from blocks.spec import render
+from blocks.templates import open_project, template
+from blocks.tree import dumps, loads
+from builder.runs.results.export import FORMATS
+from builder.store import database, models, projects, runs
 from builder.store.tables import SQLModel
+
+RELEASED = Path(__file__).parents[1] / "fixtures" / "format-1"  # written by version 0.1.0; never regenerate it
+
+
+def test_a_format_1_project_opens_whole():
+    project = open_project(str(RELEASED / "project.json"))
+    assert json.loads(dumps(project)) == json.loads((RELEASED / "project.json").read_text())
+    assert render(project) == (RELEASED / "spec.txt").read_text()
+
+
+def test_the_first_database_format_opens_whole(home):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "teachback.db")) as connection:
+        connection.executescript((RELEASED / "database.sql").read_text())
+
+        def contents():
+            tables = ("project", "model", "run", "stage", "attempt", "episode")
+            return {table: connection.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
+
+        before = contents()
+        [run], [saved] = runs.every(), projects.every()
+        assert (contents(), all(before.values())) == (before, True)
+    test_the_migrations_build_the_tables()
+    assert loads(saved.body) == open_project(str(RELEASED / "project.json"))
+    assert models.every()["local"].key_variable == "LOCAL_KEY"
+    exported = {form: export(run.id) for form, export in FORMATS.items()}
+    results, rows = json.loads(exported["json"]), json.loads((RELEASED / "rows.json").read_text())
+    assert [{key: row[key] for key in rows[0]} for row in results["leaderboard"] + results["references"]] == rows
+    assert (results["status"], len(exported["episodes"].splitlines())) == ("done", len(before["episode"]))
+
+
+def test_a_database_that_cannot_grow_says_so_and_keeps_what_it_has():
+    saved, limits = [projects.create(template("calculator")).id], resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(TeachbackError, match="teachback.db: .*If the disk is full"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, limits[1]))
+        try:
+            for _ in range(100):
+                saved.append(projects.create(template("order-desk")).id)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    saved.append(projects.create(template("word-game")).id)
+    assert {project.id for project in projects.every()} == set(saved)
 
 
 def test_the_migrations_build_the_tables():

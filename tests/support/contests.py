@@ -1,7 +1,13 @@
 """A contest that takes seconds."""
 
+import importlib
+from concurrent.futures import Future
+
+import pytest
+
 from blocks.tree import dumps
 from builder.runs.contest import Contest
+from builder.runs.execution import execute
 from tests.support.modules import LOCKERS, fenced, lockers_project
 
 
@@ -23,3 +29,35 @@ def tiny_contest(folder, student, **changes):
         "recipe": {"held_out": 4, "group_size": 2},
     }
     return Contest.model_validate(settings | changes)
+
+
+class Inline:
+    """An executor that runs each job in the test's own process, which spares a worker its imports."""
+
+    def __init__(self, remote):
+        self.remote, self.jobs = remote, []
+
+    @classmethod
+    def install(cls, monkeypatch, remote=False):
+        executor = cls(remote)
+        monkeypatch.setattr("builder.runs.execution.Processes", lambda *_: executor)
+        return executor
+
+    def submit(self, job, at_once):
+        self.jobs.append(job)
+        (module, function), future = job[0].split(":"), Future()
+        future.set_result(getattr(importlib.import_module(f"builder.runs.jobs.{module}"), function)(*job[1]))
+        return future
+
+    def result(self, future):
+        return future.result()
+
+    def close(self, at_once):
+        pass
+
+
+def execute_inline(run_id):
+    with pytest.MonkeyPatch.context() as patch:
+        Inline.install(patch)
+        execute(run_id)
+    return run_id
