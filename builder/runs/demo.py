@@ -18,8 +18,15 @@ def demo_contest(placebo: bool = False) -> Contest:
         golden=(Golden(name="supply-chain", sample=SAMPLE), *real),
         controls=Controls(placebo=placebo),
         inspection=Inspection(trainability=False),
-        decoding=Decoding(max_turn_tokens=192, max_idle_calls=3),  # `solve`'s longest answers are about 160 tokens
-        recipe=Recipe(warm_start_share=0.8, held_out=12),
+        decoding=Decoding(max_turn_tokens=192, max_idle_calls=3, int8=True),  # `solve` answers in up to 160 tokens
+        recipe=Recipe(
+            backward_share=0.2,
+            budget_share=0.75,
+            warm_start_share=0.86,
+            longest_demonstration=1100,
+            group_size=3,
+            held_out=12,
+        ),
     )
 
 

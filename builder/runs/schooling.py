@@ -78,7 +78,7 @@ class Schooling:
         return str(stage.result["method"])
 
     def _plan_training(self, student: Student, method: str) -> list[Work]:
-        names, budget = TRAINING_STAGES[method], self._train.budget
+        names, budget = TRAINING_STAGES[method], self._contest.recipe.spent(self._train.budget)
         first = max(1, round(budget * self._contest.recipe.warm_start_share)) if len(names) > 1 else budget
         stages: list[Work] = []
         for name, tokens in zip(names, (first, max(1, budget - first)), strict=False):

@@ -34,6 +34,8 @@ class _Pass:
         for layer in self._stack.layers:
             x, trace = layer(x, self._turns, self._tree.attend)
             if self._kept or layer.parameters:
+                if self._stack.int8:  # whose own rounding is far coarser
+                    trace = Trace(*(part.bfloat16() for part in trace))
                 self._room -= sum(part.nbytes for part in trace)
                 self._kept.append((layer, trace if self._room > 0 else trace.x))
         self._last = x
@@ -45,29 +47,33 @@ class _Pass:
         dx.index_add_(0, self._rows, back(self._stack.head.backward(normed, d_logits, self.gradients)))
         while self._kept and dx.any():
             layer, kept = self._kept.pop()
-            trace = kept if isinstance(kept, Trace) else layer(kept, self._turns, self._tree.attend)[1]
+            trace = kept if isinstance(kept, Trace) else layer(kept.float(), self._turns, self._tree.attend)[1]
             self._through_mlp(layer, trace, dx)
             self._through_attention(layer, trace, dx)
 
     def _through_mlp(self, layer: Layer, trace: Trace, dx: torch.Tensor) -> None:
         rows = self._strongest(dx)
-        active, back = _pullback(gated, trace.gate_up.index_select(0, rows))
-        d_gate_up = back(layer.down.backward(active, dx.index_select(0, rows), self.gradients))
-        normed, back = _pullback(partial(norm, module=layer.second_norm), trace.middle.index_select(0, rows))
+        active, back = _pullback(gated, _take(trace.gate_up, rows))
+        d_gate_up = back(layer.down.backward(active, _take(dx, rows), self.gradients))
+        normed, back = _pullback(partial(norm, module=layer.second_norm), _take(trace.middle, rows))
         dx.index_add_(0, rows, back(layer.gate_up.backward(normed, d_gate_up, self.gradients)))
 
     def _through_attention(self, layer: Layer, trace: Trace, dx: torch.Tensor) -> None:
         asking = self._strongest(dx)
-        d_gathered = layer.out.backward(trace.gathered[asking], dx.index_select(0, asking), self.gradients)
-        (q, k, v), back = _pullback(partial(layer.heads, turns=self._turns), trace.qkv)
+        d_gathered = layer.out.backward(_take(trace.gathered, asking), _take(dx, asking), self.gradients)
+        (q, k, v), back = _pullback(partial(layer.heads, turns=self._turns), trace.qkv.float())
         d_qkv = back(self._tree.attend_backward(q, k, v, asking, d_gathered))
         rows = self._strongest(d_qkv)
-        normed, back = _pullback(partial(norm, module=layer.first_norm), trace.x.index_select(0, rows))
-        dx.index_add_(0, rows, back(layer.qkv.backward(normed, d_qkv.index_select(0, rows), self.gradients)))
+        normed, back = _pullback(partial(norm, module=layer.first_norm), _take(trace.x, rows))
+        dx.index_add_(0, rows, back(layer.qkv.backward(normed, _take(d_qkv, rows), self.gradients)))
 
     def _strongest(self, gradient: torch.Tensor) -> torch.Tensor:
         sizes = torch.linalg.vector_norm(gradient, dim=1)
         return sizes.topk(max(1, min(self._most, int(sizes.count_nonzero())))).indices.sort().values
+
+
+def _take(tensor: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+    return tensor.index_select(0, rows).float()
 
 
 def _pullback(function: Callable[[torch.Tensor], Any], x: torch.Tensor) -> tuple[Any, Callable[[Any], torch.Tensor]]:

@@ -12,7 +12,7 @@ from scipy.linalg import hadamard
 
 Product = Callable[[torch.Tensor], torch.Tensor]
 
-ROTATED = 64  # channels mixed at a time
+ROTATED = 32  # channels mixed at a time
 STEPS = 63  # each side of zero. AVX2 adds pairs of products in 16 bits, which 8-bit inputs would overflow
 
 

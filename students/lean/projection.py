@@ -1,5 +1,6 @@
 """Linear layers that read the same input, as one product with their LoRA terms added in place."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -43,19 +44,23 @@ class Projection:
 
     def __call__(self, x: torch.Tensor) -> torch.Tensor:
         y = self._product(x)
-        for lora in self._loras:
-            y[:, lora.columns].addmm_(x @ lora.a.T, lora.b.T, alpha=lora.scaling)
+        for lora, low in zip(self._loras, self._lowered(x), strict=True):
+            y[:, lora.columns].addmm_(low, lora.b.T, alpha=lora.scaling)
         return y if self._bias is None else y.add_(self._bias)
 
     def backward(self, x: torch.Tensor, dy: torch.Tensor, gradients: Gradients) -> torch.Tensor:
         """The gradient of `x`. Those of the adapter go into `gradients`."""
         dx = self._transposed(dy)
-        for lora in self._loras:
-            low = (dy[:, lora.columns] @ lora.b).mul_(lora.scaling)
-            gradients[lora.a] = low.T @ x
-            gradients[lora.b] = dy[:, lora.columns].T @ (x @ lora.a.T).mul_(lora.scaling)
-            dx.addmm_(low, lora.a)
+        for lora, low in zip(self._loras, self._lowered(x), strict=True):
+            d_low = (dy[:, lora.columns] @ lora.b).mul_(lora.scaling)
+            gradients[lora.a] = d_low.T @ x
+            gradients[lora.b] = (dy[:, lora.columns].T @ low).mul_(lora.scaling)
+            dx.addmm_(d_low, lora.a)
         return dx
+
+    def _lowered(self, x: torch.Tensor) -> Sequence[torch.Tensor]:
+        downs = [lora.a for lora in self._loras]
+        return (x @ torch.cat(downs).T).split([len(down) for down in downs], dim=1) if downs else ()
 
     @cached_property
     def _transposed(self) -> Product:

@@ -39,7 +39,7 @@ class Trace(NamedTuple):
 
 def norm(x: torch.Tensor, module: Any) -> torch.Tensor:
     mean_square = torch.linalg.vector_norm(x, dim=-1, keepdim=True).square() / x.shape[-1]
-    return x * torch.rsqrt(mean_square + module.variance_epsilon) * module.weight
+    return (x * torch.rsqrt(mean_square + module.variance_epsilon)).mul_(module.weight)
 
 
 def gated(gate_up: torch.Tensor) -> torch.Tensor:
@@ -57,10 +57,13 @@ class Layer:
         self.down = Projection(packing, block.mlp.down_proj)
         self.parameters = [p for part in (self.qkv, self.out, self.gate_up, self.down) for p in part.parameters]
 
-    def __call__(self, x: torch.Tensor, turns: torch.Tensor, attend: Attend) -> tuple[torch.Tensor, Trace]:
+    def __call__(
+        self, x: torch.Tensor, turns: torch.Tensor, attend: Attend, wanted: list[int] | slice = slice(None)
+    ) -> tuple[torch.Tensor, Trace]:
+        """The output at the `wanted` rows."""
         qkv = self.qkv(norm(x, self.first_norm))
         gathered = attend(*self.heads(qkv, turns))
-        middle = self.out(gathered).add_(x)
+        middle = self.out(gathered[wanted]).add_(x[wanted])
         gate_up = self.gate_up(norm(middle, self.second_norm))
         return self.down(gated(gate_up)).add_(middle), Trace(x, qkv, gathered, middle, gate_up)
 
@@ -70,7 +73,7 @@ class Layer:
         if hasattr(self._attention, "q_norm"):
             q, k = norm(q, self._attention.q_norm), norm(k, self._attention.k_norm)
         cos, sin = turns
-        q, k = (torch.addcmul(part * cos, part.roll(size // 2, -1), sin) for part in (q, k))
+        q, k = (part.roll(size // 2, -1).mul_(sin).addcmul_(part, cos) for part in (q, k))
         return q.transpose(0, 1), k.transpose(0, 1), v.transpose(0, 1)
 
 
@@ -79,6 +82,7 @@ class Stack:
 
     def __init__(self, model: Any, int8: bool = False) -> None:
         self._body, packing = model.get_decoder(), Packing(model.name_or_path, int8)
+        self.int8 = int8
         self.layers = [Layer(packing, block) for block in self._body.layers]
         self.last_norm = self._body.norm
         self.head = Projection(packing, model.get_output_embeddings())

@@ -151,9 +151,11 @@ class LeanRunner(PackedRunner):
 
     def _forward(self, tokens: list[int], positions: list[int], keep: list[int], spans: list[_Span]) -> torch.Tensor:
         x, turns = self._stack.embed(tokens, positions)
-        for index, layer in enumerate(self._stack.layers):
+        *lower, last = self._stack.layers
+        for index, layer in enumerate(lower):
             x, _ = layer(x, turns, partial(_attend, index, spans))
-        return self._stack.head(norm(x[keep], self._stack.last_norm))
+        x, _ = last(x, turns, partial(_attend, len(lower), spans), keep)
+        return self._stack.head(norm(x, self._stack.last_norm))
 
 
 def _attend(layer: int, spans: list[_Span], q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:

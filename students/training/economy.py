@@ -12,6 +12,8 @@ from peft.tuners.lora import Linear as LoraLinear
 from torch.utils.checkpoint import checkpoint
 from transformers.modeling_layers import GradientCheckpointingLayer
 
+from students.policies.footprint import ACTIVATION_SHARE, layer_bytes, logit_bytes
+
 CPU_ACTIVATION_BYTES = 1.2e9  # so that two workers fit in 6 GB, with the half again that the allocator wastes
 
 
@@ -40,12 +42,11 @@ def _too_many(model: Any, tokens: int, targets: int) -> list[Any]:
     """The trained layers whose activations will not fit. Only they pay for gradient checkpointing."""
     layers = [module for module in model.modules() if isinstance(module, GradientCheckpointingLayer)]
     trained = [layer for layer in layers if any(parameter.requires_grad for parameter in layer.parameters())]
-    width = model.config.hidden_size
-    wide = getattr(model.config, "intermediate_size", None) or 4 * width
-    kept = tokens * (10 * width + 4 * wide) * model.dtype.itemsize  # bytes a layer
-    logits = 4 * targets * model.config.vocab_size * torch.float32.itemsize  # the loss holds four such tensors
+    kept, logits = layer_bytes(model.config, tokens, model.dtype.itemsize), logit_bytes(model.config, targets)
     gpu = model.device.type == "cuda"
-    room = torch.cuda.get_device_properties(model.device).total_memory / 4 if gpu else CPU_ACTIVATION_BYTES
+    room = (
+        torch.cuda.get_device_properties(model.device).total_memory * ACTIVATION_SHARE if gpu else CPU_ACTIVATION_BYTES
+    )
     return trained[max(0, int((room - logits) / kept)) :]
 
 

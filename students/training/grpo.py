@@ -1,6 +1,5 @@
 """GRPO on the environment's own reward. This is the only file that touches TRL's experimental `rollout_func`."""
 
-import math
 import os
 import random
 from collections.abc import Sequence
@@ -47,7 +46,7 @@ def grpo(
     model = with_adapter(weights, recipe, seed)
     rollouts = _Rollouts(weights, module, recipe, limits, seed, shuffle_rewards)
     per_step = recipe.group_size * recipe.groups_per_step
-    together = math.gcd(recipe.group_size, SHARED_PASS) if suits(model) else 1
+    together = max(n for n in range(1, SHARED_PASS + 1) if recipe.group_size % n == 0) if suits(model) else 1
     steps = budget // (per_step * SHORTEST_EPISODE) + 1
 
     class Trainer(GRPOTrainer):

@@ -13,13 +13,19 @@ class Recipe(Strict):
     rank: int = Field(default=16, ge=1, le=512)  # of LoRA
     layers: int | None = Field(default=None, ge=1)  # adapt only this many top layers, which trains faster
     backward_share: float = Field(default=1.0, gt=0, le=1)  # of the tokens, on a CPU: see students/lean/backward.py
+    budget_share: float = Field(default=1.0, gt=0, le=1)  # to spend; unlike the budget, it leaves the spec alone
     warm_start_share: float = Field(default=0.75, gt=0, lt=1)  # of the budget, when GRPO follows
+    longest_demonstration: int | None = Field(default=None, ge=64)  # in tokens; shorter ones buy more steps
     warm_start_rate: float = Field(default=1e-3, gt=0)
     grpo_rate: float = Field(default=5e-5, gt=0)
     group_size: int = Field(default=4, ge=2, le=64)
     groups_per_step: int = Field(default=1, ge=1, le=256)
     temperature: float = Field(default=1.0, gt=0)
     held_out: int = Field(default=16, ge=2)  # seeds for measuring a student on its own environment
+
+    def spent(self, budget: int) -> int:
+        """Of the Train block's budget."""
+        return max(1, round(budget * self.budget_share))
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,10 @@ def warm_start(
     on_step: OnStep,
 ) -> None:
     """One episode a step, until `budget` tokens are spent. The adapter is saved in `folder`."""
-    shown = list(demonstrations(weights.dialect, module, budget, limits, seed))
+    longest = min(limits.max_tokens, recipe.longest_demonstration or limits.max_tokens)
+    shown = list(
+        demonstrations(weights.dialect, module, budget, limits.model_copy(update={"max_tokens": longest}), seed)
+    )
     model = with_adapter(weights, recipe, seed)
     likelihood = likelihood_for(model, weights.dialect.decoding.int8, recipe.backward_share)
 
