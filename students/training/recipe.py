@@ -12,7 +12,7 @@ from students.types import Episode
 class Recipe(Strict):
     rank: int = Field(default=16, ge=1, le=512)  # of LoRA
     layers: int | None = Field(default=None, ge=1)  # adapt only this many top layers, which trains faster
-    backward_share: float = Field(default=1.0, gt=0, le=1)  # of the tokens, on a CPU: see students/lean/backward.py
+    backward_share: float = Field(default=1.0, gt=0, le=1)  # of the tokens, on a CPU: see lean/backward.py
     budget_share: float = Field(default=1.0, gt=0, le=1)  # to spend; unlike the budget, it leaves the spec alone
     warm_start_share: float = Field(default=0.75, gt=0, lt=1)  # of the budget, when GRPO follows
     longest_demonstration: int | None = Field(default=None, ge=64)  # in tokens; shorter ones buy more steps

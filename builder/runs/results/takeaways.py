@@ -77,7 +77,7 @@ def student_bundle(run_id: str, name: str) -> Bundle:
         student=student,
         report=results,
         contest=contest,
-        budget=train_settings(loads(run.project)).budget,
+        budget=contest.recipe.spent(train_settings(loads(run.project)).budget),
         training=trained[student],
         rows=[row for row in results.leaderboard + results.references if row.student == name],
         baseline={row.golden: row.score for row in results.leaderboard if row.student == BASELINE},

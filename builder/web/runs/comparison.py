@@ -50,7 +50,7 @@ def compare(run_ids: list[str]) -> Comparison:
             "Authors": ", ".join(author.name for author in state.contest.authors),
             "Student": results.student,
             "Method": METHODS[results.method or train.method],
-            "Budget": f"{train.budget:,} tokens",
+            "Budget": f"{state.contest.recipe.spent(train.budget):,} tokens",
             "Spec": results.spec_hash[:12],
             "Benchmarks": ", ".join(golden.label for golden in state.contest.golden),
             "Episode limits": f"{state.contest.limits.max_calls} calls, {state.contest.limits.max_tokens:,} tokens",

@@ -42,7 +42,7 @@ def record(first: State) -> Callable[[State], None]:
             {
                 "Student": train.student,
                 "Method": METHODS[result(plan.METHOD).get("method", train.method)],
-                "Budget": f"{train.budget:,} tokens for each student",
+                "Budget": f"{contest.recipe.spent(train.budget):,} tokens for each student",
                 "Repeats": f"{count(contest.environments, 'environment')} per author, "
                 + count(len(contest.seeds), "training seed"),
                 "Call format": preflight.get("machine", {}).get("call_format", "Not known yet"),

@@ -53,7 +53,7 @@ def outlook(contest: Contest) -> Outlook:
     summary = {
         "Student": train.student,
         "Method": METHODS[train.method],
-        "Training": f"{count(len(students), 'student')}, {train.budget:,} tokens each",
+        "Training": f"{count(len(students), 'student')}, {contest.recipe.spent(train.budget):,} tokens each",
     }
     benchmarks = [
         Power(
