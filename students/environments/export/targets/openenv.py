@@ -64,8 +64,8 @@ class World(Environment):
             reward = session.finish(str(action.arguments.get("answer", "")))
             return CallToolObservation(tool_name=SUBMIT.name, done=True, reward=reward)
         output = session.call(action.tool_name, action.arguments)
-        ending = {"done": True, "reward": session.finish("")} if session.over else {}
-        return CallToolObservation(tool_name=action.tool_name, result=output, **ending)
+        earned = session.finish("") if session.over else None
+        return CallToolObservation(tool_name=action.tool_name, result=output, done=session.over, reward=earned)
 
     def close(self) -> None:
         if self._session:
