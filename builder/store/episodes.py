@@ -50,8 +50,8 @@ def outcomes(stage: Stage) -> list[Outcome]:
 def outcomes_of(stages: Sequence[Stage]) -> list[list[Outcome]]:
     """Each stage's, by key. Few measures differ, so equal ones are parsed once and shared."""
     parse = cache(json.loads)
-    columns: list[Any] = [Played.key, Played.score, cast(Played.measures, Text), Played.calls, Played.valid_calls]
-    query = select(*columns, Played.ending).where(*_ANY_STAGE).order_by(Played.key)
+    columns = [cast(Played.measures, Text) if name == "measures" else getattr(Played, name) for name in Outcome._fields]
+    query = select(*columns).where(*_ANY_STAGE).order_by(Played.key)
     with transaction() as session:
         return [
             [

@@ -11,7 +11,7 @@ from builder.store.tables import Run, Stage
 def versions() -> list[dict[str, str]]:
     """Each run's."""
     with transaction() as session:
-        return list(session.exec(select(Run.versions)))
+        return list(session.exec(select(col(Run.versions))))
 
 
 def lanes_through(names: Collection[str]) -> dict[str, list[str]]:

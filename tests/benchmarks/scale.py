@@ -25,11 +25,11 @@ import psutil
 from playwright.sync_api import sync_playwright
 from sqlmodel import func, select
 
-from builder.runs import lifecycle, plan
+from builder.runs import plan
 from builder.runs.playing import play_stage
 from builder.store import episodes, runs
 from builder.store.database import transaction
-from builder.store.tables import Played
+from builder.store.tables import Played, Run
 from builder.web.runs.state import author_url
 from golden.statistics import compare
 from students.environments.authored import assignments, solver
@@ -69,8 +69,8 @@ def one_contest():
 
 def play(count):
     contest, module = contest_of(1), load(LOCKERS)
+    stage = runs.stage(runs.put(Run(id="run", name="Growth", settings={})).id, "student", "held out")
     began, began_cpu = time.perf_counter(), time.process_time()
-    stage = runs.stage(lifecycle.create(contest).id, "student", "held out")
     play_stage(stage, assignments(module, range(count)), solver(module), contest.limits).finish()
     rewards = {outcome.key: outcome.score for outcome in episodes.outcomes(stage)}
     assert compare([[rewards]], [[dict.fromkeys(rewards, 0)]], dict.fromkeys(rewards, 1)).questions == count

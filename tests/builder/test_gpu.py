@@ -56,6 +56,11 @@ def test_qwen3_8b_fits_a_large_card_and_is_refused_on_a_small_one(survey, card, 
     assert ("smaller student" in check.message) == (status != "ok")
 
 
+def test_the_estimates_are_those_in_the_docs(survey):
+    found = [survey(80, engine) for engine in ("torch", "vllm")]
+    assert [(round(m.memory_least / 1e9), round(m.memory_needed / 1e9)) for m in found] == [(21, 41), (51, 71)]
+
+
 def test_students_take_turns_on_a_card(survey):
     found = survey(80)
     roomy, full = (found.model_copy(update={"device_memory": free}) for free in (2.5 * found.memory_needed, 0))

@@ -1,5 +1,7 @@
 """The queries that keep large stores fast give what reading every episode gives."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -12,7 +14,15 @@ from builder.web.runs.grid import read_grid
 from builder.web.runs.state import read_state
 from golden.statistics import MOST_KEPT, RESAMPLES, _question_variance
 from students.types import Episode
+from tests.support.postgres import postgres
 from tests.support.stock import contest_of, stock
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def each_database(request, monkeypatch):
+    with postgres() if request.param == "postgresql" else nullcontext("") as url:
+        monkeypatch.setenv("TEACHBACK_DATABASE_URL", url)
+        yield
 
 
 def stage_of(lane, **rewards):
@@ -24,8 +34,9 @@ def stage_of(lane, **rewards):
     return stage
 
 
-def test_only_a_stage_with_nothing_but_failures_is_ungraded():
+def test_only_a_stage_with_nothing_but_failures_is_ungraded(each_database):
     stages = [stage_of("lost", a=None, b=None), stage_of("partly", a=None, b=0), stage_of("empty")]
+    assert episodes.facts_of(stages[1:2], {"b"}) == [{"b": [{"label": "b", "found": True}]}]
     assert episodes.ungraded("run") == [("lost", "suite")]
     assert episodes.scores_of(stages) == [{"a": None, "b": None}, {"a": None, "b": 0}, {}]
     assert [[o.measures for o in own] for own in episodes.outcomes_of(stages[1:])] == [
@@ -34,7 +45,7 @@ def test_only_a_stage_with_nothing_but_failures_is_ungraded():
     ]
 
 
-def test_a_copy_is_whole_and_replaces_only_its_own_keys():
+def test_a_copy_is_whole_and_replaces_only_its_own_keys(each_database):
     source, target = stage_of("source", a=1, b=None), stage_of("target", a=0, c=0.5)
     before = [played.model_dump() for played in episodes.of_stage(source)]
     episodes.copy(source, target)
@@ -86,10 +97,11 @@ def test_a_large_contests_scores_are_kept_until_a_stage_changes(home, monkeypatc
     assert [(f.author, f.reason[-9:]) for f in report(run_id).failures] == [("author 1", "It broke.")]
 
 
-def test_a_lane_is_through_when_its_last_stage_has_ended_well():
+def test_a_lane_is_through_when_its_last_stage_has_ended_well(each_database):
     runs.put(Run(id="run", name="", settings={}))
     ends = {"well": {"finished": True}, "broken": {"finished": True, "error": "No."}, "busy": {}}
     for lane, end in ends.items():
         runs.put(Stage(run_id="run", lane=lane, name="b", position=1, finished=True))
         runs.put(Stage(run_id="run", lane=lane, name="a", position=2, **end))
+    assert overview.versions() == [{}]
     assert overview.lanes_through(["a", "b"]) == {"run": ["well"]}

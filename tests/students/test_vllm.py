@@ -25,11 +25,12 @@ from students.policies.vllm_engine import VARIABLE, Engine, Request, vllm_python
 from students.policies.vllm_policy import VllmPolicy
 from students.policies.weights import load_weights
 from students.training.adapters import with_adapter
+from students.training.grpo import grpo
 from students.training.likelihood import target_logprobs
 from students.training.recipe import Recipe
 from students.types import Limits
 from tests.support.contests import tiny_contest
-from tests.support.modules import LOCKERS
+from tests.support.modules import LOCKERS, graded_by
 from tests.support.vllm_stand_in import python_with_stand_in
 
 DECODING = Decoding(engine="vllm", batch=2, max_turn_tokens=96)
@@ -48,10 +49,12 @@ def weights(request, tmp_path_factory):
     """In training. The student is made fond of opening a call, closing a string and ending its turn."""
     folder = shutil.copytree(request.getfixturevalue(request.param), tmp_path_factory.mktemp("fond") / "student")
     bare = load_weights(str(folder), DECODING)
-    head, opening = bare.model.lm_head.weight.data, "<tool_call>" if bare.dialect.tagged else 'open_locker(locker="'
+    head = bare.model.lm_head.weight.data
     bare.model.model.embed_tokens.weight.data[:, 0], head[:, 0] = 10, 0  # so that the head's first column is a bias
-    for text, bias in {opening: 1.5, '"': 1.3, "<|im_end|>": 1.2}.items():
-        head[bare.dialect.grammar.encode(text)[0], 0] = bias
+    for token in range(len(head)):
+        text = bare.dialect.decode([token])
+        head[token, 0] = {"<tool_call>": 3, "<|im_end|>": 2.8}.get(text, 2.2 * text.startswith('"'))
+    head[bare.dialect.grammar.encode("Answer:")[0], 0] = -3
     bare.model.save_pretrained(folder)
     weights = load_weights(str(folder), DECODING)
     with_adapter(weights, Recipe(rank=4), 0)
@@ -63,6 +66,10 @@ def nudged(weights):
         if "lora_B" in name:
             parameter.data += torch.randn_like(parameter) / 20
     return weights
+
+
+def engines():
+    return {child for child in psutil.Process().children() if "vllm_process.py" in " ".join(child.cmdline())}
 
 
 def play(policy, seeds=range(3), limits=LIMITS):
@@ -79,7 +86,7 @@ def test_greedy_episodes_and_tapes_are_the_local_policys(weights):
     local = LocalPolicy(weights, LIMITS, keep_tapes=True)
     played, tapes = rollouts(weights, 0)
     assert played == play(local)
-    assert any(not call.failed for episode in played.values() for call in episode.calls)
+    assert any(not call.fault for episode in played.values() for call in episode.calls)
     for key, tape in tapes.items():
         assert [segment.ids for segment in tape.segments] == [segment.ids for segment in local.tapes[key].segments]
         chosen = [[(target.position, id(target.allowed)) for target in t.targets] for t in (tape, local.tapes[key])]
@@ -89,15 +96,15 @@ def test_greedy_episodes_and_tapes_are_the_local_policys(weights):
 def test_each_step_samples_the_current_adapter_under_the_mask_that_training_uses(weights):
     for _ in range(2):
         nudged(weights)
-        for tape in rollouts(weights, 0.8, seeds=range(2))[1].values():
+        for tape in rollouts(weights, 2, seeds=range(2))[1].values():
             sampled = torch.tensor([target.logprob for target in tape.targets])
-            torch.testing.assert_close(target_logprobs(weights.model, tape, 0.8), sampled, atol=1e-3, rtol=0)
+            torch.testing.assert_close(target_logprobs(weights.model, tape, 2), sampled, atol=1e-3, rtol=0)
 
 
 def test_an_episodes_draws_depend_on_the_seed_and_not_on_its_batch(weights):
-    [alone] = rollouts(weights, 1, seeds=[1])[0].values()
-    assert rollouts(weights, 1, seeds=range(2))[0][alone.key] == alone
-    assert rollouts(weights, 1, seed=1, seeds=[1])[0][alone.key] != alone
+    [alone] = rollouts(weights, 2, seeds=[1])[0].values()
+    assert rollouts(weights, 2, seeds=range(2))[0][alone.key] == alone
+    assert rollouts(weights, 2, seed=1, seeds=[1])[0][alone.key] != alone
 
 
 def test_an_engine_that_ignores_the_mask_is_caught(weights):
@@ -135,9 +142,9 @@ def test_evaluation_keeps_the_limits_measures_the_adapter_and_frees_the_engine(w
             weights.dialect.context(play(do_nothing())["0"].model_copy(update={"turns": []}))
         )
     )
-    limits, before = Limits(max_tokens=prompt + 3), set(psutil.Process().children())
+    limits, before = Limits(max_tokens=prompt + 3), engines()
     policy, effect = student_policy(student, DECODING, limits, tmp_path / "adapter")
-    [process] = set(psutil.Process().children()) - before
+    [process] = engines() - before
     played = play(policy, limits=limits)
     assert played == play(LocalPolicy(weights, limits), limits=limits)
     assert "out_of_tokens" in {episode.ending for episode in played.values()}
@@ -161,6 +168,16 @@ def test_an_engine_that_cannot_start_says_why(tiny_qwen3, tmp_path, monkeypatch,
     engine.submit(Request([1]))
     with pytest.raises(TeachbackError, match=words):
         engine.collect(None)
+
+
+@pytest.mark.slow
+def test_grpo_learns_from_rollouts_on_one_engine(tiny_qwen3, tmp_path):
+    student, steps = load_weights(tiny_qwen3, Decoding(engine="vllm", max_turn_tokens=8)), []
+    module, before = load(graded_by("sum(answer.encode()) % 97 / 97")), engines()
+    grpo(student, module, 1800, Recipe(group_size=2), LIMITS, 0, tmp_path / "adapter", steps.append)
+    assert len(steps) > 1
+    assert all(step.metrics["gradient"] > 0 for step in steps)
+    assert len(engines() - before) == 1
 
 
 @pytest.mark.slow

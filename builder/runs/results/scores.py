@@ -24,9 +24,8 @@ class Scores:
         self._stages = {(s.lane, s.name): s for s in stages if s.finished and not s.error}
         evaluations = {key: s for key, s in self._stages.items() if s.name not in (WARM_START, GRPO)}
         self._played = dict(zip(evaluations, episodes.outcomes_of(list(evaluations.values())), strict=True))
-        self._rewards, self._weights, self._column = map(
-            cache, (self._read_rewards, self._read_weights, self._read_column)
-        )
+        self._rewards, self._weights = cache(self._read_rewards), cache(self._read_weights)
+        self._column = cache(self._read_column)
         self._arms, self._placebo = cache(self._group_arms), cache(self._compare_placebo)
         self.students = plan.students(contest, [lane for lane, name in self._stages if name == plan.SCREEN])
 
