@@ -2,7 +2,10 @@
 
 import logging
 import os
+import sys
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from blocks.errors import TeachbackError
@@ -31,15 +34,18 @@ class Cluster:
         require_executor("ray")
         self._run_id, self._cpus = run_id, resources.cpus or 1
         self._tasks: dict[Future[Any], Any] = {}
-        self._ray = ray = _join()
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        gpus = int(any(node.get("GPU") for node in nodes)) if resources.gpus is None else resources.gpus
-        if not any(node.get("CPU", 0) >= self._cpus and node.get("GPU", 0) >= gpus for node in nodes):
-            ray.shutdown()
-            raise TeachbackError(
-                f"No node of the Ray cluster has {self._cpus} CPU and {gpus:g} GPU for a task. Add one, or lower "
-                "resources.cpus or resources.gpus."
-            )
+        with ExitStack() as joined:
+            joined.enter_context(_without_stdout())
+            self._ray = ray = _join()
+            joined.callback(ray.shutdown)
+            nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+            gpus = int(any(node.get("GPU") for node in nodes)) if resources.gpus is None else resources.gpus
+            if not any(node.get("CPU", 0) >= self._cpus and node.get("GPU", 0) >= gpus for node in nodes):
+                raise TeachbackError(
+                    f"No node of the Ray cluster has {self._cpus} CPU and {gpus:g} GPU for a task. Add one, or lower "
+                    "resources.cpus or resources.gpus."
+                )
+            self._joined = joined.pop_all()
         self._task = ray.remote(num_cpus=self._cpus, num_gpus=gpus, max_retries=RETRIES)(_on_node)
 
     def submit(self, job: Job, at_once: int) -> Future[Any]:
@@ -62,10 +68,24 @@ class Cluster:
             ) from error
 
     def close(self, at_once: bool) -> None:
-        for future, task in self._tasks.items():
-            if not future.done():
-                self._ray.cancel(task, force=True)
-        self._ray.shutdown()
+        with self._joined:
+            for future, task in self._tasks.items():
+                if not future.done():
+                    self._ray.cancel(task, force=True)
+
+
+@contextmanager
+def _without_stdout() -> Iterator[None]:
+    """Ray reports a lost worker on standard output, which belongs to --json."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def _join() -> Any:

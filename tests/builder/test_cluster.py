@@ -139,11 +139,8 @@ def test_postgresql_stores_what_sqlite_does(server, monkeypatch, tmp_path):
 def test_ray_gives_the_local_results_though_a_worker_and_a_node_are_killed(
     planted, server, tiny_llama, tmp_path, home, monkeypatch
 ):
-    settings = {"golden": [planted.name], "seeds": [0, 1], "shard": 2, "budget": 4000, "resources": {"cpus": 1}}
+    settings = {"golden": [planted.name], "seeds": [0, 1], "shard": 2, "budget": 2400, "resources": {"cpus": 1}}
     contest = tiny_contest(tmp_path, tiny_llama, **settings)
-    local = execute_inline(lifecycle.create(contest).id)
-    expected = report(local).model_dump(mode="json"), FORMATS["episodes"](local)
-
     monkeypatch.setenv(VARIABLE, server)
     run_id = lifecycle.create(contest.model_copy(update={"workers": None})).id
     with ray_cluster() as cluster:
@@ -177,10 +174,12 @@ def test_ray_gives_the_local_results_though_a_worker_and_a_node_are_killed(
         trained = [{path.parts[-3] for path in node.rglob("*.safetensors")} for node in nodes]
         assert (len(trained[0]), bool(trained[1])) == (2, True)  # the first was sent what the second had trained
         assert (holding(CANARY, *nodes), holding(PASSWORD, cluster.folder, home)) == ([], [])
-    results = json.loads(printed)
+    results, played = json.loads(printed), FORMATS["episodes"](run_id)
+    assert PASSWORD not in printed + said + FORMATS["json"](run_id)
+    monkeypatch.delenv(VARIABLE)
+    local = execute_inline(lifecycle.create(contest).id)
     for part in ("leaderboard", "references", "learning"):
-        assert results[part] == expected[0][part]
-    assert FORMATS["episodes"](run_id) == expected[1]
+        assert results[part] == report(local).model_dump(mode="json")[part]
+    assert played == FORMATS["episodes"](local)
     assert len({row["adapter_effect"] for row in results["leaderboard"]}) == 3
     assert len(list((home / "runs" / run_id).rglob("*.safetensors"))) == 4
-    assert PASSWORD not in printed + said + FORMATS["json"](run_id)

@@ -21,6 +21,7 @@ PATIENCE = {  # for a busy machine
     "RAY_raylet_start_wait_time_s": "300",
     "RAY_worker_register_timeout_seconds": "300",
     "RAY_agent_register_timeout_ms": "300000",
+    "RAY_enable_worker_prestart": "0",
     "RAY_health_check_timeout_ms": "60000",
 }
 
@@ -76,15 +77,24 @@ def ray_cluster():
 
 
 def _serve(folder):
+    from ray._private.node import Node
+    from ray._raylet import DASHBOARD_AGENT_LISTEN_PORT_NAME, persist_port
     from ray.cluster_utils import Cluster
 
+    def start_raylet(node, *arguments, start=Node.start_raylet, **options):
+        # A raylet dies unless it hears within 15 s that its node serves no dashboard, which a busy machine misses.
+        persist_port(node.get_session_dir_path(), node.node_id, DASHBOARD_AGENT_LISTEN_PORT_NAME, -1)
+        start(node, *arguments, **options)
+
+    Node.start_raylet = start_raylet
     cluster, raylets = Cluster(), []
+    lean = {"include_dashboard": False, "include_log_monitor": False, "no_monitor": True}
     for name, port in (("first", 7100), ("second", 7200)):
         os.environ["TEACHBACK_HOME"] = str(folder / name)
         # A node waits only seconds for agents that choose their own ports. In this namespace all are free.
-        agents = ("metrics_agent", "metrics_export", "dashboard_agent_listen", "runtime_env_agent")
+        agents = ("metrics_agent", "metrics_export", "runtime_env_agent")
         ports = {f"{agent}_port": port + number for number, agent in enumerate(agents)}
-        node = cluster.add_node(include_dashboard=False, no_monitor=True, node_ip_address="127.0.0.1", **ports)
+        node = cluster.add_node(node_ip_address="127.0.0.1", **ports, **lean)
         raylets.append(node.all_processes["raylet"][0].process.pid)
     (folder / "nearly").write_text(json.dumps([cluster.address, raylets]))
     (folder / "nearly").rename(folder / "ready")
