@@ -1,5 +1,6 @@
 """What a run leaves that is of use elsewhere: its accepted environments and its trained students."""
 
+import json
 import re
 from importlib.resources import files
 
@@ -84,7 +85,7 @@ def student_bundle(run_id: str, name: str) -> Bundle:
         learning=next((row for row in results.learning if row.student == name), None),
         source_hash=digest(source),
         system=form.messages(example)[0]["content"],
-        schemas=form.schemas(example),
+        schemas=(schemas := form.schemas(example)) and json.dumps(schemas, indent=2, ensure_ascii=False),
     )
     made = {"README.md": card.encode(), "environment.txt": source.encode()}
     safe = re.sub(r"[^A-Za-z0-9]+", "-", f"{run_id} {name}").strip("-")
