@@ -13,7 +13,7 @@ from builder.web.parts import box, hint, labelled, styled_frame
 from builder.web.runs.grid import Grid, draw_grid, read_scores, with_details
 from builder.web.runs.header import header
 from builder.web.runs.side_by_side import open_transcripts
-from builder.web.runs.state import read_state
+from builder.web.runs.state import State, read_state
 from builder.web.widgets import empty_state
 
 PAGE_SIZE = 40
@@ -25,6 +25,7 @@ LEGEND = (
 
 @ui.page("/runs/{run_id}/questions", response_timeout=PATIENCE)
 async def questions_page(run_id: str) -> None:
+    state: State
     grid = Grid([], [], [])
     read_for: tuple[object, ...] = ()
 
