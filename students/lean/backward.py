@@ -18,7 +18,7 @@ from students.lean.tree import Tree
 
 def logits_at(stack: Stack, tree: Tree, rows: torch.Tensor, share: float, room: float) -> torch.Tensor:
     """Layers whose traces will not fit in `room` bytes keep their input alone, and are computed again."""
-    parameters = [p for part in (*stack.layers, stack.head) for p in part.parameters]
+    parameters = [p for layer in stack.layers for p in layer.parameters] + stack.head.parameters
     return torch.as_tensor(_Step.apply(_Pass(stack, tree, rows, share, room), *parameters))
 
 

@@ -165,7 +165,7 @@ def _attend(layer: int, spans: list[_Span], q: torch.Tensor, k: torch.Tensor, v:
         stored = span.layers[layer]
         stored[:, :, span.known :] = fresh[:, :, span.rows]
         asked = q[:, span.rows].reshape(1, len(k), -1, size)
-        outputs.append(scaled_dot_product_attention(asked, *stored.split(1), span.mask).reshape(heads, -1, size))
+        outputs.append(scaled_dot_product_attention(asked, stored[:1], stored[1:], span.mask).reshape(heads, -1, size))
     return torch.cat(outputs, dim=1).transpose(0, 1).flatten(1)
 
 
