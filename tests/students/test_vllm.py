@@ -53,7 +53,7 @@ def weights(request, tmp_path_factory):
     bare.model.model.embed_tokens.weight.data[:, 0], head[:, 0] = 10, 0  # so that the head's first column is a bias
     for token in range(len(head)):
         text = bare.dialect.decode([token])
-        head[token, 0] = {"<tool_call>": 3, "<|im_end|>": 2.8}.get(text, 2.2 * text.startswith('"'))
+        head[token, 0] = {"<tool_call>": 5, "<|im_end|>": 4}.get(text, 3 * text.startswith('"'))
     head[bare.dialect.grammar.encode("Answer:")[0], 0] = -3
     bare.model.save_pretrained(folder)
     weights = load_weights(str(folder), DECODING)
