@@ -4,7 +4,7 @@ BIN := .venv/bin
 # pip would compile every file of every package. Only those that are imported need it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo serve bench lint test test-full browser postgres
+.PHONY: install demo serve bench lint test test-full pytest browser chromium postgres
 
 install: .venv/installed
 
@@ -31,16 +31,22 @@ lint: install
 	$(BIN)/lint-imports
 
 # The browser tests use a Chromium on PATH, or else Playwright's own.
-browser: install
-	@command -v chromium >/dev/null \
-	  || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
-	  || $(BIN)/playwright install chromium
+chromium:
+	@command -v chromium >/dev/null || [ "$$(id -u)" != 0 ] \
+	  || { apt-get update -qq && apt-get install -y -qq chromium; } || true
+
+browser: install chromium
+	@command -v chromium >/dev/null || $(BIN)/playwright install chromium
 
 # Two files at a time, on a thread each.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
-test: lint browser
+pytest: browser
 	$(PYTEST)
+
+# The two installs overlap, and so do the two checks.
+test:
+	$(MAKE) --no-print-directory -j2 lint pytest
 
 postgres:
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 \

@@ -56,6 +56,7 @@ def demo(
     placebo: Annotated[bool, typer.Option(help="Train a placebo student too.")] = False,
     as_json: Json = False,
     executor: runs.Executor = None,
+    exact: Annotated[bool, typer.Option(help="Spend the whole budget, with no lossy lever. It takes longer.")] = False,
 ) -> None:
     """Run a contest between two recorded environments. It needs no key and no GPU."""
     from builder.cli.watch import follow
@@ -63,7 +64,7 @@ def demo(
     from builder.runs.demo import demo_contest, demo_note
 
     with command(as_json, **runs.NO_RESULTS) as result:
-        contest = demo_contest(placebo)
+        contest = demo_contest(placebo, exact)
         output.err.print(demo_note(contest))
         follow(lifecycle.create(contest, executor=executor).id, result, as_json)
         if not as_json:

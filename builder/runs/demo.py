@@ -7,9 +7,14 @@ from students.policies.decoding import Decoding
 from students.training.recipe import Recipe
 
 SAMPLE = 20
+EXACT = Recipe(warm_start_share=0.8, held_out=12)
+QUICK = Recipe(
+    backward_share=0.2, budget_share=0.75, warm_start_share=0.86, longest_demonstration=1100, group_size=3, held_out=12
+)
 
 
-def demo_contest(placebo: bool = False) -> Contest:
+def demo_contest(placebo: bool = False, exact: bool = False) -> Contest:
+    """`exact` spends the whole budget, with no lossy lever."""
     real = [Golden(name="supchain-bench")] if catalog().installed("supchain-bench") else []
     return Contest(
         name="Demo",
@@ -18,15 +23,9 @@ def demo_contest(placebo: bool = False) -> Contest:
         golden=(Golden(name="supply-chain", sample=SAMPLE), *real),
         controls=Controls(placebo=placebo),
         inspection=Inspection(trainability=False),
-        decoding=Decoding(max_turn_tokens=192, max_idle_calls=3, int8=True),  # `solve` answers in up to 160 tokens
-        recipe=Recipe(
-            backward_share=0.2,
-            budget_share=0.75,
-            warm_start_share=0.86,
-            longest_demonstration=1100,
-            group_size=3,
-            held_out=12,
-        ),
+        # `solve`'s longest answers are about 160 tokens.
+        decoding=Decoding(max_turn_tokens=192, max_idle_calls=3, int8=not exact),
+        recipe=EXACT if exact else QUICK,
     )
 
 

@@ -11,7 +11,7 @@ from blocks.templates import open_project
 from blocks.tree import Project, dumps, loads
 from builder.authoring.duels.recordings import recording
 from builder.authoring.settings import FileAuthor, RecordedAuthor
-from builder.runs import lifecycle
+from builder.runs import adapters, lifecycle
 from builder.runs.duels.settings import KIND, Duel, LocalSolver, StudentSolver
 from builder.runs.plan import GRPO, WARM_START, adapter_folder
 from builder.store import runs
@@ -60,6 +60,7 @@ def weights_of(solver: LocalSolver | StudentSolver) -> tuple[str, Path | None]:
     if solver.student not in trained:
         advice = suggest(solver.student, list(trained))
         raise TeachbackError(f"Run {run.id} has no trained student {solver.student!r}. {advice}")
-    if not (adapter := adapter_folder(run.id, solver.student, trained[solver.student])).is_dir():
-        raise TeachbackError(f"The adapter of {solver.student} is no longer in {adapter}.")
+    place = (run.id, solver.student, trained[solver.student])
+    if (adapter := adapters.fetch(*place)) is None:
+        raise TeachbackError(f"The adapter of {solver.student} is no longer in {adapter_folder(*place)}.")
     return train_settings(loads(run.project)).student, adapter

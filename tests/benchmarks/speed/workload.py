@@ -1,5 +1,6 @@
 """What every contender is given: one student, one environment, the same episodes."""
 
+import os
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +19,8 @@ from students.types import Limits
 
 ROLLOUTS, TRAINING_TOKENS = 8, 4_500
 LIMITS, RECIPE = Limits(), Recipe()
-ADAPTER = Path(".bench_cache", "adapter")  # an untrained student answers at once, and has no turns to time
+# An untrained student answers at once, and has no turns to time. One is trained unless BENCH_ADAPTER names one.
+ADAPTER = Path(os.environ.get("BENCH_ADAPTER", ".bench_cache/adapter"))
 
 
 @dataclass
