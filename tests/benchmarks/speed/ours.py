@@ -15,7 +15,7 @@ from students.training.warm_start import warm_start
 from tests.benchmarks.speed import workload
 from tests.benchmarks.speed.workload import ADAPTER, LIMITS, RECIPE, Timing, module, student
 
-LOSSY = demo_contest().recipe
+LOSSY = RECIPE.model_copy(update={"backward_share": demo_contest().recipe.backward_share})  # on the same episodes
 
 
 def prepare():
