@@ -86,7 +86,8 @@ def test_a_run_that_is_killed_at_twenty_seeded_moments_ends_the_same(tmp_path, t
         if "model" in victims[-1]:
             assert runs.get(run_id).error.startswith("A worker process was killed")
         else:
-            assert lifecycle.status(runs.get(run_id)) == "interrupted"
+            # A killed process shows as a zombie before its last thread has let go of the lock.
+            wait_for(lambda: lifecycle.status(runs.get(run_id)) == "interrupted")
         assert (finished(run_id), runs.stage(run_id, *moment[1:3]).finished) == (kept, False)
         hit.add(stages[place].name)
 
