@@ -21,7 +21,7 @@ def plain_attention(model: Any) -> bool:
 
 
 def suits(model: Any) -> bool:
-    """On a GPU, the model's own code is as fast."""
+    """Its packed products are for CPUs. Anything else runs on the model's own code."""
     linears = (module for name, module in model.named_modules() if name.endswith(("_proj", "lm_head")))
     on_cpu = model.device.type == "cpu" and model.dtype == torch.float32
     return on_cpu and plain_attention(model) and model.config.hidden_act == "silu" and all(map(is_plain, linears))

@@ -11,6 +11,7 @@ from transformers import AttentionInterface
 
 from students.lean.stack import Stack, norm, suits
 from students.lean.stack import plain_attention as plain_attention
+from students.policies.footprint import cache_shape
 
 GROWTH = 192  # spare positions in a cache
 WORTH_COPYING = 8  # tokens that another sequence has already computed
@@ -78,9 +79,8 @@ class PackedRunner:
 
     def __init__(self, model: Any) -> None:
         config = model.config
-        head = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         self._model = model
-        self._shape = (config.num_hidden_layers, 2, config.num_key_value_heads, head)
+        self._shape = cache_shape(config)
         self._sharing = config.num_attention_heads // config.num_key_value_heads  # heads to a key
         self._donor = Cache()  # the latest newcomer's, which outlives its episode
 
