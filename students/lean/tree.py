@@ -53,19 +53,20 @@ class Tree:
         (heads, _, size), done = q.shape, 0
         dq, dk, dv = (torch.zeros(part.shape) for part in (q, k, v))
         d_gathered = d_gathered.unflatten(1, (heads, size)).transpose(0, 1)
+        k_columns, v_columns = k.mT.contiguous(), v.mT.contiguous()  # products with a transposed view are slower
         for block, seen in self._blocks(rows):
+            run = slice(len(seen)) if seen[-1] == len(seen) - 1 else seen  # a slice of the trunk needs no copy
             # The heads that share a key ask together.
             asked = q.index_select(1, block).mul_(size**-0.5).view(len(k), -1, size)
             d_out = d_gathered[:, done : (done := done + len(block))].reshape(asked.shape)
-            keys, values = k.index_select(1, seen), v.index_select(1, seen)
-            scores = asked @ keys.mT
+            scores = asked @ k_columns[..., run]
             scores.view(heads, len(block), -1).add_(torch.where(seen <= block[:, None], 0.0, -torch.inf))
             weights = scores.softmax(-1)
-            d_scores = (d_out @ values.mT).mul_(weights)
+            d_scores = (d_out @ v_columns[..., run]).mul_(weights)
             d_scores.addcmul_(weights, d_scores.sum(-1, keepdim=True), value=-1)
-            dq[:, block] = (d_scores @ keys).mul_(size**-0.5).view(heads, -1, size)
-            dk.index_add_(1, seen, d_scores.mT @ asked)
-            dv.index_add_(1, seen, weights.mT @ d_out)
+            dq[:, block] = (d_scores @ k[:, run]).mul_(size**-0.5).view(heads, -1, size)
+            dk[:, run] += d_scores.mT @ asked
+            dv[:, run] += weights.mT @ d_out
         return dq, dk, dv
 
     def _blocks(self, rows: torch.Tensor) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:

@@ -47,11 +47,11 @@ def grpo_step():
 
 
 def matrix_peak():
-    """Float32 operations a second, at the best of 40 large products."""
+    """Float32 operations a second, at the best of 40 large products by PyTorch's BLAS and as many by oneDNN."""
     x, times = torch.randn(1536, 1536), []
-    for _ in range(40):
+    for matrix in [x, x.to_mkldnn() if torch.backends.mkldnn.is_available() else x] * 40:
         start = time.perf_counter()
-        x @ x
+        torch.nn.functional.linear(matrix, matrix)
         times.append(time.perf_counter() - start)
     return 2 * 1536**3 / min(times)
 
