@@ -54,15 +54,23 @@ class Dialect:
     def decode(self, ids: list[int]) -> str:
         return str(self.tokenizer.decode(ids, clean_up_tokenization_spaces=False))
 
-    def demonstration(self, episode: Episode) -> Tape:
-        """A scripted episode, as if this model had written each of its turns."""
+    def demonstration(self, episode: Episode, choices_only: bool = False) -> Tape:
+        """A scripted episode, as if this model had written each of its turns.
+
+        With `choices_only`, the targets are those that constrained decoding would ask the model for, under its masks.
+        """
         tape, so_far = Tape(), episode.model_copy(update={"turns": []})
         for turn in episode.turns:
             tape.read(self.context(so_far), self.grammar.encode)
             ids = self.grammar.spell(next(iter(turn.calls), None), self._as_text(turn.text), episode.tools)
             wording = min(1.0, ANSWER_TOKENS / len(ids))
+            constrained = choices_only and self.decoding.constrained
+            masks = self.grammar.choices(ids, episode.tools) if constrained else dict.fromkeys(range(len(ids)))
             for position, token in enumerate(ids):
-                tape.learn(token, weight=1.0 if turn.calls else wording if position else STOPPING)
+                if position in masks:
+                    tape.learn(token, masks[position], weight=1.0 if turn.calls else wording if position else STOPPING)
+                else:
+                    tape.ids.append(token)
             tape.text += self.decode(ids)
             so_far.turns.append(turn.model_copy(update={"raw": self.decode(ids[:-1])}))
         return tape

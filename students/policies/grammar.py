@@ -97,6 +97,17 @@ class Grammar:
             pieces[-1] += self._syntax.closing
         return [token for piece in pieces for token in self.encode(piece)] + [self._end]
 
+    def choices(self, turn: Iterable[int], tools: tuple[Tool, ...]) -> dict[int, torch.Tensor]:
+        """The mask at each position where the model would be asked, up to any token that it could not write."""
+        state, masks = self.start(tools, False), {}
+        for position, token in enumerate(turn):
+            if not (mask := self.mask(state))[token]:
+                break
+            if state.forced is None:
+                masks[position] = mask
+            state = state.after(token)
+        return masks
+
     def _start(self, tools: tuple[Tool, ...], thoughts: bool) -> State:
         start = State(dict(self.free.edges), stay="any") if self._tagged else State()
         calls = State() if self._tagged else start

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import Field
 
@@ -16,6 +17,8 @@ class Recipe(Strict):
     budget_share: float = Field(default=1.0, gt=0, le=1)  # to spend; unlike the budget, it leaves the spec alone
     warm_start_share: float = Field(default=0.75, gt=0, lt=1)  # of the budget, when GRPO follows
     longest_demonstration: int | None = Field(default=None, ge=64)  # in tokens; shorter ones buy more steps
+    choices_only: bool = False  # a warm start learns only what constrained decoding leaves to the student
+    warm_start_optimizer: Literal["adam", "muon"] = "adam"
     warm_start_rate: float = Field(default=1e-3, gt=0)
     grpo_rate: float = Field(default=5e-5, gt=0)
     group_size: int = Field(default=4, ge=2, le=64)

@@ -17,6 +17,7 @@ from students.policies.tape import Tape
 from students.policies.weights import Weights
 from students.training.adapters import train_and_save, trainer_arguments, with_adapter
 from students.training.likelihood import likelihood_for
+from students.training.muon import Muon
 from students.training.recipe import OnStep, Recipe, Step
 from students.types import EnvironmentFault, Episode, Limits
 
@@ -35,9 +36,8 @@ def warm_start(
 ) -> None:
     """One episode a step, until `budget` tokens are spent. The adapter is saved in `folder`."""
     longest = min(limits.max_tokens, recipe.longest_demonstration or limits.max_tokens)
-    shown = list(
-        demonstrations(weights.dialect, module, budget, limits.model_copy(update={"max_tokens": longest}), seed)
-    )
+    short = limits.model_copy(update={"max_tokens": longest})
+    shown = list(demonstrations(weights.dialect, module, budget, short, seed, recipe.choices_only))
     model = with_adapter(weights, recipe, seed)
     likelihood = likelihood_for(model, weights.dialect.decoding.int8, recipe.backward_share)
 
@@ -61,6 +61,7 @@ def warm_start(
         processing_class=weights.dialect.tokenizer,
         train_dataset=Dataset.from_dict({"row": range(len(shown))}),
         data_collator=lambda rows: {"row": torch.tensor(rows[0]["row"])},
+        optimizers=(Muon(model, recipe.warm_start_rate) if recipe.warm_start_optimizer == "muon" else None, None),
         args=SFTConfig(
             **trainer_arguments(folder, seed),
             learning_rate=recipe.warm_start_rate,
@@ -80,7 +81,7 @@ def warm_start(
 
 
 def demonstrations(
-    dialect: Dialect, module: Module, budget: int, limits: Limits, seed: int
+    dialect: Dialect, module: Module, budget: int, limits: Limits, seed: int, choices_only: bool = False
 ) -> Iterator[tuple[Episode, Tape]]:
     """Episodes that earn 1 and fit the token limit. The last one may cross the budget."""
     tried = misses = 0
@@ -88,7 +89,7 @@ def demonstrations(
         [assignment] = assignments(module, seeds(f"warm start {seed}", 1, start=tried))
         tried += 1
         episode = play_one(assignment, solver(module), limits)
-        if episode.reward == 1 and (tape := dialect.demonstration(episode)).length <= limits.max_tokens:
+        if episode.reward == 1 and (tape := dialect.demonstration(episode, choices_only)).length <= limits.max_tokens:
             budget, misses = budget - tape.length, 0
             yield episode, tape
         elif (misses := misses + 1) == MAX_MISSES:

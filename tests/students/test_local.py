@@ -10,6 +10,7 @@ from students.loop import Play, play_all, play_one
 from students.policies.decoding import Decoding
 from students.policies.local import LocalPolicy
 from students.policies.runners import LeanRunner, PackedRunner, PlainRunner, runner_for
+from students.policies.seats import Seat
 from students.policies.weights import best_device, load_weights
 from students.training.likelihood import target_logprobs
 from students.types import Assignment, Call, Episode, Limits, Parameter, Tool, Turn
@@ -157,6 +158,31 @@ def test_only_the_students_own_words_are_learnt(tiny_llama):
     assert learnt == f'open_locker(locker="{episode.task[-4:-1]}")<|im_end|>Answer: {episode.answer}<|im_end|>'
     whole = dialect.tokenizer.apply_chat_template(dialect.format.messages(episode), tokenize=False)
     assert dialect.decode(tape.ids) + "\n" == whole
+
+
+def test_a_demonstrations_choices_are_those_that_decoding_asks_for(weights):
+    module = load(LOCKERS)
+    episode = play_one(assignments(module, [3])[0], solver(module), Limits())
+    whole, shown = (weights.dialect.demonstration(episode, choices_only) for choices_only in (False, True))
+    seat, script = Seat(weights.dialect, Limits(), 0), (s.ids[t.position] for s in shown.segments for t in s.targets)
+    for count in range(len(episode.turns)):
+        seat.begin(episode.model_copy(update={"turns": episode.turns[:count]}), thoughts=False)
+        while not seat.fill():
+            seat.write(next(script))
+        seat.finish(episode)
+    assert seat.tape.ids == shown.ids == whole.ids
+    assert [(t.position, id(t.allowed)) for t in shown.targets] == [
+        (t.position, id(t.allowed)) for t in seat.tape.targets
+    ]
+    assert len(shown.targets) < len(whole.targets)
+
+
+def test_choices_end_at_a_token_that_the_grammar_forbids(weights):
+    grammar = weights.dialect.grammar
+    sound, odd = (grammar.spell(Call(name="count", arguments={"n": n}), "", TOOLS) for n in (12, "many"))
+    masks = grammar.choices(odd, TOOLS)
+    assert all(mask[odd[position]] for position, mask in masks.items())
+    assert masks.keys() < grammar.choices(sound, TOOLS).keys()
 
 
 def test_qwen3_each_turn_is_trained_on_its_own_context_token_for_token(tiny_qwen3):

@@ -12,6 +12,7 @@ from students.policies.local import LocalPolicy
 from students.policies.weights import load_weights
 from students.training.adapters import with_adapter
 from students.training.grpo import flatten, grpo
+from students.training.muon import evened
 from students.training.recipe import Recipe
 from students.training.warm_start import warm_start
 from students.types import EnvironmentFault, Limits
@@ -42,8 +43,11 @@ def held_out(weights, source):
     return fmean(e.reward for e in play_all(assignments(load(source), seeds("held out", 48)), policy, LIMITS))
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"warm_start_optimizer": "muon", "choices_only": True}], ids=["plain", "quick"]
+)
 @pytest.mark.parametrize("student", ["tiny_llama", "tiny_qwen3"])
-def test_a_warm_start_spends_its_budget_and_saves_an_active_peft_adapter(request, student, tmp_path):
+def test_a_warm_start_spends_its_budget_and_saves_an_active_peft_adapter(request, student, options, tmp_path):
     folder = tmp_path / "adapter"
     steps, trained = train(
         warm_start,
@@ -52,13 +56,30 @@ def test_a_warm_start_spends_its_budget_and_saves_an_active_peft_adapter(request
         6000,
         folder,
         Limits(),
-        Recipe(warm_start_rate=1e-2, layers=1),
+        Recipe(warm_start_rate=1e-2, layers=1, **options),
     )
     assert steps[-2].tokens < 6000 <= steps[-1].tokens
     assert steps[-1].metrics["loss"] < 0.8 * steps[0].metrics["loss"]
     assert trained.adapter_effect > 0
     assert all("layers.1." in name for name in PeftConfig.from_pretrained(folder).target_modules)
     assert not {e.key for step in steps for e in step.episodes} & set(map(str, seeds("held out", 100)))
+
+
+@pytest.mark.parametrize("shape", [(4, 30), (30, 4)])
+def test_muon_evens_out_singular_values_and_keeps_their_vectors(shape):
+    torch.manual_seed(0)
+    left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    uneven = 1e-12 * left * torch.tensor([5.0, 2, 1, 0.5]) @ right
+    torch.testing.assert_close(evened(uneven), left @ right * 30**0.5, atol=0.02, rtol=0)
+    assert not evened(torch.zeros(shape)).any()
+
+
+def test_muons_first_step_moves_b_by_its_rate_and_leaves_a(tiny_llama, tmp_path):
+    recipe = Recipe(warm_start_optimizer="muon", warm_start_rate=0.004)
+    warm_start(weights := load_weights(tiny_llama, DECODING), load(LOCKERS), 1, recipe, Limits(), 0, tmp_path / "a", id)
+    fresh = with_adapter(load_weights(tiny_llama, DECODING), recipe, 0)
+    for (name, after), before in zip(weights.model.named_parameters(), fresh.parameters(), strict=True):
+        assert (after - before).square().mean().sqrt().item() == pytest.approx(0.004 * ("lora_B" in name), rel=1e-3)
 
 
 def test_adding_lora_in_place_gives_pefts_outputs_and_gradients(tiny_llama, tmp_path):
