@@ -10,14 +10,13 @@ from weakref import WeakKeyDictionary
 
 from transformers import AutoConfig, AutoTokenizer
 
-from blocks.errors import TeachbackError
 from students.policies.decoding import Decoding
 from students.policies.dialect import Dialect
 from students.policies.local import LocalPolicy
 from students.policies.tape import Tape
 from students.policies.vllm_engine import Engine
 from students.policies.vllm_policy import VllmPolicy, adapter_effect
-from students.policies.weights import Weights, load_weights
+from students.policies.weights import Weights, load_weights, loading
 from students.types import Limits, Policy
 
 # vLLM takes long to start, so a student in training keeps its engine for as long as its weights live.
@@ -67,10 +66,8 @@ def _on_vllm(
     student: str, decoding: Decoding, limits: Limits, adapter: Path | None, temperature: float, thoughts: bool
 ) -> tuple[Policy, float | None]:
     """Only vLLM loads the weights."""
-    try:
+    with loading(student):
         config, tokenizer = AutoConfig.from_pretrained(student), AutoTokenizer.from_pretrained(student)
-    except (OSError, ValueError) as error:
-        raise TeachbackError(f"Cannot load the student {student}: {error}") from error
     rank = json.loads((adapter / "adapter_config.json").read_bytes())["r"] if adapter else None
     engine = Engine(student, config, decoding.batch, limits.max_tokens, rank)
     dialect = Dialect(tokenizer, config.get_text_config().vocab_size, decoding)

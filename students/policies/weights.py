@@ -1,5 +1,7 @@
 """Loading a student's weights onto the best device, with or without an adapter."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,13 +35,19 @@ def uses_bf16() -> bool:
     return best_device() == "cuda" and torch.cuda.is_bf16_supported()
 
 
-def load_weights(student: str, decoding: Decoding, adapter: Path | None = None, *, trainable: bool = False) -> Weights:
-    """For play, the adapter is measured against the bare model."""
+@contextmanager
+def loading(student: str) -> Iterator[None]:
     try:
-        tokenizer = AutoTokenizer.from_pretrained(student)
-        model = AutoModelForCausalLM.from_pretrained(student, dtype=torch.bfloat16 if uses_bf16() else torch.float32)
+        yield
     except (OSError, ValueError) as error:
         raise TeachbackError(f"Cannot load the student {student}: {error}") from error
+
+
+def load_weights(student: str, decoding: Decoding, adapter: Path | None = None, *, trainable: bool = False) -> Weights:
+    """For play, the adapter is measured against the bare model."""
+    with loading(student):
+        tokenizer = AutoTokenizer.from_pretrained(student)
+        model = AutoModelForCausalLM.from_pretrained(student, dtype=torch.bfloat16 if uses_bf16() else torch.float32)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     dialect = Dialect(tokenizer, model.get_output_embeddings().out_features, decoding)
     model = model.to(best_device()).eval()

@@ -14,7 +14,7 @@ from builder.runs.preflight import Machine
 from students.policies.dialect import Dialect
 from students.policies.footprint import ACTIVATION_SHARE, cache_bytes, layer_bytes, logit_bytes
 from students.policies.vllm_engine import TEMPERATURES, vllm_python
-from students.policies.weights import best_device, uses_bf16
+from students.policies.weights import best_device, loading, uses_bf16
 
 OVERHEAD = 1.6e9  # the libraries, and the activations that training keeps on a CPU
 VLLM_OVERHEAD = 3e9  # its libraries, CUDA graphs and activations: a guess, not a measurement
@@ -26,13 +26,11 @@ def survey(setting: Setting) -> Machine:
         vllm_python()
         if not TEMPERATURES[0] <= setting.recipe.temperature <= TEMPERATURES[1]:
             raise TeachbackError("With vLLM, recipe.temperature must be from {:g} to {:g}.".format(*TEMPERATURES))
-    try:
+    with loading(student):
         config = AutoConfig.from_pretrained(student)
         dialect = Dialect(AutoTokenizer.from_pretrained(student), config.get_text_config().vocab_size, setting.decoding)
         with torch.device("meta"):
             model = AutoModelForCausalLM.from_config(config)
-    except (OSError, ValueError) as error:
-        raise TeachbackError(f"Cannot load the student {student}: {error}") from error
     text, parameters, size = config.get_text_config(), model.num_parameters(), 2 if uses_bf16() else 4
     if best_device() == "cuda":
         free, total = torch.cuda.mem_get_info()
