@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import os
 import secrets
 import socket
@@ -79,4 +80,5 @@ def _application() -> FastAPI:
         tailwind=False,  # it rescans the page on every change, which a large canvas cannot afford
         show_welcome_message=False,
     )
+    gc.freeze()  # a full collection would walk all that was imported, and stall whichever page met it
     return outer

@@ -1,6 +1,7 @@
 """How time and memory grow with episodes, and how fast commands and pages answer: python -m tests.benchmarks.scale
 
 - Growth: a fresh process plays a stage of N episodes, or of 10 N, with a scripted policy, and compares the scores.
+  The two sizes take turns, and the median of five counts.
 - Commands: from launch to exit, the median of five.
 - Pages: two stores of 100,000 episodes, one of many small contests and one of a single large contest. Each page is
   opened once, by a new server's first visitor, and timed in Chromium until its content is drawn and its buttons work.
@@ -38,6 +39,8 @@ from tests.browser.chromium import VIEWPORT, launch_options
 from tests.builder.web.server_process import REPOSITORY, Server
 from tests.support.modules import LOCKERS
 from tests.support.stock import contest_of, stock
+
+NOISE = 1.05  # start-up is not timed, so work in exact proportion would land above tenfold every other run
 
 # A message posted from an animation frame arrives once that frame has been painted.
 DRAWN = """(selector) => new Promise((resolve) => (function look() {
@@ -83,12 +86,12 @@ def play(count):
 
 
 def growth(folder, count):
-    played = []
-    for size in (count, 10 * count):
-        os.environ["TEACHBACK_HOME"] = str(folder / f"stage-{size}")
+    tries = {count: [], 10 * count: []}
+    for number, size in enumerate([*tries] * 5):
+        os.environ["TEACHBACK_HOME"] = str(folder / f"stage-{number}")
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            played.append(fresh.submit(play, size).result())
-    few, many = played
+            tries[size].append(fresh.submit(play, size).result())
+    few, many = played = [sorted(alike, key=lambda one: one["seconds"])[2] for alike in tries.values()]
     return {
         "stages": played,
         "time_growth": many["seconds"] / few["seconds"],
@@ -162,7 +165,7 @@ def main():
     }
     print(json.dumps(rounded(result)))
     slowest = max(result["slowest_command"], result["slowest_page"])
-    return int(result["time_growth"] > 10 or result["memory_growth"] > 1.1 or slowest >= 1)
+    return int(result["time_growth"] > 10 * NOISE or result["memory_growth"] > 1.1 or slowest >= 1)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,18 @@ from tests.support.stock import contest_of, stock
 pytestmark = pytest.mark.slow
 
 
+def test_many_students_get_shorter_pages_of_questions(page):
+    [run_id] = stock(contest_of(4, seeds=list(range(6)), golden=[{"name": "supply-chain", "sample": 40}]), trained_on=1)
+    page.goto(f"/runs/{run_id}/questions")
+    rows = page.locator(".question-grid tbody tr")
+    first = rows.first.locator("small").inner_text()
+    shown = rows.count()
+    assert 20 <= shown < 40
+    click_when_connected(page, page.get_by_label("Pages of questions").get_by_text("2"))
+    expect(rows).to_have_count(40 - shown)
+    expect(rows.first.locator("small")).not_to_have_text(first)
+
+
 def test_a_large_contest_opens_before_its_scores_and_pages_its_questions(page, home):
     [run_id] = stock(contest_of(2, seeds=[0, 1, 2], golden=[{"name": "supply-chain", "sample": 60}]), trained_on=40)
     (home / "runs" / run_id / "tally.json").unlink()

@@ -17,6 +17,7 @@ from builder.web.runs.state import State, read_state
 from builder.web.widgets import empty_state
 
 PAGE_SIZE = 40
+PAGE_CELLS = 800  # a contest of many students gets shorter pages, since the browser lays out every cell
 LEGEND = (
     "A tick is full success. A fraction counts the facts retrieved; all of them and no tick means that it hit a limit. "
     "Click a cell for its transcript."
@@ -42,10 +43,11 @@ async def questions_page(run_id: str) -> None:
     async def arrange() -> None:
         students = [player for player in grid.players if player not in grid.references]
         wanted = [q for q in grid.questions if not split.value or len({q.scores.get(s) for s in students}) > 1]
-        pager.max = max(1, math.ceil(len(wanted) / PAGE_SIZE))
+        size = min(PAGE_SIZE, math.ceil(PAGE_CELLS / max(1, len(grid.players))))
+        pager.max = max(1, math.ceil(len(wanted) / size))
         pager.visible, pager.value = pager.max > 1, min(pager.value or 1, pager.max)
         asked = grid, split.value, pager.value
-        shown = await io_bound(with_details, state, golden.value, wanted[(pager.value - 1) * PAGE_SIZE :][:PAGE_SIZE])
+        shown = await io_bound(with_details, state, golden.value, wanted[(pager.value - 1) * size :][:size])
         if asked == (grid, split.value, pager.value):
             table.show((replace(grid, questions=shown), bool(grid.questions)))
 
