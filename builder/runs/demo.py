@@ -9,7 +9,15 @@ from students.training.recipe import Recipe
 SAMPLE = 20
 EXACT = Recipe(warm_start_share=0.8, held_out=12)
 QUICK = Recipe(
-    backward_share=0.2, budget_share=0.75, warm_start_share=0.86, longest_demonstration=1100, group_size=3, held_out=12
+    backward_share=0.2,
+    budget_share=0.71,
+    warm_start_share=0.91,
+    longest_demonstration=1100,
+    choices_only=True,
+    warm_start_optimizer="muon",
+    warm_start_rate=1.2e-3,
+    group_size=3,
+    held_out=12,
 )
 
 
