@@ -18,7 +18,8 @@ class Muon(torch.optim.Optimizer):
     def __init__(self, model: Any, rate: float) -> None:
         trained = [(name, parameter) for name, parameter in model.named_parameters() if parameter.requires_grad]
         down, up = ([p for name, p in trained if ("lora_A" in name) == is_down] for is_down in (True, False))
-        super().__init__([{"params": up}, {"params": down, "lr": rate * DOWN_RATE}], {"lr": rate})
+        groups: list[dict[str, Any]] = [{"params": up}, {"params": down, "lr": rate * DOWN_RATE}]
+        super().__init__(groups, {"lr": rate})
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
