@@ -40,8 +40,6 @@ from tests.builder.web.server_process import REPOSITORY, Server
 from tests.support.modules import LOCKERS
 from tests.support.stock import contest_of, stock
 
-NOISE = 1.05  # start-up is not timed, so work in exact proportion would land above tenfold every other run
-
 # A message posted from an animation frame arrives once that frame has been painted.
 DRAWN = """(selector) => new Promise((resolve) => (function look() {
   if (!(window.did_handshake && document.querySelector(selector))) return setTimeout(look, 5);
@@ -89,12 +87,14 @@ def growth(folder, count):
     tries = {count: [], 10 * count: []}
     for number, size in enumerate([*tries] * 5):
         os.environ["TEACHBACK_HOME"] = str(folder / f"stage-{number}")
+        began = time.perf_counter()
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            tries[size].append(fresh.submit(play, size).result())
+            tries[size].append(fresh.submit(play, size).result() | {"from_launch": time.perf_counter() - began})
     few, many = played = [sorted(alike, key=lambda one: one["seconds"])[2] for alike in tries.values()]
     return {
         "stages": played,
         "time_growth": many["seconds"] / few["seconds"],
+        "time_growth_from_launch": many["from_launch"] / few["from_launch"],
         "memory_growth": many["peak_mb"] / few["peak_mb"],
     }
 
@@ -165,7 +165,7 @@ def main():
     }
     print(json.dumps(rounded(result)))
     slowest = max(result["slowest_command"], result["slowest_page"])
-    return int(result["time_growth"] > 10 * NOISE or result["memory_growth"] > 1.1 or slowest >= 1)
+    return int(result["time_growth"] > 10 or result["memory_growth"] > 1.1 or slowest >= 1)
 
 
 if __name__ == "__main__":
