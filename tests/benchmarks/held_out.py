@@ -14,10 +14,10 @@ from statistics import fmean
 
 import torch
 
-from blocks.settings import train_settings
-from blocks.tree import loads
 from builder.runs import plan
-from builder.runs.contest import CONTEST, Contest
+from builder.runs.contest import Contest
+from builder.runs.duels.creation import weights_of
+from builder.runs.duels.settings import StudentSolver
 from builder.runs.workers import cores
 from builder.store import overview, runs
 from golden.statistics import compare
@@ -29,11 +29,9 @@ from students.policies.engines import student_policy
 
 def rewards(run_id, student, count):
     torch.set_num_threads(1)
-    run = runs.get(run_id)
-    contest = Contest.model_validate(run.settings)
-    stage = plan.TRAINING_STAGES[runs.stage(run_id, CONTEST, plan.METHOD).result["method"]][-1]
-    adapter = plan.adapter_folder(run_id, student.name, stage)
-    policy, _ = student_policy(train_settings(loads(run.project)).student, contest.decoding, contest.limits, adapter)
+    contest = Contest.model_validate(runs.get(run_id).settings)
+    model, adapter = weights_of(StudentSolver(name="student", run=run_id, student=student.name))
+    policy, _ = student_policy(model, contest.decoding, contest.limits, adapter)
     module = load(runs.stage(run_id, student.environment, plan.AUTHORING).result["source"])
     due = assignments(module, seeds("held out", count))
     return {f"{student.name} {episode.key}": episode.reward for episode in play_all(due, policy, contest.limits)}
