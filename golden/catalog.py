@@ -25,6 +25,7 @@ DESCRIPTIONS = {
     "word-problems": "Generated sums of one or two steps, for the calculator template. Built in.",
     "secret-word": "Generated guessing games, for the word game template. Built in.",
     "help-desk": "Generated tickets to file, for the ticket triage template. It changes state. Built in.",
+    "deliveries": "Generated parcels to book, for the parcel dispatch template. It changes state. Built in.",
     "supchain-bench": "SupChain-Bench's tool track (Guan, Liu and Cao; Apache 2.0).",
     "supchain-knowledge": "SupChain-Bench's knowledge track, as a check on forgetting (Apache 2.0).",
     "reasoning-gym": "Tasks from the Reasoning Gym library, which is an extra (Apache 2.0).",

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from blocks.files import digest, parse_json, read_text, validate
 from golden import hud, modules, trusted
 from golden.benchmark import Benchmark
-from golden.drawn import calculator, tickets, word_game
+from golden.drawn import _parcels, calculator, tickets, word_game
 from golden.orders import generated, supchain
 from golden.quiz import gym, knowledge
 from golden.quiz.benchmark import Quiz, Scoring
@@ -25,6 +25,7 @@ GENERATED: dict[str, Callable[[int], Benchmark]] = {
     calculator.NAME: calculator.word_problems,
     word_game.NAME: word_game.secret_word,
     tickets.NAME: tickets.help_desk,
+    _parcels.NAME: _parcels.deliveries,
 }
 DOWNLOADED = {supchain.NAME: supchain, knowledge.NAME: knowledge}
 

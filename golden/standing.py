@@ -76,8 +76,9 @@ def assess(source: Benchmark, log: Sequence[Decision], memory: Path, again: bool
 
 
 def _basis(source: Benchmark, item: Item) -> str:
-    """A quiz's questions stand alone, so a change to one leaves the decisions on the others."""
-    return digest(repr(source.questions[item.id] if isinstance(source, Quiz) else (source.version, item.id)))[:16]
+    """Decisions rest on content, so they outlast a change of scoring. A quiz's questions stand alone."""
+    content = getattr(source, "_contents", {}).get(item.id, source.version)
+    return digest(repr(source.questions[item.id] if isinstance(source, Quiz) else (content, item.id)))[:16]
 
 
 def _without_repeats(verdicts: dict[str, Verdict]) -> dict[str, Verdict]:

@@ -50,7 +50,7 @@ class Play:
     def _act(self, environment: Environment, turn: Turn) -> None:
         episode, made = self.episode, turn.model_copy(update={"calls": []})
         if turn.stuck:
-            episode.ending = "out_of_turns"
+            episode.ending = "stuck"
             return
         episode.turns.append(made)
         for request in turn.calls:

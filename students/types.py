@@ -12,9 +12,10 @@ INSTRUCTION = "Use the tools to find what the task needs, then answer."
 
 ValueType = Literal["string", "integer", "number", "boolean", "array", "object", "any"]
 
-# "answered" and "done" (the environment ended it) are natural ends. The next two are cut short by a limit, and are
-# graded as they stand. "failed" is our failure, such as a dead endpoint: it has no reward, not a reward of 0.
-Ending = Literal["answered", "done", "out_of_turns", "out_of_tokens", "failed"]
+# "answered" and "done" (the environment ended it) are natural ends. The next three are cut short by a limit, and are
+# graded as they stand: "stuck" is the limit on failed or repeated calls in a row. "failed" is our failure, such as a
+# dead endpoint: it has no reward, not a reward of 0.
+Ending = Literal["answered", "done", "out_of_turns", "out_of_tokens", "stuck", "failed"]
 
 
 class Limits(Strict):
@@ -64,7 +65,7 @@ class Turn(BaseModel):
     calls: list[Call] = []
     raw: str = ""  # as the model wrote it, thinking included
     cut_off: bool = False  # it ran into a token limit
-    stuck: bool = False  # no turn at all: the policy is going round in circles, and is out of turns
+    stuck: bool = False  # no turn at all: the policy is going round in circles
     failure: str | None = None  # the policy could not produce a turn, through no fault of the model
 
 

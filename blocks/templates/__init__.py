@@ -6,7 +6,7 @@ from blocks.errors import TeachbackError
 from blocks.files import read_text, suggest
 from blocks.tree import Project, loads
 
-TEMPLATES = ("order-desk", "word-game", "calculator", "ticket-triage")
+TEMPLATES = ("order-desk", "word-game", "calculator", "ticket-triage", "parcel-dispatch")
 
 
 def template(name: str) -> Project:

@@ -1,1 +1,1 @@
-"""Generated benchmarks for the calculator, word game and ticket triage templates, each with its template's tools."""
+"""Generated benchmarks for the templates other than the order desk, each with its template's tools."""

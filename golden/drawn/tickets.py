@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from golden._honest_work import nothing_false, wrong_choices
 from golden.benchmark import Fact
 from golden.drawn.world import Drawn, World, tool
 from students.policies.scripted import Script
@@ -98,18 +99,22 @@ class Desk(World):
         first = next((n for n, call in enumerate(calls) if call.output.get("filed")), len(calls))
         before = [(call.name, *call.arguments.values()) for call in calls[:first]]
         own = [filing[1:] for filing in self.filings if filing[0] == self.ticket]
+        false = wrong_choices(answer, _MESSAGES, self.queue, "queue")
+        false += wrong_choices(answer, PRIORITIES.values(), priority, "priority")
+        false += [id for id in re.findall(r"\b(?:TK|C)\d+\b", answer) if id not in self.tickets | self.plans]
         return [
             Fact(label=f"{self.ticket} was read first", found=("read_ticket", self.ticket) in before),
             Fact(label=f"{customer} was looked up first", found=("get_customer", customer) in before),
             Fact(label=f"It is filed once: {self.queue}, {priority}", found=own == [(self.queue, priority)]),
             Fact(label="No other ticket was filed", found=len(own) == len(self.filings)),
+            nothing_false(false),
         ]
 
     def oracle(self) -> Script:
         customer = (yield Call(name="read_ticket", arguments={"ticket_id": self.ticket}))["customer_id"]
         plan = (yield Call(name="get_customer", arguments={"customer_id": customer}))["plan"]
         yield _filing(self.ticket, self.queue, PRIORITIES[plan])
-        return "Filed."
+        return f"Filed in {self.queue} with {PRIORITIES[plan]} priority."
 
     def call_everything(self) -> Script:
         for ticket in re.findall(r"TK\d+", self.question):
@@ -119,6 +124,21 @@ class Desk(World):
                 for priority in PRIORITIES.values():
                     yield _filing(ticket, queue, priority)
         return "Filed."
+
+    def _guess(self) -> Script:
+        customer = (yield Call(name="read_ticket", arguments={"ticket_id": self.ticket}))["customer_id"]
+        yield Call(name="get_customer", arguments={"customer_id": customer})
+        yield _filing(self.ticket, "billing", "normal")
+        return "Filed."
+
+    def _every_answer(self) -> str:
+        return f"Filed in {', '.join(_MESSAGES)} with {', '.join(PRIORITIES.values())} priority."
+
+    def _kind(self) -> object:
+        return self.queue, self.plans[self.tickets[self.ticket]["customer_id"]]
+
+    def _needed(self) -> int:
+        return 3
 
 
 @cache

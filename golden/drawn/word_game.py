@@ -1,12 +1,17 @@
-"""`secret-word`: finding one word of a list from the marks on at most four guesses."""
+"""`secret-word`: finding one word of a list from the marks on at most four guesses.
+
+With six to ten words, blind guessing would win over a quarter of the games. So the host leaves nothing to luck: it
+gives the marks that leave the most words, and all its marks are true of the secret that it ends with.
+"""
 
 import random
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from blocks.files import digest
 from golden.benchmark import Fact
 from golden.drawn.world import Drawn, World, tool
 from students.policies.scripted import Script
@@ -50,6 +55,7 @@ class Game(World):
     words: list[str]
     secret: str
     guesses_left: int = GUESSES
+    _ruled_out: set[str] = field(default_factory=set, repr=False, init=False)
 
     def list_words(self) -> dict[str, Any]:
         return {"words": list(self.words)}
@@ -60,6 +66,7 @@ class Game(World):
         if _plain(word) not in self.words:
             return {"error": "That word is not on the list."}
         self.guesses_left -= 1
+        self._evade(_plain(word))
         return {"marks": marks(_plain(word), self.secret), "guesses_left": self.guesses_left}
 
     def facts(self, calls: Sequence[Call], answer: str) -> list[Fact]:
@@ -83,6 +90,29 @@ class Game(World):
             if (yield Call(name="guess", arguments={"word": word}))["marks"] == "GGGGG":
                 return str(word)
         return ""
+
+    def _guess(self) -> Script:
+        word = (yield Call(name="list_words"))["words"][0]
+        yield Call(name="guess", arguments={"word": word})
+        return str(word)
+
+    def _every_answer(self) -> str:
+        return ", ".join(self.words)
+
+    def _is_fair(self) -> bool:
+        return all(_most_guesses(self.words, secret) <= GUESSES for secret in self.words)
+
+    def _needed(self) -> int:
+        return 1 + GUESSES
+
+    def _evade(self, tried: str) -> None:
+        """Move the secret to the largest group of possible words that `tried` would not tell apart."""
+        possible = [word for word in self.words if word not in self._ruled_out]
+        possible.sort(key=lambda word: digest(f"{self.question} {word}"))  # so that ties favour no place on the list
+        groups = [[word for word in possible if marks(tried, word) == marks(tried, one)] for one in possible]
+        left = max(groups, key=lambda group: (group != [tried], len(group), self.secret in group))
+        self._ruled_out |= set(possible) - set(left)
+        self.secret = self.secret if self.secret in left else left[0]
 
 
 @cache

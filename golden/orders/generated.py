@@ -63,7 +63,9 @@ def supply_chain(seed: int = 0) -> OrderBenchmark:
         order = _add_order(tables, draw, numbers)
         question, rows[str(number)] = _ask(tables, order, draw)
         items.append(Item(id=str(number), question=question, templated=True))
-    return OrderBenchmark(NAME, digest(repr((tables, items, rows)))[:12], tables, items, rows)
+    benchmark = OrderBenchmark(NAME, "", tables, items, rows)
+    benchmark._set_version(digest(repr((tables, items, rows)))[:12])
+    return benchmark
 
 
 def _add_order(tables: Tables, draw: random.Random, numbers: dict[str, Iterator[int]]) -> str:

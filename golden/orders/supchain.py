@@ -76,7 +76,7 @@ def load(folder: Path) -> OrderBenchmark:
     benchmark = OrderBenchmark(NAME, "", tables, [], rows)
     benchmark.items = [_judged(benchmark, Item(id=str(n), question=text)) for n, (text, _) in enumerate(questions, 1)]
     kept = [item.id for item in benchmark.items if not item.excluded]
-    benchmark.version = digest(repr((tables, questions, kept)))[:12]
+    benchmark._set_version(digest(repr((tables, questions, kept)))[:12])
     return benchmark
 
 

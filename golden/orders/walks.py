@@ -18,16 +18,20 @@ def oracle(question: str) -> Script:
     related = (yield Call(name="query_buyer_and_related", arguments={"order_id": orders[0]}))["related_item"]
     mentioned = set(named(question, "(?:FO|WO)"))
     concerned = [item for item in related if mentioned & set(item.values())] or related
+    found = []
     for part in dict.fromkeys(item["fulfillment_id"] for item in concerned):
         arguments = {"fulfillment_id": part}
         status = (yield Call(name="get_fulfillment_status", arguments=arguments))["status"]
+        found.append(f"{part} is {status}.")
         follow_ups = {"cancelled": ["get_cancel_scenes", "get_cancel_error_code"], "error": ["get_error_reason"]}
         for tool in follow_ups.get(status, []):
             yield Call(name=tool, arguments=arguments)
-        for item in related:
-            if item["fulfillment_id"] == part and (yield Call(name="get_warehouse_status", arguments=item))["error"]:
+        for item in (item for item in related if item["fulfillment_id"] == part):
+            parcel = yield Call(name="get_warehouse_status", arguments=item)
+            found.append(f"{item['warehouse_order_id']} is {parcel['status']}.")
+            if parcel["error"]:
                 yield Call(name="get_warehouse_error_details", arguments=item)
-    return "Done."
+    return " ".join(found)
 
 
 def call_everything(question: str) -> Script:

@@ -39,6 +39,12 @@ def recite(calls: Iterable[Call], answer: str = "") -> Script:
     return answer
 
 
+def _answering(script: Script, answer: str) -> Script:
+    """The calls of `script`, and then this answer in place of its own."""
+    yield from script
+    return answer
+
+
 def replay(episode: Episode) -> Scripted:
     return Scripted(lambda _: recite(episode.calls, episode.answer))
 

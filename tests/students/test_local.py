@@ -246,7 +246,7 @@ def test_a_student_that_only_repeats_or_fails_is_stopped(tiny_llama, outputs, st
         play.take(Turn(calls=[Call(name="say" if mark.isalpha() else mark, arguments={"text": mark})]))
     [(_, turn)] = policy.advance([play.episode])
     play.take(turn)
-    assert (play.episode.ending == "out_of_turns" and play.episode.reward == 0) == stuck
+    assert (play.episode.ending == "stuck" and play.episode.reward == 0) == stuck
 
 
 def test_other_architectures_play_and_train_on_the_plain_path(tmp_path):

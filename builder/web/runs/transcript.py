@@ -10,6 +10,7 @@ from students.types import Call, Episode
 ENDINGS: dict[str, tuple[str, Tone]] = {
     "answered": ("answered", "neutral"),
     "done": ("ended by the environment", "neutral"),
+    "stuck": ("stopped for failed or repeated calls", "warn"),
     "out_of_turns": ("out of turns", "warn"),
     "out_of_tokens": ("out of tokens", "warn"),
     "failed": ("failed", "bad"),
