@@ -1,7 +1,6 @@
 """Products with frozen weights, which are most of a pass's arithmetic."""
 
 import math
-import warnings
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from scipy.linalg import hadamard
 Product = Callable[[torch.Tensor], torch.Tensor]
 
 ROTATED = 32  # channels mixed at a time
+_MANY_ROWS = 256  # oneDNN chooses a layout for inputs of this many rows
 STEPS = 63  # each side of zero. AVX2 adds pairs of products in 16 bits, which 8-bit inputs would overflow
 
 
@@ -33,17 +33,21 @@ class Packing:
         return shelf[key]
 
     def _pack(self, matrix: torch.Tensor) -> Product:
-        if "fbgemm" in torch.backends.quantized.supported_engines:
-            if self.int8:
-                return _int8(matrix)
-            if matrix.half().float().sub_(matrix).abs_().max() < 1e-7:  # as in any checkpoint saved in 16 bits
-                return _float16(matrix)
+        if self.int8 and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+            return _int8(matrix)
+        if "fbgemm" in torch.backends.quantized.supported_engines and _fits_16_bits(matrix):
+            return _float16(matrix)
         return partial(torch.nn.functional.linear, weight=matrix)
 
 
 @lru_cache(maxsize=1)
 def _shelf(packing: Packing) -> dict[object, Product]:
     return {}
+
+
+def _fits_16_bits(matrix: torch.Tensor) -> bool:
+    """True of any checkpoint that was saved in 16 bits."""
+    return bool(matrix.half().float().sub_(matrix).abs_().max() < 1e-7)
 
 
 def _float16(matrix: torch.Tensor) -> Product:
@@ -58,18 +62,21 @@ def _int8(matrix: torch.Tensor) -> Product:
     signs = torch.randn(size, 1, generator=torch.Generator().manual_seed(0)).sign()
     rotation = signs * torch.tensor(hadamard(size)) / math.sqrt(size)
 
-    def rotated(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def in_steps(x: torch.Tensor, steps: int) -> tuple[torch.Tensor, torch.Tensor]:
         x = (x.reshape(-1, size) @ rotation).view(x.shape)
-        return x, x.abs().amax(1, keepdim=True).clamp_(min=1e-30)
+        step = x.abs().amax(1, keepdim=True).clamp_(min=1e-30).div_(steps)
+        return x.div_(step), step
 
-    matrix, largest = rotated(matrix)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # quantized tensors are deprecated
-        whole = torch.quantize_per_channel(matrix, largest[:, 0] / 127, torch.zeros(len(matrix)).long(), 0, torch.qint8)
-        packed = torch.ops.quantized.linear_prepack(whole, None)
+    matrix, scales = in_steps(matrix, 127)
+    packed = torch.ops.onednn.qlinear_prepack(matrix.round_().to(torch.int8), [_MANY_ROWS, matrix.shape[1]])
+    weights = (packed, scales[:, 0].contiguous(), torch.zeros(len(matrix), dtype=torch.long))
+    multiply = torch.ops.onednn.qlinear_pointwise.default
 
     def product(x: torch.Tensor) -> torch.Tensor:
-        x, largest = rotated(x)
-        multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
-        return torch.as_tensor(multiply(x.div_(largest), 1 / STEPS, STEPS + 1, packed).mul_(largest))
+        x, step = in_steps(x, STEPS)
+        whole = x.add_(STEPS + 1.5).to(torch.int8).view(torch.uint8)  # it rounds down, and is the faster cast
+        return torch.as_tensor(
+            multiply(whole, 1.0, STEPS + 1, *weights, None, 1.0, 0, torch.float32, "none", [], "").mul_(step)
+        )
 
     return product

@@ -30,7 +30,8 @@ class _Lora:
 
 
 class Projection:
-    def __init__(self, packing: Packing, *linears: Any) -> None:
+    def __init__(self, packing: Packing, *linears: Any, scale: float = 1.0) -> None:
+        self._scale = scale  # of the output
         self._packing, self._weights = packing, [linear.weight for linear in linears]
         self._product = packing.product(self._weights)
         self._bias = None if linears[0].bias is None else torch.cat([linear.bias.detach() for linear in linears])
@@ -46,10 +47,12 @@ class Projection:
         y = self._product(x)
         for lora, low in zip(self._loras, self._lowered(x), strict=True):
             y[:, lora.columns].addmm_(low, lora.b.T, alpha=lora.scaling)
-        return y if self._bias is None else y.add_(self._bias)
+        y = y if self._bias is None else y.add_(self._bias)
+        return y if self._scale == 1 else y.mul_(self._scale)
 
     def backward(self, x: torch.Tensor, dy: torch.Tensor, gradients: Gradients) -> torch.Tensor:
         """The gradient of `x`. Those of the adapter go into `gradients`."""
+        dy = dy if self._scale == 1 else dy * self._scale
         dx = self._transposed(dy)
         for lora, low in zip(self._loras, self._lowered(x), strict=True):
             d_low = (dy[:, lora.columns] @ lora.b).mul_(lora.scaling)

@@ -20,11 +20,19 @@ def plain_attention(model: Any) -> bool:
     return config.model_type in ("llama", "qwen2", "qwen3") and layers == {"full_attention"}
 
 
+def _is_dense_granite(config: Any) -> bool:
+    """Granite 4 with no experts or state-space layers is a Llama with four multipliers."""
+    if config.model_type != "granitemoehybrid" or config.num_local_experts:
+        return False
+    return set(config.layers_block_type) == {"full_attention"} and config.position_embedding_type == "rope"
+
+
 def suits(model: Any) -> bool:
     """Its packed products are for CPUs. Anything else runs on the model's own code."""
-    linears = (module for name, module in model.named_modules() if name.endswith(("_proj", "lm_head")))
+    linears = (module for name, module in model.named_modules() if name.endswith(("_proj", "_linear", "lm_head")))
     on_cpu = model.device.type == "cpu" and model.dtype == torch.float32
-    return on_cpu and plain_attention(model) and model.config.hidden_act == "silu" and all(map(is_plain, linears))
+    known = plain_attention(model) or _is_dense_granite(model.config)
+    return on_cpu and known and model.config.hidden_act == "silu" and all(map(is_plain, linears))
 
 
 class Trace(NamedTuple):
@@ -52,9 +60,15 @@ class Layer:
         self._attention = attention = block.self_attn
         self.first_norm, self.second_norm = block.input_layernorm, block.post_attention_layernorm
         self.qkv = Projection(packing, attention.q_proj, attention.k_proj, attention.v_proj)
-        self.out = Projection(packing, attention.o_proj)
-        self.gate_up = Projection(packing, block.mlp.gate_proj, block.mlp.up_proj)
-        self.down = Projection(packing, block.mlp.down_proj)
+        if hasattr(block, "shared_mlp"):
+            widening, narrowing = [block.shared_mlp.input_linear], block.shared_mlp.output_linear
+        else:
+            widening, narrowing = [block.mlp.gate_proj, block.mlp.up_proj], block.mlp.down_proj
+        residual = getattr(block, "residual_multiplier", 1.0)
+        self.out = Projection(packing, attention.o_proj, scale=residual)
+        self.gate_up = Projection(packing, *widening)
+        self.down = Projection(packing, narrowing, scale=residual)
+        self._query_scale = attention.scaling / attention.head_dim**-0.5
         self.parameters = [p for part in (self.qkv, self.out, self.gate_up, self.down) for p in part.parameters]
 
     def __call__(
@@ -74,6 +88,7 @@ class Layer:
             q, k = norm(q, self._attention.q_norm), norm(k, self._attention.k_norm)
         cos, sin = turns
         q, k = (part.roll(size // 2, -1).mul_(sin).addcmul_(part, cos) for part in (q, k))
+        q = q if self._query_scale == 1 else q * self._query_scale
         return q.transpose(0, 1), k.transpose(0, 1), v.transpose(0, 1)
 
 
@@ -85,11 +100,12 @@ class Stack:
         self.int8 = int8
         self.layers = [Layer(packing, block) for block in self._body.layers]
         self.last_norm = self._body.norm
-        self.head = Projection(packing, model.get_output_embeddings())
+        logit_scale = 1 / getattr(model.config, "logits_scaling", 1)
+        self.head = Projection(packing, model.get_output_embeddings(), scale=logit_scale)
 
     def embed(self, tokens: list[int], positions: list[int]) -> tuple[torch.Tensor, torch.Tensor]:
         """The first layer's input, and each token's rotary turn: its cosines, and its sines with their signs."""
-        x = self._body.embed_tokens(torch.tensor(tokens))
+        x = self._body.embed_tokens(torch.tensor(tokens)) * getattr(self._body, "embedding_multiplier", 1)
         turns = torch.cat(self._body.rotary_emb(x, torch.tensor([positions])))[:, :, None]
         turns[1, ..., : turns.shape[-1] // 2].neg_()
         return x, turns

@@ -3,6 +3,7 @@
 PyTorch's own Muon iterates in bfloat16, which takes over ten times as long on a CPU that has no instructions for it.
 """
 
+from collections import defaultdict
 from typing import Any
 
 import torch
@@ -24,20 +25,31 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for parameter in (p for p in group["params"] if p.grad is not None):
-                mean = self.state[parameter].setdefault("mean", torch.zeros_like(parameter))
-                mean.lerp_(parameter.grad, 1 - MOMENTUM)
-                parameter.sub_(evened(parameter.grad.lerp(mean, MOMENTUM)), alpha=group["lr"])
+            by_shape = defaultdict(list)
+            for parameter in group["params"]:
+                by_shape[parameter.shape].append(parameter)
+            for alike in by_shape.values():
+                gradient = torch.stack([torch.zeros_like(p) if p.grad is None else p.grad for p in alike])
+                if "mean" not in (state := self.state[alike[0]]):
+                    state["mean"] = torch.zeros_like(gradient)
+                moves = evened(gradient.lerp_(state["mean"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM))
+                for parameter, move in zip(alike, moves, strict=True):
+                    parameter.sub_(move, alpha=group["lr"])
 
 
 def evened(matrix: torch.Tensor) -> torch.Tensor:
-    """Its singular vectors, with equal singular values and entries whose root mean square is 1. Zero stays zero."""
-    if len(matrix) > matrix.shape[1]:
-        return evened(matrix.T).T
-    if not (size := matrix.norm()):
-        return matrix
-    matrix = matrix / size
-    values, vectors = torch.linalg.eigh((matrix @ matrix.T).cpu())  # MPS has no eigh
-    whitening = (vectors * (values + DAMPING * values[-1]).rsqrt()) @ vectors.T
-    even = whitening.to(matrix.device) @ matrix
-    return torch.as_tensor(even / even.square().mean().sqrt())
+    """Its singular vectors, with equal singular values and entries whose root mean square is 1. Zero stays zero.
+
+    It also takes a stack of matrices, and treats each alone.
+    """
+    if matrix.shape[-2] > matrix.shape[-1]:
+        return evened(matrix.mT).mT
+    matrix = _unit(matrix)
+    values, vectors = torch.linalg.eigh((matrix @ matrix.mT).cpu())  # MPS has no eigh
+    stretch = (values + DAMPING * values[..., -1:]).clamp_(min=1e-30).rsqrt()
+    whitening = (vectors * stretch[..., None, :]) @ vectors.mT
+    return _unit(whitening.to(matrix.device) @ matrix).mul_((matrix.shape[-2] * matrix.shape[-1]) ** 0.5)
+
+
+def _unit(matrix: torch.Tensor) -> torch.Tensor:
+    return torch.as_tensor(matrix / torch.linalg.vector_norm(matrix, dim=(-2, -1), keepdim=True).clamp_(min=1e-30))

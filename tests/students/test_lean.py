@@ -15,9 +15,10 @@ from students.training.likelihood import likelihood_for
 from students.training.recipe import Recipe
 from tests.support.tiny import tiny_student
 
-needs_fbgemm = pytest.mark.skipif("fbgemm" not in torch.backends.quantized.supported_engines, reason="not an x86 CPU")
+needs_x86 = pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="not an x86 CPU")
 pytestmark = pytest.mark.skipif(torch.cuda.is_available() or torch.backends.mps.is_available(), reason="for CPUs")
 
+ARCHITECTURES = ("llama", "qwen2", "qwen3", "granitemoehybrid")
 TRUNK = [(7 * n * n + n) % 400 for n in range(150)]
 SEQUENCES = [TRUNK, TRUNK[:70] + TRUNK[:90], TRUNK[:100], TRUNK[:70] + TRUNK[:20] + [5] * 9]
 TAPES = [Tape([Segment(ids, [Target(at) for at in range(60, len(ids), 7)])]) for ids in SEQUENCES]
@@ -47,7 +48,7 @@ def plainly(model):
 
 @pytest.mark.parametrize(
     ("architecture", "layers", "room"),
-    [("llama", None, 1e9), ("llama", 1, 1e9), ("qwen2", None, 1e9), ("qwen3", None, 1e9), ("qwen3", None, 1)],
+    [("llama", 1, 1e9), ("qwen3", None, 1)] + [(name, None, 1e9) for name in ARCHITECTURES],
 )
 def test_values_and_gradients_are_those_of_autograd(tmp_path, monkeypatch, architecture, layers, room):
     monkeypatch.setattr("students.training.economy.CPU_ACTIVATION_BYTES", room)
@@ -58,7 +59,7 @@ def test_values_and_gradients_are_those_of_autograd(tmp_path, monkeypatch, archi
     torch.testing.assert_close(gradient(model, ours), gradient(model, expected), atol=2e-3, rtol=1e-3)
 
 
-@pytest.mark.parametrize(("int8", "share"), [pytest.param(True, 1.0, marks=needs_fbgemm), (False, 0.3)])
+@pytest.mark.parametrize(("int8", "share"), [pytest.param(True, 1.0, marks=needs_x86), (False, 0.3)])
 def test_lossy_levers_change_the_gradient_but_keep_its_direction(tiny_llama, int8, share):
     model = adapted(tiny_llama)
     lossy = gradient(model, torch.cat(likelihood_for(model, int8, share)(TAPES, 1.0)))
@@ -78,7 +79,7 @@ def test_packing_loses_nothing_whatever_the_checkpoint_was_saved_in(dtype):
     torch.testing.assert_close(Packing("any", False).product([weight])(x), x @ weight.T, atol=2e-5, rtol=0)
 
 
-@needs_fbgemm
+@needs_x86
 @pytest.mark.parametrize(("rotated", "close"), [(64, True), (1, False)])
 def test_int8_bears_a_huge_row_and_thanks_to_its_rotation_a_huge_channel(monkeypatch, rotated, close):
     monkeypatch.setattr("students.lean.matrices.ROTATED", rotated)

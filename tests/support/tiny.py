@@ -36,6 +36,10 @@ def tiny_student(folder, architecture="llama"):
     sizes = {"hidden_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4, "max_position_embeddings": 8192}
     if architecture != "gpt2":
         sizes |= {"intermediate_size": 96, "num_key_value_heads": 2, "head_dim": 12}
+    if architecture == "granitemoehybrid":
+        sizes |= {"layer_types": ["attention"] * 2, "num_local_experts": 0, "shared_intermediate_size": 96}
+        sizes |= {"position_embedding_type": "rope", "mamba_n_heads": 4, "attention_multiplier": 0.1}
+        sizes |= {"embedding_multiplier": 3, "residual_multiplier": 0.4, "logits_scaling": 2}
     config = transformers.AutoConfig.for_model(architecture, vocab_size=len(tokenizer), initializer_range=0.2, **sizes)
     config.bos_token_id = config.eos_token_id = tokenizer.eos_token_id
     torch.manual_seed(0)
