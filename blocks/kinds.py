@@ -127,7 +127,8 @@ _KINDS = (
         name="method",
         label="Method",
         family="train",
-        help="A warm start imitates the author's solution; GRPO learns from the reward. "
+        help="A warm start imitates the author's solution; GRPO and branching learn from the reward. "
+        "Branching suits small students. "
         "Automatic skips the warm start when the untrained student's rewards already differ.",
         fields=(
             Field(
@@ -138,6 +139,7 @@ _KINDS = (
                 choices={
                     "auto": "Automatic",
                     "warm_start_grpo": "Warm start, then GRPO",
+                    "warm_start_branching": "Warm start, then branching",
                     "warm_start": "Warm start only",
                     "grpo": "GRPO only",
                 },

@@ -8,7 +8,7 @@ from blocks.checks import parse_count, require_complete
 from blocks.operations import edit
 from blocks.tree import Block, Project
 
-Method = Literal["auto", "warm_start_grpo", "warm_start", "grpo"]
+Method = Literal["auto", "warm_start_grpo", "warm_start", "grpo", "warm_start_branching"]
 
 _FIELDS = {"student": "model", "method": "method", "budget": "tokens"}
 

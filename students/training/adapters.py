@@ -1,4 +1,4 @@
-"""What both trainers share: a fresh LoRA adapter, their common arguments, and saving."""
+"""What the trainers share: a fresh LoRA adapter, their common arguments, and saving."""
 
 import shutil
 from pathlib import Path
@@ -57,11 +57,15 @@ def trainer_arguments(folder: Path, seed: int) -> dict[str, Any]:
 
 
 def train_and_save(trainer: Any, callback: TrainerCallback, folder: Path) -> None:
-    """The folder appears whole or not at all."""
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(callback)
     trainer.train()
+    _save(trainer.model, folder)
+
+
+def _save(model: Any, folder: Path) -> None:
+    """The folder appears whole or not at all."""
     partial = folder.with_name(folder.name + ".partial")
-    trainer.model.save_pretrained(partial)
+    model.save_pretrained(partial, save_embedding_layers=False)
     shutil.rmtree(folder, ignore_errors=True)
     partial.rename(folder)

@@ -10,7 +10,11 @@ from students.lean.backward import logits_at
 from students.lean.stack import Stack, plain_attention, suits
 from students.lean.tree import Tree
 from students.policies.tape import Segment, Tape
+from students.policies.weights import Weights
 from students.training import economy
+from students.types import Episode, Limits
+
+_SHARED_TOKENS = 1024  # of episodes measured in one pass, which computes their common prompt once
 
 # Tapes and a temperature, to each tape's `target_logprobs`.
 Likelihood = Callable[[Sequence[Tape], float], Sequence[torch.Tensor]]
@@ -31,6 +35,30 @@ def likelihood_for(model: Any, int8: bool = False, backward_share: float = 1.0) 
     return lambda tapes, temperature: _logprobs(logits, _with_targets(tapes), temperature).split(
         [len(tape.targets) for tape in tapes]
     )
+
+
+@torch.no_grad()
+def _choice_likelihoods(weights: Weights, solved: Sequence[Episode], limits: Limits) -> dict[str, float]:
+    """By key, the geometric mean of the chances that the student gives each choice of a scripted episode.
+
+    Where there are calls, the answer's wording is left out, since many wordings are right. So is an episode that
+    failed or does not fit the limits.
+    """
+    tapes = {}
+    for episode in (episode for episode in solved if episode.reward is not None):
+        tape = weights.dialect.demonstration(episode, choices_only=True)
+        if episode.calls and not episode.turns[-1].calls:
+            calls = weights.dialect.demonstration(episode.model_copy(update={"turns": episode.turns[:-1]}), True)
+            wording = len(tape.targets) - len(calls.targets) - 1  # the answer's first choice is to stop calling
+            del tape.segments[-1].targets[len(tape.segments[-1].targets) - max(0, wording) :]
+        if tape.targets and tape.length <= limits.max_tokens:
+            tapes[episode.key] = tape
+    if not tapes:
+        return {}
+    likelihood, listed = likelihood_for(weights.model, weights.dialect.decoding.int8), list(tapes.values())
+    size = max(1, _SHARED_TOKENS // max(tape.length for tape in listed))
+    values = (value for start in range(0, len(listed), size) for value in likelihood(listed[start : start + size], 1.0))
+    return {key: float(value.mean().exp()) for key, value in zip(tapes, values, strict=True)}
 
 
 def _with_targets(tapes: Sequence[Tape]) -> list[Segment]:

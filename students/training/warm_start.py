@@ -1,16 +1,20 @@
 """The warm start: supervised LoRA training on the episodes that `solve` plays."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import torch
 from datasets import Dataset
+from peft import PeftModel
 from transformers import TrainerCallback
 from trl import SFTConfig, SFTTrainer
 
 from students.environments.authored import assignments, solver
 from students.environments.contract import Module, seeds
+from students.lean._directions import drop_common_directions
+from students.lean.stack import Stack, suits
 from students.loop import play_one
 from students.policies.dialect import Dialect
 from students.policies.tape import Tape
@@ -21,6 +25,7 @@ from students.training.muon import Muon
 from students.training.recipe import OnStep, Recipe, Step
 from students.types import EnvironmentFault, Episode, Limits
 
+_SAMPLE = 1200  # tokens of demonstrations in which to find the common directions
 MAX_MISSES = 50  # seeds in a row with no usable demonstration
 
 
@@ -38,7 +43,11 @@ def warm_start(
     longest = min(limits.max_tokens, recipe.longest_demonstration or limits.max_tokens)
     short = limits.model_copy(update={"max_tokens": longest})
     shown = list(demonstrations(weights.dialect, module, budget, short, seed, recipe.choices_only))
-    model = with_adapter(weights, recipe, seed)
+    fresh, model = not isinstance(weights.model, PeftModel), with_adapter(weights, recipe, seed)
+    if fresh and recipe.common_directions and suits(model):
+        lengths = accumulate(tape.length for _, tape in shown)
+        sample = [tape.ids for (_, tape), total in zip(shown, lengths, strict=True) if total - tape.length < _SAMPLE]
+        drop_common_directions(Stack(model, weights.dialect.decoding.int8), sample, recipe.common_directions)
     likelihood = likelihood_for(model, weights.dialect.decoding.int8, recipe.backward_share)
 
     class Trainer(SFTTrainer):

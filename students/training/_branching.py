@@ -1,0 +1,196 @@
+"""Learning from the reward by branching: search around the student's own episode, and imitate what paid better.
+
+After a warm start a small student is sure of its mistakes, so sampled episodes hardly differ and GRPO has nothing to
+compare. Here the student plays a task greedily. If that earns less than 1, it goes back to its most promising
+choices, writes something else at each and plays on. The next round branches from the best episode so far.
+
+    read, look up, file(bug, low)        0.2
+                        └ access, low    0.6
+                                  └ high 1.0   the student is trained on this one
+
+An episode that earns 1 is imitated whole. One that only beats its parent teaches just the choices that made it better.
+"""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import fmean
+
+import torch
+
+from students.environments.authored import assignments
+from students.environments.contract import Module, seeds
+from students.loop import play_all
+from students.policies._branches import BranchingPolicy, Fork
+from students.policies.runners import common_prefix, runner_for
+from students.policies.tape import Tape
+from students.policies.weights import Weights
+from students.training.adapters import _save, with_adapter
+from students.training.likelihood import Likelihood, likelihood_for
+from students.training.muon import Muon
+from students.training.recipe import OnStep, Recipe, Step
+from students.types import Assignment, Episode, Limits
+
+MARGIN = 0.1  # of reward. Smaller gains are too often a quirk of the grader
+PRIOR = 0.3  # the power of its own probability by which a fork's odds are multiplied
+TASKS_AT_ONCE = 6
+SHORTEST_EPISODE = 32  # tokens that a task costs at least, so that a budget always ends
+LEARNT = 0.2  # nats. An episode that is already this likely is not trained on
+DECAY_SHARE = 0.4  # of the budget, over which the rate falls to zero
+
+
+@dataclass
+class _Search:
+    """One task's episodes so far."""
+
+    task: Assignment
+    best: str = ""  # an episode's key
+    reward: float | None = None  # the best episode's
+    improved: list[int] = field(default_factory=list)  # the choices at which a branch beat its parent
+    untried: list[Fork] = field(default_factory=list)
+
+
+def branching(
+    weights: Weights,
+    module: Module,
+    budget: int,
+    recipe: Recipe,
+    limits: Limits,
+    seed: int,
+    folder: Path,
+    on_step: OnStep,
+    *,
+    shuffle_rewards: bool = False,
+) -> None:
+    """Train until `budget` tokens have been played, counting a branch from its fork. The adapter goes in `folder`."""
+    model, int8 = with_adapter(weights, recipe, seed).eval(), weights.dialect.decoding.int8
+    likelihood, optimizer = likelihood_for(model, int8, recipe.backward_share), Muon(model, recipe.branching_rate)
+    rates = [group["lr"] for group in optimizer.param_groups]
+    policy = BranchingPolicy(weights, limits, runner_for(model, int8))
+    explorer = _Explorer(policy, recipe, limits, random.Random(seed) if shuffle_rewards else None)
+    drawn = 0
+    while explorer.tokens < budget:
+        share = min(1.0, (1 - explorer.tokens / budget) / DECAY_SHARE)
+        for group, rate in zip(optimizer.param_groups, rates, strict=True):
+            group["lr"] = rate * share
+        searches = explorer.search(assignments(module, seeds(f"branching {seed}", TASKS_AT_ONCE, drawn)))
+        drawn += len(searches)
+        lessons = [(policy.tapes[search.best], choices) for search in searches if (choices := _lessons(search, policy))]
+        steps = [_imitate(likelihood, optimizer, *lesson) for lesson in lessons] or [(0.0, 0.0)]
+        metrics = dict(zip(("loss", "gradient"), map(fmean, zip(*steps, strict=True)), strict=True))
+        on_step(Step(explorer.tokens, metrics | explorer.metrics(searches), list(explorer.played.values())))
+    _save(model, folder)
+
+
+def _imitate(likelihood: Likelihood, optimizer: Muon, tape: Tape, choices: list[int]) -> tuple[float, float]:
+    """One step towards these choices of the tape. Gives the loss and the gradient's norm."""
+    loss = -likelihood([tape], 1.0)[0][choices].sum()
+    loss.backward()
+    gradient = torch.nn.utils.clip_grad_norm_([p for group in optimizer.param_groups for p in group["params"]], 1.0)
+    optimizer.step()
+    optimizer.zero_grad()
+    return loss.item(), float(gradient)
+
+
+def _lessons(search: _Search, policy: BranchingPolicy) -> list[int]:
+    """Which of the best episode's choices to imitate."""
+    if search.reward != 1 or search.best not in policy.tapes:
+        return search.improved
+    targets = policy.tapes[search.best].targets
+    return list(range(len(targets))) if -sum(target.logprob for target in targets) > LEARNT else []
+
+
+def _beats(reward: float, best: float | None) -> bool:
+    return reward >= min(1.0, (best or 0.0) + MARGIN - 1e-9)
+
+
+class _Odds:
+    """How likely a fork is to pay, going by earlier forks like it and by the student's own doubt."""
+
+    def __init__(self) -> None:
+        self._tried, self._paid = Counter[object](), Counter[object]()
+
+    def note(self, fork: Fork, paid: bool, refused: bool) -> None:
+        """A word that made a call fail is most likely no value of that input."""
+        self._paid.update([fork.site, (fork.site, fork.text)] * paid)
+        if refused and not paid and fork.rank is not None:
+            self._tried[fork.site, fork.text] += 100
+
+    def expect(self, forks: Sequence[Fork]) -> None:
+        """Count these as tried, so that the round's other tasks try something else."""
+        self._tried.update(kind for fork in forks for kind in (fork.site, (fork.site, fork.text)))
+
+    def of(self, fork: Fork) -> float:
+        kind = (fork.site, fork.text)
+        if fork.rank is not None:
+            return (self._paid[kind] + 1) / (self._tried[kind] + 3) / (1 + fork.rank * (not self._paid[kind]) / 8)
+        at_site = (self._paid[fork.site] + 0.25) / (self._tried[fork.site] + 1)
+        return (self._paid[kind] + 2 * at_site) / (self._tried[kind] + 2) * math.exp(PRIOR * fork.logprob)
+
+
+class _Explorer:
+    def __init__(self, policy: BranchingPolicy, recipe: Recipe, limits: Limits, shuffler: random.Random | None) -> None:
+        self._policy, self._recipe, self._limits, self._shuffler = policy, recipe, limits, shuffler
+        self._odds = _Odds()
+        self.tokens = 0
+        self.played: dict[str, Episode] = {}  # in the latest search, by key
+
+    def search(self, tasks: Sequence[Assignment]) -> list[_Search]:
+        policy, self.played = self._policy, {}
+        policy.forget()
+        rewards = self._play(tasks)
+        searches = [_Search(t, t.key, rewards[t.key], untried=policy.forks.get(t.key, [])) for t in tasks]
+        for round in range(self._recipe.branch_rounds):
+            branches = [(s, self._branch_off(s, round)) for s in searches if s.reward is not None and s.reward < 1]
+            rewards = self._play([branch for _, own in branches for branch in own])
+            for search, own in branches:
+                self._adopt_best(search, {branch.key: rewards[branch.key] or 0.0 for branch in own})
+        return searches
+
+    def metrics(self, searches: Sequence[_Search]) -> dict[str, float]:
+        """A group is flat when it was short of full reward and no branch did better."""
+        metrics = {"flat_groups": fmean(search.reward != 1 and not search.improved for search in searches)}
+        greedy = [reward for search in searches if (reward := self.played[search.task.key].reward) is not None]
+        return metrics | ({"reward": fmean(greedy)} if greedy else {})
+
+    def _branch_off(self, search: _Search, round: int) -> list[Assignment]:
+        ranked, count = sorted(search.untried, key=self._odds.of, reverse=True), self._recipe.branches
+        self._odds.expect(ranked[:count])
+        starts = {f"{search.task.key}/{round * count + n + 1}": fork for n, fork in enumerate(ranked[:count])}
+        search.untried = ranked[count:]
+        self._policy.starts |= starts
+        return [replace(search.task, key=key) for key in starts]
+
+    def _adopt_best(self, search: _Search, rewards: dict[str, float]) -> None:
+        """Of equals, the likeliest comes first and is taken."""
+        for key, reward in rewards.items():
+            fork = self._policy.starts[key]
+            failed = [sum(call.failed for call in self.played[each].calls) for each in (key, fork.parent)]
+            self._odds.note(fork, _beats(reward, search.reward), refused=failed[0] > failed[1])
+        if rewards and _beats(rewards[key := max(rewards, key=rewards.__getitem__)], search.reward):
+            fork = self._policy.starts[key]
+            search.best, search.reward = key, rewards[key]
+            search.improved = [earlier for earlier in search.improved if earlier < fork.choice]
+            search.improved += range(fork.choice, fork.choice + len(fork.tokens))
+            search.untried = [other for other in search.untried if other.choice < fork.choice] + self._policy.forks[key]
+
+    def _play(self, due: Iterable[Assignment]) -> dict[str, float | None]:
+        """Rewards by key. A failed episode has none."""
+        episodes = sorted(play_all(due, self._policy, self._limits), key=lambda episode: episode.key)
+        self.played |= {episode.key: episode for episode in episodes}
+        self.tokens += sum(self._cost(episode.key) for episode in episodes)
+        rewards = [episode.reward for episode in episodes]
+        if self._shuffler:
+            self._shuffler.shuffle(rewards)
+        return {episode.key: reward for episode, reward in zip(episodes, rewards, strict=True)}
+
+    def _cost(self, key: str) -> int:
+        tapes, fork = self._policy.tapes, self._policy.starts.get(key)
+        if key not in tapes:
+            return SHORTEST_EPISODE
+        if fork is None:
+            return max(tapes[key].length, SHORTEST_EPISODE)
+        return len(tapes[key].ids) - common_prefix(tapes[fork.parent].ids, tapes[key].ids)
