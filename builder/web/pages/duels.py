@@ -16,7 +16,7 @@ from builder.web.setup.launch import walkthrough
 from builder.web.widgets import empty_state, heading, link_button
 
 EXAMPLE_STEPS = (
-    "Recorded model replies stand in for two authors: a plan, its code and a review from each.",
+    "Recorded model replies stand in for two authors: a plan, its code, a review and a counter-move from each.",
     "Two small models are downloaded, and play every seed without and with the hint.",
     "You get the three rankings, and every pair of transcripts side by side.",
 )
