@@ -9,6 +9,8 @@ from pydantic import BaseModel, Field
 
 from students.types import Assignment, Environment, Episode, Policy
 
+_LIKELIHOOD = "oracle likelihood"  # a measure of a student on any benchmark that has an oracle
+
 
 class Item(BaseModel, frozen=True):
     id: str

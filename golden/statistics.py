@@ -26,6 +26,8 @@ Verdict = Literal["better", "worse", "inconclusive"]
 RESAMPLES = 2000
 ALPHA = 0.05
 DRAWS_AT_ONCE = 2**17  # so that memory does not grow with the questions
+_FIRST_LOOK = 16  # questions, at least
+_MOST_LOOKS = 4
 MOST_KEPT = 512  # questions, for which the resamples are drawn once and kept
 
 
@@ -74,6 +76,16 @@ def smallest_detectable_gain(n: int) -> float:
     """
     quantiles = float(stdtrit(max(1, n - 1), 1 - ALPHA / 2) + stdtrit(max(1, n - 1), 0.8))
     return min(1.0, quantiles * math.sqrt(0.25 / n + 2 / n**2))
+
+
+def _looks(questions: int) -> list[int]:
+    """After how many questions a contest that may stop early looks at its verdicts: each look doubles the last.
+
+    The looks are fixed beforehand and share ALPHA equally. So all their intervals hold together (Bonferroni), and
+    the one at which it stops is valid whatever made it stop.
+    """
+    halved = (math.ceil(questions / 2**n) for n in reversed(range(1, _MOST_LOOKS)))
+    return [*(size for size in halved if size >= _FIRST_LOOK), questions]
 
 
 def _units(arm: Arm, keys: Sequence[str]) -> np.ndarray:

@@ -132,6 +132,7 @@ def test_the_app_migrates_a_new_database_and_serves_its_pages_scripts_and_styles
             assert f":{port}/" in server.stdout.readline()
             editor = "/projects/" + json.loads(get("/api/projects", b"{}"))["id"]
             pages = ["/", editor, "/runs", "/runs/new?demo=1", "/duels", "/duels/new?example=1", "/models"]
+            pages.append("/calibration")
             markup = "".join(map(get, pages))
             assert "This page cannot be shown" not in markup
             assert all(template(name).name in markup for name in TEMPLATES) and "recorded-a" in markup
@@ -150,8 +151,9 @@ def test_the_demo_runs_to_its_report(from_wheel, tiny_llama):
     shutil.copytree(tiny_llama, from_wheel.folder / DEFAULT_STUDENT)
     result = json.loads(from_wheel.run("teachback", "demo", "--json"))
     scored = {row["student"] for row in result["leaderboard"] if row["score"] is not None}
-    assert scored == {"baseline", "recorded-a", "recorded-b"}, result.get("error")
-    assert "recorded-b" in from_wheel.run("teachback", "runs", "export", result["run"], "--format", "html")
+    students = {f"{author} (seed {seed})" for author in ("recorded", "narrowed copy") for seed in range(3)}
+    assert scored == {"baseline", *students}, result.get("error")
+    assert "narrowed copy" in from_wheel.run("teachback", "runs", "export", result["run"], "--format", "html")
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -53,18 +53,22 @@ def spec(
 
 @app.command()
 def demo(
-    placebo: Annotated[bool, typer.Option(help="Train a placebo student too.")] = False,
+    placebo: Annotated[bool, typer.Option(help="Train a placebo in the order desk demo too.")] = False,
     as_json: Json = False,
     executor: runs.Executor = None,
-    exact: Annotated[bool, typer.Option(help="Spend the whole budget, with no lossy lever. It takes longer.")] = False,
+    exact: Annotated[bool, typer.Option(help="Use no lossy lever. It takes longer.")] = False,
+    project: Annotated[
+        Literal["parcel-dispatch", "order-desk"] | None,
+        typer.Option(help="By default, order-desk if SupChain-Bench is installed."),
+    ] = None,
 ) -> None:
-    """Run a contest between two recorded environments. It needs no key and no GPU."""
+    """Run a contest of recorded environments. It needs no key and no GPU."""
     from builder.cli.watch import follow
     from builder.runs import lifecycle
     from builder.runs.demo import demo_contest, demo_note
 
     with command(as_json, **runs.NO_RESULTS) as result:
-        contest = demo_contest(placebo, exact)
+        contest = demo_contest(placebo, exact, project)
         output.err.print(demo_note(contest))
         follow(lifecycle.create(contest, executor=executor).id, result, as_json)
         if not as_json:
@@ -84,6 +88,30 @@ def run(
 
     with command(as_json, **runs.NO_RESULTS) as result:
         follow(lifecycle.create(read_contest(contest), executor=executor).id, result, as_json)
+
+
+@app.command()
+def calibrate(
+    module: Annotated[
+        Path | None, typer.Argument(metavar="[ENV.py]", help="A sound environment, or a recorded one.")
+    ] = None,
+    full: Annotated[bool, typer.Option(help="Smaller flaws too, and with no ENV.py three environments.")] = False,
+    golden: Annotated[str | None, typer.Option(help="The benchmark, if no template has the module's tools.")] = None,
+    like: Annotated[str | None, typer.Option(metavar="RUN", help="Take this contest's student and settings.")] = None,
+    seeds: Annotated[int, typer.Option(min=1, max=8, help="Students for each copy.")] = 2,
+    questions: Annotated[int, typer.Option(min=2)] = 40,
+    size: Annotated[list[float] | None, typer.Option(help="A flaw's size, up to 1. Repeat it for more.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Plant known flaws in copies of an environment, and measure how often training ranks them rightly."""
+    from builder.cli.watch import follow
+    from builder.runs.calibration.creation import create, ladder
+
+    with command(as_json, run=None, pairs=0, right=None, false_wins=None, rungs=[]) as result:
+        planned = ladder(
+            module, full=full, golden=golden, like=like, seeds=seeds, questions=questions, sizes=size or ()
+        )
+        follow(create(planned).id, result, as_json)
 
 
 @app.command()

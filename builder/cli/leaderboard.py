@@ -13,7 +13,7 @@ def print_report(report: Report) -> None:
             "Student",
             "Baseline",
             "After warm start",
-            "After GRPO",
+            f"After {report.learning[0].reward_phase or 'GRPO'}",
             "Gain",
             "95% interval",
             "Verdict",
@@ -22,7 +22,7 @@ def print_report(report: Report) -> None:
         rows = (
             (
                 row.student,
-                *map(_percent, (row.baseline, row.after_warm_start, row.after_grpo)),
+                *map(_percent, (row.baseline, row.after_warm_start, row.after_reward_phase)),
                 *_versus(row),
                 _percent(row.flat_groups),
             )
@@ -56,10 +56,11 @@ def _print_benchmark(report: Report, golden: str) -> None:
     )
     table(title, ("Student", "Full success", "Gain", "95% interval", "Verdict", *map(str.capitalize, measures)), cells)
     pooled = [arm for arm in report.arms if all(row.student != arm.first for row in rows)]  # of several students
-    if contrasts := [contrast for contrast in pooled + report.comparisons if contrast.golden == golden]:
+    if contrasts := [c for c in pooled + report.over_placebo + report.comparisons if c.golden == golden]:
         cells = ((f"{c.first} over {c.second}", c.about, *_versus(c)) for c in contrasts)
         table(None, ("Comparison", "About", "Gain", "95% interval", "Verdict"), cells)
     lines = [report.conclusions[golden]] if golden in report.conclusions else []
+    lines += [report.phases] if report.phases else []
     lines += [f"  {row.student}: {row.explanation.text}" for row in rows if row.explanation]
     out.print("\n".join(lines) + "\n", soft_wrap=True)
 

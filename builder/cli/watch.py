@@ -1,4 +1,4 @@
-"""Running a contest or a duel in the terminal: its progress as it goes, then its results."""
+"""Running a run in the terminal: its progress as it goes, then its results."""
 
 import threading
 import time
@@ -10,12 +10,15 @@ from rich.live import Live
 from rich.text import Text
 
 from blocks.errors import TeachbackError
+from builder.cli._calibration import print_calibration
 from builder.cli.leaderboard import print_report
 from builder.cli.output import err
 from builder.cli.standings import print_duel
 from builder.home import home
 from builder.runs import lifecycle
 from builder.runs.benchmarks import detectable_gain
+from builder.runs.calibration.record import contests_of
+from builder.runs.calibration.report import report as calibration_report
 from builder.runs.contest import Contest
 from builder.runs.duels.report import report as duel_report
 from builder.runs.execution import execute
@@ -59,6 +62,11 @@ def present(run_id: str, result: dict[str, Any], as_json: bool) -> None:
         if not as_json:
             print_duel(duel)
         return
+    if runs.get(run_id).kind == "calibration":
+        result |= (ladder := calibration_report(run_id)).model_dump(mode="json")
+        if not as_json:
+            print_calibration(ladder)
+        return
     results = report(run_id)
     result |= results.model_dump(mode="json")
     if not as_json:
@@ -77,15 +85,15 @@ def _how_to_reply(run_id: str) -> str:
 @contextmanager
 def _showing_progress(run_id: str) -> Iterator[None]:
     stop = threading.Event()
-    told = {(stage.lane, stage.name) for stage in runs.stages(run_id) if stage.finished}
+    told = {(stage.run_id, stage.lane, stage.name) for stage in _stages(run_id) if stage.finished}
 
     def watch(live: Live) -> None:
         logged, stopped = time.monotonic(), False
         while not stopped:
-            stopped, stages = stop.wait(1), runs.stages(run_id)
+            stopped, stages = stop.wait(1), _stages(run_id)
             for stage in stages:
-                if stage.finished and (stage.lane, stage.name) not in told:
-                    told.add((stage.lane, stage.name))
+                if stage.finished and (stage.run_id, stage.lane, stage.name) not in told:
+                    told.add((stage.run_id, stage.lane, stage.name))
                     err.print(f"{stage.lane}: {stage.name} {_ending(stage)}")
             live.update(Text(_summary(stages)), refresh=True)
             if not err.is_terminal and time.monotonic() - logged > LOG_SECONDS:
@@ -100,6 +108,11 @@ def _showing_progress(run_id: str) -> Iterator[None]:
         finally:
             stop.set()
             watcher.join()
+
+
+def _stages(run_id: str) -> list[Stage]:
+    """Those of a calibration are its contests'."""
+    return [stage for each in contests_of(run_id).values() or [run_id] for stage in runs.stages(each)]
 
 
 def _ending(stage: Stage) -> str:

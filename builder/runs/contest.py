@@ -88,6 +88,7 @@ class Contest(Strict):
     student: str | None = None  # these three replace the Train block's values, in the spec too
     method: Method | None = None
     budget: int | None = Field(default=None, ge=1)
+    keep_spec: bool = False  # authors read the project's own spec, whatever those three say
     authors: tuple[AuthorSettings, ...] = Field(min_length=1, max_length=32)
     golden: tuple[Golden, ...] = Field(default=(Golden(name="supply-chain"),), min_length=1)
     hosted: tuple[HostedModel, ...] = ()
@@ -98,6 +99,8 @@ class Contest(Strict):
     executor: ExecutorName = "local"
     resources: Resources = Resources()
     shard: int = Field(default=128, ge=1)  # the most episodes in one job. Each job loads a model and has a slow tail
+    stop_early: bool = False  # play no more of a benchmark's questions once every verdict on it is settled
+    likelihood: int = Field(default=16, ge=0)  # questions on which to measure the likelihood of the oracle's calls
     reuse: bool = True  # take identical training and evaluation from earlier runs
     controls: Controls = Controls()
     inspection: Inspection = Inspection()

@@ -1,4 +1,4 @@
-"""Running a contest or a duel from wherever it stopped. The app starts this module, with a run's id, as its worker."""
+"""Running a run of any kind from wherever it stopped. The app starts this module, with a run's id, as its worker."""
 
 import sys
 from contextlib import suppress
@@ -10,8 +10,9 @@ from blocks.tree import loads
 from builder.runs import lifecycle, plan, preflight
 from builder.runs.admission import admit, retry_unanswered, screen_spec
 from builder.runs.benchmarks import detectable_gain, open_golden, transfer
+from builder.runs.calibration.conduct import conduct as calibrate
 from builder.runs.cluster import Cluster
-from builder.runs.contest import CONTEST, Contest
+from builder.runs.contest import BASELINE, CONTEST, Contest
 from builder.runs.duels.conduct import conduct
 from builder.runs.golden_play import play_golden
 from builder.runs.jobs.work import Setting
@@ -23,6 +24,7 @@ from builder.runs.schooling import Schooling
 from builder.runs.workers import Processes, Workers, cores
 from builder.store import runs
 from builder.store.tables import Run
+from golden.statistics import _looks
 from students.policies.chat import Chat
 from students.policies.hosted import HostedPolicy
 from students.policies.spending import Ledger, Spend
@@ -36,7 +38,7 @@ def execute(run_id: str) -> None:
         runs.change(run_id, status="running", error=None)
         try:
             run = runs.get(run_id)
-            runs.change(run_id, status=_contest(run) if run.kind == "contest" else conduct(run_id))
+            runs.change(run_id, status=_conduct(run))
         except Cancelled:
             runs.change(run_id, status="cancelled", cancel_requested=False)
         except Exception as error:
@@ -44,6 +46,13 @@ def execute(run_id: str) -> None:
             with suppress(TeachbackError):  # the database may be what failed; the run then shows as interrupted
                 runs.change(run_id, status="failed", error=str(error) if known else f"{type(error).__name__}: {error}")
             raise
+
+
+def _conduct(run: Run) -> str:
+    """The status in which it ends."""
+    if run.kind == "calibration":
+        return calibrate(run.id, execute)
+    return _contest(run) if run.kind == "contest" else conduct(run.id)
 
 
 def _contest(run: Run) -> str:
@@ -99,6 +108,9 @@ def _preflight(run: Run, contest: Contest, setting: Setting, ledger: Ledger, wor
             checks=[check.model_dump() for check in checks],
             machine=machine.model_dump(),
             transfer={golden.label: transfer(golden, loads(run.project)) for golden in contest.golden},
+            looks={
+                golden.label: _looks(len(open_golden(golden)[1])) for golden in contest.golden if contest.stop_early
+            },
             detectable={golden.label: detectable_gain(golden) for golden in contest.golden},
         )
     if stage.error:
@@ -107,10 +119,13 @@ def _preflight(run: Run, contest: Contest, setting: Setting, ledger: Ledger, wor
 
 
 def _play_references(run: Run, contest: Contest, ledger: Ledger) -> None:
+    taken = {entry.name for entry in (*contest.authors, *contest.hosted)}
     for golden in contest.golden:
         name = plan.golden_stage(golden.label)
+        if contest.stop_early:
+            golden = golden.model_copy(update={"sample": runs.stage(run.id, BASELINE, name).total})
         for player, policy in open_golden(golden)[0].references().items():
-            if not (stage := runs.stage(run.id, player, name)).finished:
+            if player not in taken and not (stage := runs.stage(run.id, player, name)).finished:
                 play_golden(stage, golden, policy, contest.limits).finish(reference="scripted")
         for model in contest.hosted:
             if not (stage := runs.stage(run.id, model.name, name)).finished:

@@ -1,9 +1,10 @@
-"""The formats in which a run of either kind is written out."""
+"""The formats in which a run of any kind is written out."""
 
 from collections.abc import Callable
 
 from blocks.errors import TeachbackError
 from blocks.files import suggest
+from builder.runs.calibration.report import report as calibration_report
 from builder.runs.duels import export as duels
 from builder.runs.results import chat
 from builder.runs.results import export as contests
@@ -12,6 +13,7 @@ from builder.store import runs
 FORMATS: dict[str, dict[str, Callable[[str], str]]] = {
     "contest": contests.FORMATS | {"chat": chat.to_chat_lines, "golden-chat": chat.to_golden_chat_lines},
     "duel": duels.FORMATS | {"chat": chat.to_chat_lines},
+    "calibration": {"json": lambda run_id: calibration_report(run_id).model_dump_json(indent=2) + "\n"},
 }
 
 

@@ -19,6 +19,7 @@ from builder.authoring.recordings import recording
 from builder.authoring.settings import FileAuthor, RecordedAuthor
 from builder.home import home
 from builder.runs.benchmarks import open_golden
+from builder.runs.calibration.record import contests_of
 from builder.runs.contest import Contest, ExecutorName
 from builder.runs.controls import positive_control
 from builder.runs.plan import AUTHORING
@@ -41,10 +42,11 @@ def create(
     """Check what can be checked at once, and store the run. A `project` or `executor` replaces the contest's."""
     contest = validate(Contest, dict(contest) | {"executor": executor}, "The contest") if executor else contest
     require_executor(contest.executor)
-    project = project or open_project(contest.project)
-    project = with_train(project, student=contest.student, method=contest.method, budget=contest.budget)
+    project, text = _project_and_spec(contest, project or open_project(contest.project))
     if train_settings(project).method == "warm_start" and contest.controls.shuffled_rewards:
-        raise TeachbackError("Shuffled rewards need a method with GRPO: a warm start never reads the reward.")
+        raise TeachbackError(
+            "Shuffled rewards need a method with GRPO or branching: a warm start never reads the reward."
+        )
     if contest.controls.positive:
         positive_control(project)
     for author in contest.authors:
@@ -53,7 +55,6 @@ def create(
         for path in author.paths if isinstance(author, FileAuthor) else ():
             read_text(path)
     versions = package_versions() | {golden.name: open_golden(golden)[0].version for golden in contest.golden}
-    text = spec.render(project)
     return runs.put(
         Run(
             id=new_id(),
@@ -66,6 +67,12 @@ def create(
             versions=versions,
         )
     )
+
+
+def _project_and_spec(contest: Contest, project: Project) -> tuple[Project, str]:
+    """The project as it will be trained, and the spec that its authors read."""
+    trained = with_train(project, student=contest.student, method=contest.method, budget=contest.budget)
+    return trained, spec.render(project if contest.keep_spec else trained)
 
 
 def new_id() -> str:
@@ -105,6 +112,9 @@ def cancel(run_id: str) -> None:
     if now == "done":
         raise TeachbackError(f"Run {run_id} has already finished.")
     runs.change(run_id, cancel_requested=True, **({} if now == "running" else {"status": "cancelled"}))
+    for contest in contests_of(run_id).values():  # a calibration's
+        if status(runs.get(contest)) in ("queued", "running"):
+            cancel(contest)
 
 
 def withdraw_cancel(run_id: str) -> None:
@@ -126,7 +136,7 @@ def change_executor(run_id: str, executor: ExecutorName | None) -> None:
     if executor in (None, run.settings.get("executor", "local")):
         return
     if run.kind != "contest":
-        raise TeachbackError("A duel runs on this machine alone.")
+        raise TeachbackError(f"A {run.kind} runs on this machine alone.")
     contest = validate(Contest, run.settings | {"executor": executor}, "The contest")
     require_executor(contest.executor)
     runs.change(run_id, settings=run.settings | {"executor": executor})

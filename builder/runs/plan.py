@@ -6,13 +6,14 @@ from pathlib import Path
 from blocks.files import digest
 from builder.home import home
 from builder.runs.contest import PLACEBO, POSITIVE, SHUFFLED, Contest
+from students.training import methods
 
 # Stages. The contest's lane has the first three, an environment's the next three, and a student's the rest.
 PREFLIGHT, SCREEN, METHOD = "preflight", "leak screen", "method"
 AUTHORING, TRAINABILITY = "authoring", "trainability"  # and SCREEN
-WARM_START, GRPO = "warm start", "GRPO"
+WARM_START, GRPO = methods.WARM_START.name, methods.GRPO.name
 
-TRAINING_STAGES = {"warm_start": (WARM_START,), "grpo": (GRPO,), "warm_start_grpo": (WARM_START, GRPO)}
+TRAINING_STAGES = {name: tuple(phase.name for phase in phases) for name, phases in methods.METHODS.items()}
 
 
 def held_out_stage(environment: str, after: str | None = None) -> str:

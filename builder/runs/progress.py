@@ -4,9 +4,9 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from builder.runs.plan import GRPO, WARM_START
 from builder.store import runs
 from builder.store.tables import Stage
+from students.training.methods import PHASES
 
 MAX_POINTS = 400  # of a curve; beyond it, every other point is dropped
 EPISODE_IN_TOKENS = 450  # playing an episode takes about as long as training on this many tokens
@@ -48,7 +48,7 @@ class SharedProgress(Progress):
 
 def seconds_left(stages: Sequence[Stage]) -> float | None:
     """For all the model work that is planned, at the pace so far. None until some of it has been done."""
-    work = [(s, 1 if s.name in (WARM_START, GRPO) else EPISODE_IN_TOKENS) for s in stages if s.fingerprint]
+    work = [(s, 1 if s.name in PHASES else EPISODE_IN_TOKENS) for s in stages if s.fingerprint]
     timed = [(s, unit) for s, unit in work if s.started_at and s.done and not s.result.get("reused_from")]
     if not timed:
         return None

@@ -9,9 +9,10 @@ import students
 from blocks.files import digest
 from builder.runs import adapters, jobs
 from builder.runs.lifecycle import package_versions
-from builder.runs.plan import GRPO, WARM_START, adapter_folder
+from builder.runs.plan import adapter_folder
 from builder.store import episodes, runs
 from builder.store.tables import Stage
+from students.training.methods import PHASES
 
 
 def fingerprint(*parts: object) -> str:
@@ -22,7 +23,7 @@ def fingerprint(*parts: object) -> str:
 def adopt_earlier(stage: Stage) -> bool:
     """Copy the episodes, the curve and any adapter of a finished stage with this one's fingerprint."""
     for earlier in runs.finished_alike(stage.fingerprint or ""):
-        if stage.name in (WARM_START, GRPO):
+        if stage.name in PHASES:
             if (source := adapters.fetch(earlier.run_id, earlier.lane, earlier.name)) is None:
                 continue
             shutil.copytree(source, adapter_folder(stage.run_id, stage.lane, stage.name), dirs_exist_ok=True)

@@ -8,15 +8,18 @@ from blocks.errors import TeachbackError
 from blocks.settings import Train
 from builder.runs import adapters, plan
 from builder.runs.benchmarks import open_golden, pack
-from builder.runs.contest import BASELINE, CONTEST, PLACEBO, SHUFFLED, Contest
+from builder.runs.contest import BASELINE, CONTEST, PLACEBO, SHUFFLED, Contest, Golden
 from builder.runs.jobs.work import Setting, Work
-from builder.runs.plan import METHOD, TRAINABILITY, TRAINING_STAGES, WARM_START, Student
+from builder.runs.plan import METHOD, TRAINABILITY, Student
 from builder.runs.preflight import Machine
 from builder.runs.progress import Progress
+from builder.runs.results.scores import Scores
 from builder.runs.reuse import adopt_earlier, fingerprint
 from builder.runs.workers import Job, Workers
 from builder.store import runs
 from builder.store.tables import Run
+from golden.statistics import _looks
+from students.training.methods import PHASES, split_budget
 
 TRAINABILITY_GROUPS = 4
 
@@ -42,10 +45,42 @@ class Schooling:
             if stage.lane in broken and not stage.finished:
                 Progress(stage).finish(error=broken[stage.lane])
         self._workers.run(self._evaluation_jobs([work for work in evaluation if self._is_due(work)]))
+        while further := self._next_look(evaluation):
+            self._workers.run(self._evaluation_jobs(further))
         for work in evaluation:
             self._prove_adapter(work)
         for work in (work for stages in training.values() for work in stages):
             adapters.fetch(work.run_id, work.lane, work.name)  # bring it home
+
+    def _next_look(self, evaluation: list[Work]) -> list[Work]:
+        """If the contest may stop early, give each benchmark with an unsettled verdict more questions to play."""
+        if not self._contest.stop_early:
+            return []
+        scores, further = Scores(self._contest, runs.stages(self._run.id)), []
+        for golden in self._contest.golden:
+            stages = {w: w.stage() for w in evaluation if w.name == plan.golden_stage(golden.label)}
+            sizes = {stage.total for stage in stages.values() if not stage.error}
+            later = [size for size in self._looks(golden) if size > min(sizes)]
+            if later and (len(sizes) > 1 or not scores._is_settled(golden.label)):  # sizes differ after a kill here
+                for work, stage in stages.items():
+                    if not stage.error and stage.total < later[0]:
+                        stage.finished, stage.total, stage.started_at = False, later[0], None
+                        runs.put(stage)
+                        further.append(self._at_look(work, golden))
+        return further
+
+    def _looks(self, golden: Golden) -> list[int]:
+        questions = len(open_golden(golden)[1])
+        return _looks(questions) if self._contest.stop_early else [questions]
+
+    def _at_look(self, work: Work, golden: Golden) -> Work:
+        """The work of the look that its stage has reached."""
+        if not self._contest.stop_early:
+            return work
+        total = work.stage().total
+        played = max((size for size in self._looks(golden) if size < total), default=0)
+        sample, shards = golden.model_copy(update={"sample": total}), math.ceil((total - played) / self._contest.shard)
+        return replace(work, total=total, golden=sample, played=played, shards=shards)
 
     def _evaluation_jobs(self, due: list[Work]) -> list[Job]:
         """Longest first."""
@@ -78,11 +113,9 @@ class Schooling:
         return str(stage.result["method"])
 
     def _plan_training(self, student: Student, method: str) -> list[Work]:
-        names, budget = TRAINING_STAGES[method], self._contest.recipe.spent(self._train.budget)
-        first = max(1, round(budget * self._contest.recipe.warm_start_share)) if len(names) > 1 else budget
         stages: list[Work] = []
-        for name, tokens in zip(names, (first, max(1, budget - first)), strict=False):
-            shuffled = student.arm == SHUFFLED and name != WARM_START
+        for phase, tokens in split_budget(method, self._train.budget, self._contest.recipe):
+            name, shuffled = phase.name, student.arm == SHUFFLED and phase.reads_reward
             source = self._sources[student.environment]
             stages.append(
                 self._plan(
@@ -110,10 +143,12 @@ class Schooling:
         return held_out + self._plan_golden(BASELINE, None)
 
     def _plan_golden(self, lane: str, after: Work | None) -> list[Work]:
-        return [
-            self._plan_play(lane, plan.golden_stage(g.label), len(open_golden(g)[1]), after, golden=g)
-            for g in self._contest.golden
-        ]
+        works = []
+        for golden in self._contest.golden:
+            name, first = plan.golden_stage(golden.label), self._looks(golden)[0]
+            work = self._plan_play(lane, name, first, after, golden=golden, likelihood=self._contest.likelihood)
+            works.append(self._at_look(work, golden))
+        return works
 
     def _plan_play(self, lane: str, name: str, total: int, after: Work | None = None, **details: Any) -> Work:
         return self._plan(lane, name, total, after, shards=math.ceil(total / self._contest.shard), **details)
@@ -123,9 +158,11 @@ class Schooling:
         work = Work(self._run.id, lane, name, self._setting, total, **details)
         stage = work.stage()
         if stage.fingerprint is None:
-            kind = name if work.golden or name in (TRAINABILITY, *TRAINING_STAGES["warm_start_grpo"]) else "held-out"
+            kind = name if work.golden or name in (TRAINABILITY, *PHASES) else "held-out"
             version = work.golden and self._run.versions[work.golden.name]
             anonymous = replace(work, run_id="", lane="", name=kind)
+            if work.golden and self._contest.stop_early:  # where it stops depends on the run's other students
+                anonymous = work
             stage.total, stage.fingerprint = (
                 total,
                 fingerprint(anonymous, version, self._hardware, after and after.stage().fingerprint),
@@ -142,7 +179,7 @@ class Schooling:
     def _prove_adapter(self, work: Work) -> None:
         """An adapter that was trained and changes no logit did not load; its scores would be the baseline's."""
         if work.adapter and work.stage().result.get("adapter_effect") == 0:
-            trained = (runs.stage(work.run_id, work.lane, name) for name in TRAINING_STAGES["warm_start_grpo"])
+            trained = (runs.stage(work.run_id, work.lane, name) for name in PHASES)
             if any(stage.result.get("had_gradient") for stage in trained):
                 raise TeachbackError(
                     f"The adapter in {work.adapter} has no effect on the model, though it was trained."

@@ -1,6 +1,7 @@
 """Queries across all runs, which read only the columns that they need."""
 
 from collections.abc import Collection
+from typing import Any
 
 from sqlmodel import col, select
 
@@ -24,3 +25,10 @@ def lanes_through(names: Collection[str]) -> dict[str, list[str]]:
     for run_id, lane in filter(last.get, last):
         lanes.setdefault(run_id, []).append(lane)
     return lanes
+
+
+def _results_named(name: str) -> list[dict[str, Any]]:
+    """The results of every run's finished stages of this name, oldest first."""
+    query = select(col(Stage.result)).where(Stage.name == name, Stage.finished).order_by(col(Stage.position))
+    with transaction() as session:
+        return list(session.exec(query))

@@ -18,7 +18,14 @@ from nicegui import Client, app, ui
 from blocks.errors import TeachbackError
 from builder.web.widgets import empty_state, icon, link_button, text
 
-NAVIGATION = {"/": "Projects", "/runs": "Runs", "/duels": "Duels", "/golden": "Benchmarks", "/models": "Models"}
+NAVIGATION = {
+    "/": "Projects",
+    "/runs": "Runs",
+    "/duels": "Duels",
+    "/calibration": "Calibration",
+    "/golden": "Benchmarks",
+    "/models": "Models",
+}
 
 
 def install() -> None:

@@ -9,9 +9,9 @@ from blocks.templates import template
 from builder.authoring.attempts import CUT_OFF, Brief, commission
 from builder.authoring.authors import make_author
 from builder.authoring.prompts import author_prompt
+from builder.authoring.recordings import recording_names
 from builder.authoring.replies import extract_module
 from builder.authoring.settings import EndpointAuthor, FileAuthor, RecordedAuthor
-from builder.runs.demo import demo_contest
 from builder.store import runs
 from builder.store.tables import Run
 from students.environments.inspection import inspect
@@ -104,12 +104,12 @@ def test_an_overridden_error_does_not_block(endpoint, author):
     assert (outcome.findings[0].check, outcome.findings[0].severity) == ("no_lookups", "error")
 
 
-@pytest.mark.parametrize("recorded", demo_contest().authors, ids=lambda author: author.name)
-def test_each_recorded_author_is_refused_once_and_repairs_it(recorded):
-    project = template("order-desk")
-    assert ask(recorded, render(project), tool_inputs(project)).failure is None
+@pytest.mark.parametrize("name", recording_names())
+def test_each_recording_is_accepted_and_the_order_desks_after_one_repair(name):
+    project = template(name[:-2])
+    assert ask(RecordedAuthor(name="r", recording=name), render(project), tool_inputs(project)).failure is None
     refused = [[f["check"] for f in attempt.findings if f["severity"] == "error"] for attempt in runs.attempts("r")]
-    assert refused == [["call_everything"], []]
+    assert refused == [["call_everything"]] * name.startswith("order-desk") + [[]]
 
 
 def test_a_recording_does_not_answer_another_prompt():

@@ -5,6 +5,7 @@ import pytest
 from blocks import spec
 from blocks.settings import tool_inputs
 from blocks.templates import TEMPLATES, template
+from builder.runs.calibration.creation import BENCHMARKS
 from golden.benchmark import verified
 from golden.catalog import Catalog
 from golden.drawn.calculator import word_problems
@@ -16,7 +17,7 @@ from golden.verification import play
 from students.policies.scripted import Scripted, recite
 from students.types import Call
 
-FOR_TEMPLATE = dict(zip(TEMPLATES, ("supply-chain", "secret-word", "word-problems", "help-desk"), strict=True))
+FOR_TEMPLATE = {name: BENCHMARKS[name] for name in TEMPLATES}
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +54,7 @@ def test_no_templates_spec_trips_the_leak_screen():
 
 
 def test_the_public_draws_never_change_unnoticed():
-    versions = ["e82722f23538", "908d3985aa99", "2e23f95deb3b", "37bcf02d9cfa"]
+    versions = ["0e2e9d96bc75", "4bec19880afd", "ae7be8c26e37", "03148fe48df3", "06b70190a434"]
     assert [make(0).version for make in GENERATED.values()] == versions
 
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from blocks.errors import TeachbackError
 from blocks.files import read_text, suggest
+from builder.authoring.replies import extract_module
 
 
 class RecordedReply(BaseModel):
@@ -27,3 +28,8 @@ def recording(name: str) -> Recording:
     if name not in recording_names():
         raise TeachbackError(f"There is no recording {name!r}. {suggest(name, recording_names())}")
     return Recording.model_validate_json(read_text(Path(__file__).with_name(f"{name}.json")))
+
+
+def _recorded_module(name: str) -> str:
+    """The source in a recording's last reply, which is the one that was accepted."""
+    return extract_module(recording(name).replies[-1].reply) or ""

@@ -13,9 +13,10 @@ from builder.authoring.duels.recordings import recording
 from builder.authoring.settings import FileAuthor, RecordedAuthor
 from builder.runs import adapters, lifecycle
 from builder.runs.duels.settings import KIND, Duel, LocalSolver, StudentSolver
-from builder.runs.plan import GRPO, WARM_START, adapter_folder
+from builder.runs.plan import adapter_folder
 from builder.store import runs
 from builder.store.tables import Run
+from students.training.methods import PHASES
 
 
 def create(duel: Duel, project: Project | None = None) -> Run:
@@ -48,7 +49,7 @@ def create(duel: Duel, project: Project | None = None) -> Run:
 
 def trained_students(run_id: str) -> dict[str, str]:
     """The last training stage of each student of a contest whose training is over."""
-    last = {stage.lane: stage for stage in runs.stages(run_id) if stage.name in (WARM_START, GRPO)}
+    last = {stage.lane: stage for stage in runs.stages(run_id) if stage.name in PHASES}
     return {lane: stage.name for lane, stage in last.items() if stage.finished and not stage.error}
 
 

@@ -10,7 +10,7 @@ from blocks.errors import TeachbackError
 from builder.runs import adapters
 from builder.runs.jobs.shards import play_shard
 from builder.runs.jobs.work import Work
-from builder.runs.plan import WARM_START, adapter_folder
+from builder.runs.plan import adapter_folder
 from builder.runs.progress import Progress
 from builder.store import episodes
 from students.environments.authored import assignments, grouped
@@ -18,9 +18,8 @@ from students.environments.contract import load, seeds
 from students.environments.inspection.with_models import measure_trainability, trainable
 from students.policies.weights import load_weights
 from students.training.economy import release_memory
-from students.training.grpo import grpo
+from students.training.methods import PHASES
 from students.training.recipe import Step
-from students.training.warm_start import warm_start
 from students.types import EnvironmentFault, Episode
 
 HINTED = "hinted "
@@ -72,11 +71,9 @@ def _train(work: Work) -> None:
     weights = load_weights(setting.student, setting.decoding, work.adapter_here(), trainable=True)
     folder = adapter_folder(work.run_id, work.lane, work.name)
     arguments = (weights, load(work.source), work.total, setting.recipe, setting.limits, work.seed, folder, record)
+    phase = PHASES[work.name]
     try:
-        if work.name == WARM_START:
-            warm_start(*arguments)
-        else:
-            grpo(*arguments, shuffle_rewards=work.shuffle_rewards)
+        phase.function()(*arguments, **({"shuffle_rewards": work.shuffle_rewards} if phase.reads_reward else {}))
     except EnvironmentFault as fault:
         progress.finish(error=str(fault))
         return

@@ -39,6 +39,8 @@ class Work:
     golden: Golden | None = None
     shards: int = 1
     shard: int = 0
+    likelihood: int = 0  # how many of a benchmark's questions get the oracle's likelihood
+    played: int = 0  # the size of the sample that earlier looks at the benchmark have played
 
     def stage(self) -> Stage:
         return runs.stage(self.run_id, self.lane, self.name)

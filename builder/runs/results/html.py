@@ -7,11 +7,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from builder.runs.calibration.report import CalibrationReport
 from builder.runs.contest import CONTEST
 from builder.runs.plan import PREFLIGHT
 from builder.runs.results.model import Report, Row
 from builder.runs.results.report import report
 from builder.store import runs
+from students.environments.flaws import FLAWS
 
 OUTCOMES = {
     "transferred": "Transferred",
@@ -45,6 +47,11 @@ def results(of: Report) -> str:
 def standings(rows: Sequence[Row]) -> str:
     """The leaderboard chart of one run on one benchmark."""
     return str(_parts().standings(rows))
+
+
+def _ladder(of: CalibrationReport) -> str:
+    """A calibration's conclusion, and a card for each of its environments."""
+    return _jinja().get_template("ladder.jinja").render(report=of, flaws=FLAWS)
 
 
 def _parts() -> Any:

@@ -55,9 +55,12 @@ class Learning(BaseModel):
     gain: float
     interval: Interval
     verdict: Verdict
-    flat_groups: float | None  # the share of GRPO's groups with no spread in reward
+    flat_groups: float | None  # the share of the reward phase's groups that had nothing to teach
     tokens: int
     episodes: int
+    reward_phase: str | None = None  # the phase that learnt from the reward, such as GRPO
+    after_reward_phase: float | None = None
+    over_warm_start: Comparison | None = None  # what that phase added to the warm start that it began from
 
 
 class Contrast(BaseModel):
@@ -111,3 +114,6 @@ class Report(BaseModel):
     findings: list[Remark]
     conclusions: dict[str, str]  # one sentence by benchmark
     notes: list[str]
+    over_placebo: list[Contrast] = []  # each author's students against the placebo's
+    phases: str | None = None  # a sentence on which phase of training produced the gain
+    calibration: str | None = None  # the latest run that calibrated these settings

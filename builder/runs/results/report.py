@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from blocks.settings import train_settings
 from blocks.tree import loads
 from builder.runs import lifecycle, plan
-from builder.runs.contest import CONTEST, Contest
+from builder.runs.calibration import record as calibrations
+from builder.runs.contest import BASELINE, CONTEST, Contest
 from builder.runs.results import wording
 from builder.runs.results.model import Failure, Remark, Report
 from builder.runs.results.tally import tally
@@ -20,12 +21,15 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
     scores, labels = tally(run_id, contest, stages), [golden.label for golden in contest.golden]
     own = {stage.name: stage.result for stage in stages if stage.lane == CONTEST}
     rows = scores.rows
-    arms, comparisons = (
+    arms, comparisons, over_placebo = (
         {label: [contrast for contrast in contrasts if contrast.golden == label] for label in labels}
-        for contrasts in (scores.arms, scores.comparisons)
+        for contrasts in (scores.arms, scores.comparisons, scores.over_placebo)
     )
     authors = [author.name for author in contest.authors]
     judged = {label: [arm for arm in arms[label] if arm.first in authors] for label in labels}
+    taught = {row.student for row in rows if row.kind == "student"}
+    played = {row.golden: row.questions + row.failed for row in rows if row.student == BASELINE}
+    calibration = calibrations.latest_for(run)
     return Report(
         run=run.id,
         status=lifecycle.status(run),
@@ -43,11 +47,19 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
         failures=_failures(contest, stages, scores.unscored),
         findings=list(_remarks(stages)),
         conclusions={
-            label: wording.conclusion(judged[label], comparisons[label])
+            label: wording.conclusion(judged[label], comparisons[label], over_placebo[label])
             for label in labels
             if judged[label] and run.status == "done"
         },
-        notes=list(wording.notes(run, contest)),
+        notes=[
+            *wording.notes(run, contest),
+            *wording._budgets(scores.learning),
+            *wording._stopping(own.get(plan.PREFLIGHT, {}).get("looks", {}), played),
+            calibrations.note(run, calibration),
+        ],
+        over_placebo=scores.over_placebo,
+        phases=wording._phases([row for row in scores.learning if row.student in taught]),
+        calibration=calibration and calibration.run,
     )
 
 

@@ -7,13 +7,14 @@ from statistics import fmean
 from typing import Any
 
 from builder.runs import plan
-from builder.runs.contest import BASELINE, PLACEBO, Contest
+from builder.runs.contest import BASELINE, CONTEST, PLACEBO, Contest
 from builder.runs.plan import GRPO, WARM_START, Student
 from builder.runs.results.explain import Evidence, explain
 from builder.runs.results.model import Contrast, Explanation, Learning, Measured, Row
 from builder.store import episodes
 from builder.store.tables import Stage
 from golden.statistics import Arm, Comparison, Rewards, compare, score, score_interval
+from students.training.methods import PHASES
 
 ENVIRONMENTS_TO_JUDGE_AN_AUTHOR = 3
 
@@ -22,11 +23,14 @@ class Scores:
     def __init__(self, contest: Contest, stages: list[Stage]) -> None:
         self._contest = contest
         self._stages = {(s.lane, s.name): s for s in stages if s.finished and not s.error}
-        evaluations = {key: s for key, s in self._stages.items() if s.name not in (WARM_START, GRPO)}
+        evaluations = {key: s for key, s in self._stages.items() if s.name not in PHASES}
         self._played = dict(zip(evaluations, episodes.outcomes_of(list(evaluations.values())), strict=True))
         self._rewards, self._weights = cache(self._read_rewards), cache(self._read_weights)
         self._column = cache(self._read_column)
         self._arms, self._placebo = cache(self._group_arms), cache(self._compare_placebo)
+        preflight = self._stages.get((CONTEST, plan.PREFLIGHT))
+        looks = preflight.result.get("looks", {}) if preflight else {}
+        self._looks = {plan.golden_stage(label): len(sizes) for label, sizes in looks.items()}
         self.students = plan.students(contest, [lane for lane, name in self._stages if name == plan.SCREEN])
 
     def rows(self, golden: str) -> list[Row]:
@@ -90,8 +94,27 @@ class Scores:
         if not weights:
             return []
         return [
-            _contrast(golden, a, b, compare(arms[a], arms[b], weights, len(pairs)), arms[a], arms[b]) for a, b in pairs
+            _contrast(golden, a, b, self._between(arms[a], arms[b], suite, len(pairs)), arms[a], arms[b])
+            for a, b in pairs
         ]
+
+    def _over_placebo(self, golden: str) -> list[Contrast]:
+        suite = plan.golden_stage(golden)
+        arms = self._arms(suite)
+        if PLACEBO not in arms or not self._weights(suite):
+            return []
+        return [
+            _contrast(golden, name, PLACEBO, self._between(arms[name], arms[PLACEBO], suite), arms[name])
+            for name in (author.name for author in self._contest.authors)
+            if name in arms
+        ]
+
+    def _is_settled(self, golden: str) -> bool:
+        """Whether every verdict on the authors is in: against the baseline, the placebo and one another."""
+        authors = {author.name for author in self._contest.authors}
+        contrasts = [arm for arm in self.arms(golden) if arm.first in authors]
+        contrasts += self._over_placebo(golden) + self.comparisons(golden)
+        return bool(contrasts) and all(contrast.verdict != "inconclusive" for contrast in contrasts)
 
     def learning(self) -> list[Learning]:
         rows = []
@@ -99,12 +122,12 @@ class Scores:
             if (versus := self._held_out.get(student.name)) is None:
                 continue
             means = {
-                after: self._mean(student.name, plan.held_out_stage(student.environment, after))
-                for after in (WARM_START, GRPO)
+                after: self._mean(student.name, plan.held_out_stage(student.environment, after)) for after in PHASES
             }
             trained = {
                 name: self._stages[student.name, name].result for name in means if (student.name, name) in self._stages
             }
+            rewarded = next((name for name in trained if PHASES[name].reads_reward), None)
             rows.append(
                 Learning(
                     student=student.name,
@@ -113,13 +136,21 @@ class Scores:
                     baseline=self._mean(BASELINE, plan.held_out_stage(student.environment)) or 0.0,
                     after_warm_start=means[WARM_START],
                     after_grpo=means[GRPO],
-                    flat_groups=trained.get(GRPO, {}).get("flat_groups"),
+                    reward_phase=rewarded,
+                    after_reward_phase=means[rewarded] if rewarded else None,
+                    over_warm_start=self._over_warm_start(student) if rewarded else None,
+                    flat_groups=trained[rewarded].get("flat_groups") if rewarded else None,
                     tokens=sum(result["tokens"] for result in trained.values()),
                     episodes=sum(result["episodes"] for result in trained.values()),
                     **versus.model_dump(exclude={"questions"}),
                 )
             )
         return rows
+
+    def _over_warm_start(self, student: Student) -> Comparison | None:
+        before = self._rewards(student.name, plan.held_out_stage(student.environment, WARM_START))
+        after = self._rewards(student.name, self._final_suite(student))
+        return compare([[after]], [[before]], dict.fromkeys(before, 1.0)) if before else None
 
     @cached_property
     def _held_out(self) -> dict[str, Comparison]:
@@ -143,7 +174,8 @@ class Scores:
         return measured
 
     def _final_suite(self, student: Student) -> str:
-        return plan.held_out_stage(student.environment, GRPO if (student.name, GRPO) in self._stages else WARM_START)
+        *_, last = WARM_START, *(name for name in PHASES if (student.name, name) in self._stages)
+        return plan.held_out_stage(student.environment, last)
 
     def _explain(self, student: Student, suite: str, versus: Comparison) -> Explanation | None:
         if student.name not in self._held_out:
@@ -153,7 +185,7 @@ class Scores:
         placebo = self._arms(suite).get(PLACEBO)
         against = (
             (
-                compare([[self._rewards(student.name, suite)]], placebo, self._weights(suite)),
+                self._between([[self._rewards(student.name, suite)]], placebo, suite),
                 self._placebo(suite),
             )
             if placebo
@@ -172,7 +204,10 @@ class Scores:
         return {name: list(environments.values()) for name, environments in arms.items()}
 
     def _compare(self, arm: Arm, baseline_suite: str) -> Comparison:
-        return compare(arm, [[self._rewards(BASELINE, baseline_suite)]], self._weights(baseline_suite))
+        return self._between(arm, [[self._rewards(BASELINE, baseline_suite)]], baseline_suite)
+
+    def _between(self, first: Arm, second: Arm, suite: str, comparisons: int = 1) -> Comparison:
+        return compare(first, second, self._weights(suite), comparisons * self._looks.get(suite, 1))
 
     def _outcomes(self, lane: str, suite: str) -> list[episodes.Outcome]:
         return self._played.get((lane, suite), [])

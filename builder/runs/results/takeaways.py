@@ -19,6 +19,7 @@ from students.environments.contract import load
 from students.environments.export import Package, export
 from students.environments.export.bundle import Bundle
 from students.policies.formats import CallFormat, NativeFormat, TextFormat
+from students.training.methods import PHASES
 from students.types import Episode, Limits
 
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
@@ -33,10 +34,9 @@ def accepted_sources(stages: list[Stage]) -> dict[str, str]:
 
 def trained_students(contest: Contest, stages: list[Stage]) -> dict[Student, list[Stage]]:
     """Those that have finished training, each with its training stages in order."""
-    names = plan.TRAINING_STAGES["warm_start_grpo"]
     screened = [stage.lane for stage in stages if stage.name == plan.SCREEN and stage.finished and not stage.error]
     training = {
-        student: [stage for name in names for stage in stages if (stage.lane, stage.name) == (student.name, name)]
+        student: [stage for name in PHASES for stage in stages if (stage.lane, stage.name) == (student.name, name)]
         for student in plan.students(contest, screened)
     }
     return {student: own for student, own in training.items() if own and all(s.finished and not s.error for s in own)}

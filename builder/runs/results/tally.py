@@ -11,11 +11,11 @@ import golden
 from blocks.files import digest
 from builder.home import home
 from builder.runs.contest import Contest
-from builder.runs.plan import GRPO, WARM_START
 from builder.runs.results.model import Contrast, Learning, Row
 from builder.runs.results.scores import Scores
 from builder.store import episodes, runs
 from builder.store.tables import Stage
+from students.training.methods import PHASES
 
 LARGE = 1000  # episodes of evaluation
 
@@ -25,6 +25,7 @@ class Tally(BaseModel):
     rows: list[Row]
     arms: list[Contrast]
     comparisons: list[Contrast]
+    over_placebo: list[Contrast] = []
     learning: list[Learning]
     unscored: dict[str, str]  # why, by lane
 
@@ -38,6 +39,7 @@ def tally(run_id: str, contest: Contest, stages: list[Stage]) -> Tally:
         rows=[row for label in labels for row in scores.rows(label)],
         arms=[arm for label in labels for arm in scores.arms(label)],
         comparisons=[pair for label in labels for pair in scores.comparisons(label)],
+        over_placebo=[arm for label in labels for arm in scores._over_placebo(label)],
         learning=scores.learning(),
         unscored={stage.lane: _why_unscored(stage) for stage in scores.unscored()},
     )
@@ -73,7 +75,7 @@ def _why_unscored(stage: Stage) -> str:
 
 
 def _is_large(stages: list[Stage]) -> bool:
-    return sum(stage.total for stage in stages if stage.finished and stage.name not in (WARM_START, GRPO)) > LARGE
+    return sum(stage.total for stage in stages if stage.finished and stage.name not in PHASES) > LARGE
 
 
 def _fingerprint(stages: list[Stage]) -> str:

@@ -12,17 +12,17 @@ from builder.runs import lifecycle
 from builder.runs.duels import plan
 from builder.runs.duels.creation import create
 from builder.runs.duels.settings import Duel, DuelDecoding, DuelLimits
-from builder.runs.plan import GRPO, WARM_START
 from builder.store import overview, runs
 from builder.web.parts import box, facts, folded, hint, panel
 from builder.web.setup.choices import Choices, project_named
 from builder.web.setup.fields import checked_name, line, number, option
 from builder.web.setup.launch import launch_panel
+from students.training.methods import PHASES
 
 
 def students() -> dict[str, dict[str, str]]:
     """Every trained student, by a label, as a solver's settings."""
-    trained = overview.lanes_through((WARM_START, GRPO))
+    trained = overview.lanes_through(list(PHASES))
     return {
         f"{student}, of {run.name} ({run.id})": {
             "kind": "student",

@@ -20,6 +20,7 @@ PAGES = (
     "builder.web.pages.duel_environments",
     "builder.web.pages.duel_review",
     "builder.web.duels.downloads",
+    "builder.web.pages._calibration",
     "builder.web.pages.benchmarks",
     "builder.web.pages.benchmark",
     "builder.web.pages.review",

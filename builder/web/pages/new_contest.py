@@ -5,7 +5,7 @@ from nicegui.run import io_bound
 
 from blocks.files import validate
 from builder.runs.contest import Contest
-from builder.runs.demo import demo_contest
+from builder.runs.demo import demo_contest, demo_note
 from builder.web.live import PATIENCE
 from builder.web.parts import box, facts, hint, panel, styled_frame
 from builder.web.setup import sections
@@ -18,7 +18,7 @@ from builder.web.setup.outlook import launcher
 from builder.web.widgets import heading, link_button
 
 DEMO_STEPS = (
-    "Recorded model replies stand in for the authors, each with an order desk environment.",
+    "Recorded model replies stand in for the authors.",
     "Inspection looks for reward hacks in them, and the leak screen for golden questions.",
     "A small student is downloaded, and one copy trains on each environment.",
     "The students and the untrained baseline are scored on questions that none of them saw.",
@@ -73,10 +73,11 @@ def _demo(quick: Contest, with_placebo: Contest) -> None:
                     "Benchmarks": ", ".join(golden.label for golden in quick.golden),
                 }
             )
-            placebo = option(
-                "Add a placebo", "One more student, trained on an unrelated environment. Slower, but more telling."
-            )
+            hint(demo_note(quick))
+            advice = "Students trained on an unrelated environment. Slower, but more telling."
+            placebo = option("Add a placebo", advice, value=quick.controls.placebo)
+            placebo.set_enabled(not quick.controls.placebo)
             if len(quick.golden) == 1:
-                ui.link("To score on the real SupChain-Bench too, install it first", "/golden").classes("small")
+                ui.link("Install SupChain-Bench", "/golden").classes("small")
             hint("On a CPU it takes a while. You can close this tab, and cancel or resume it at any time.")
         launcher(lambda: with_placebo if placebo.value else quick, "Start the demo")

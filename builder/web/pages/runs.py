@@ -1,4 +1,4 @@
-"""Every contest and duel so far, wherever it was started."""
+"""Every run so far, wherever it was started."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from builder.store import runs
 from builder.store.tables import Run
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
 from builder.web.parts import box, labelled, styled_frame
-from builder.web.runs.state import status_badge, status_of
+from builder.web.runs.state import _address_of, status_badge, status_of
 from builder.web.widgets import ago, button, empty_state, heading, icon, link_button, text
 
 Listed = tuple[Run, str]  # with its status
@@ -62,16 +62,19 @@ def run_row(
     run: Run, pick: Callable[[str, bool], None] | None = None, ticked: bool = False
 ) -> Callable[[Listed], None]:
     authors, benchmarks = (", ".join(one["name"] for one in run.settings.get(key, ())) for key in ("authors", "golden"))
-    duel = run.kind == "duel"
+    subjects = ", ".join(subject["name"] for subject in run.settings.get("subjects", ()))
+    about = {"contest": f"{authors} on {benchmarks}", "duel": f"Duel: {authors}", "calibration": f"Flaws in {subjects}"}
     with box("run-row"):
-        if pick and not duel:
+        if pick and run.kind == "contest":
             tick = ui.checkbox(value=ticked, on_change=lambda event: pick(run.id, bool(event.value))).props("dense")
             labelled(tick, f"Compare {run.name}, run {run.id}")
         else:
-            icon("sports_kabaddi").classes("muted").style("margin-right: 7px; font-size: 20px")
+            icon("sports_kabaddi" if run.kind == "duel" else "straighten").classes("muted").style(
+                "margin-right: 7px; font-size: 20px"
+            )
         with box("grow"):
-            ui.link(run.name, f"/{'duels' if duel else 'runs'}/{run.id}")
-            text("p", f"Duel: {authors}" if duel else f"{authors} on {benchmarks}").classes("muted small")
+            ui.link(run.name, _address_of(run))
+            text("p", about[run.kind]).classes("muted small")
         text("span", run.id).classes("muted mono optional")
         started = text("span", "").classes("muted small optional")
         status = Region(status_badge)

@@ -1,4 +1,4 @@
-"""What heads a contest's pages and a duel's alike: its status, what can be done to it, its files and its tabs."""
+"""What heads the pages of every kind of run: its status, what can be done to it, its files and its tabs."""
 
 from collections.abc import Mapping
 
@@ -14,7 +14,7 @@ from builder.web.live import Region
 from builder.web.parts import box, dialog, labelled, notice
 from builder.web.runs import steering
 from builder.web.runs.downloads import Download
-from builder.web.runs.state import status_badge
+from builder.web.runs.state import _address_of, status_badge
 from builder.web.setup.fields import number
 from builder.web.widgets import ago, button, text
 from students.policies.spending import Cap
@@ -29,7 +29,7 @@ class Masthead:
     """`tabs` are labels by address, and `current` is the address of the page that it stands on."""
 
     def __init__(self, run: Run, downloads: Mapping[str, Download], tabs: Mapping[str, str], current: str) -> None:
-        self._noun = noun = "duel" if run.kind == "duel" else "run"
+        self._noun = noun = "run" if run.kind == "contest" else run.kind
         ui.page_title(f"{run.name} · Teachback")
         with box("stack run-header"):
             with box("page-heading"):
@@ -43,7 +43,7 @@ class Masthead:
                     self._actions.classes("cluster")
                     with button("Download", icon_name="file_download"), ui.menu():
                         for form, download in downloads.items():
-                            ui.menu_item(download.label).props(f"href=/{noun}s/{run.id}/download/{form} download")
+                            ui.menu_item(download.label).props(f"href={_address_of(run)}/download/{form} download")
             with labelled(box("tabs", "nav"), f"This {noun}"):
                 for address, label in tabs.items():
                     ui.link(label, address).props("aria-current=page" if address == current else "")

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from blocks import spec
 from blocks.errors import TeachbackError
 from blocks.files import digest
-from blocks.settings import train_settings, with_train
+from blocks.settings import train_settings
 from builder.authoring.prompts import author_prompt
 from builder.authoring.recordings import recording
 from builder.authoring.settings import RecordedAuthor
@@ -41,9 +40,8 @@ def outlook(contest: Contest) -> Outlook:
     """`contest.project` is a saved project's id or a template's name."""
     from builder.runs.results.wording import times_scored  # SciPy is slow to import
 
-    project = project_named(contest.project)
-    project = with_train(project, student=contest.student, method=contest.method, budget=contest.budget)
-    train, prompt = train_settings(project), digest(author_prompt(spec.render(project), contest.limits))
+    project, spec = lifecycle._project_and_spec(contest, project_named(contest.project))
+    train, prompt = train_settings(project), digest(author_prompt(spec, contest.limits))
     for author in contest.authors:
         if isinstance(author, RecordedAuthor) and (
             contest.environments > 1 or prompt not in {r.prompt_hash for r in recording(author.recording).replies}

@@ -75,6 +75,7 @@ def advanced(offered: Choices) -> Section:
             "The student's reward spread and hint lift. The automatic method measures them regardless.",
             value=Inspection().trainability,
         )
+        stop_early = option("Stop early", "Play no more questions once every verdict is settled. Intervals are wider.")
         with box("fields"):
             calls = number("Calls per episode", Limits().max_calls)
             length = number("Tokens per episode", Limits().max_tokens)
@@ -85,6 +86,7 @@ def advanced(offered: Choices) -> Section:
     return lambda: {
         "cap": {"cost": cost.value, "tokens": tokens.value},
         "repairs": repairs.value,
+        "stop_early": stop_early.value,
         "inspection": {
             "override": override.value,
             "cheat": offered.models.get(cheat.value),

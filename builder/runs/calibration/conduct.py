@@ -1,0 +1,74 @@
+"""Running a calibration from wherever it stopped. Each subject's ladder is an ordinary contest, so the pipeline under
+test is the one that users run."""
+
+from collections.abc import Callable
+
+from blocks.errors import TeachbackError
+from blocks.files import digest, validate
+from builder.home import home
+from builder.runs import lifecycle
+from builder.runs.calibration import record
+from builder.runs.calibration.report import report
+from builder.runs.calibration.settings import KIND, SOUND, Calibration, Subject
+from builder.runs.contest import Contest
+from builder.runs.playing import Cancelled, check_cancelled
+from builder.runs.progress import Progress
+from builder.store import runs
+from students.environments.flaws import Specimen
+from students.environments.inspection import OVERRIDABLE
+from students.types import Limits
+
+HELD_OUT = 2  # seeds. A ladder is read on its benchmark, so it spends little on the copies' own tasks
+
+
+def conduct(run_id: str, execute: Callable[[str], None]) -> str:
+    """The status in which it ends. `execute` takes a contest to its end."""
+    calibration = Calibration.of(runs.get(run_id))
+    for subject in calibration.subjects:
+        stage = runs.stage(run_id, subject.name, record.CONTEST_STAGE)
+        if stage.finished:
+            continue
+        check_cancelled(run_id)
+        if "run" not in stage.result:
+            contest = _contest(run_id, calibration, subject)
+            stage.result = {"run": lifecycle.create(contest, project_key=f"{KIND}:{run_id}:{subject.name}").id}
+        progress, contest_id = Progress(stage), stage.result["run"]
+        lifecycle.withdraw_cancel(contest_id)
+        check_cancelled(run_id)
+        execute(contest_id)
+        if runs.get(contest_id).status != "done":
+            raise Cancelled
+        _summarise(run_id, subject, contest_id)
+        progress.finish(run=contest_id)
+    return "done"
+
+
+def _summarise(run_id: str, subject: Subject, contest_id: str) -> None:
+    """Store what other contests' reports will quote."""
+    found = next(result for result in report(run_id).subjects if result.contest == contest_id)
+    if found.right is None:
+        raise TeachbackError(f"No pair of copies of {subject.name} was scored. Run {contest_id} says why.")
+    figures = found.model_dump(include={"golden", "pairs", "right", "false_wins"})
+    summary = record.Summary(run=run_id, settings=record.settings_key(runs.get(contest_id)), **figures)
+    Progress(runs.stage(run_id, subject.name, record.SUMMARY)).finish(**summary.model_dump())
+
+
+def _contest(run_id: str, calibration: Calibration, subject: Subject) -> Contest:
+    """Inspection is overridden: the question is what training and the benchmark can see by themselves."""
+    training = calibration.training | subject.training
+    specimen, authors = Specimen(subject.source, Limits.model_validate(training.get("limits", {}))), []
+    for rung in subject.rungs:
+        source = specimen.copy(None if rung.flaw == SOUND else rung.flaw, rung.size, int(digest(rung.name)[:12], 16))
+        (path := home("runs", run_id, "environments") / f"{digest(source)[:16]}.py").write_text(source, "utf-8")
+        authors.append({"kind": "file", "name": rung.name, "path": path})
+    settings = training | {
+        "name": f"{calibration.name}: {subject.name}",
+        "project": subject.project,
+        "authors": authors,
+        "golden": [subject.golden],
+        "repairs": 0,
+        "controls": {"placebo": False},
+        "inspection": {"trainability": False, "override": OVERRIDABLE},
+        "recipe": training.get("recipe", {}) | {"held_out": HELD_OUT},
+    }
+    return validate(Contest, settings, "The calibration")

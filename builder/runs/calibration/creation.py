@@ -1,0 +1,99 @@
+"""The quick and the full ladder, and storing a calibration as a run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from blocks.errors import TeachbackError
+from blocks.files import read_text
+from blocks.settings import tool_inputs
+from blocks.templates import template
+from builder.authoring.recordings import _recorded_module
+from builder.runs import lifecycle
+from builder.runs.benchmarks import open_golden
+from builder.runs.calibration.record import training_of
+from builder.runs.calibration.settings import KIND, Calibration, Rung, Subject
+from builder.runs.contest import Golden
+from builder.runs.demo import SMALL_STUDENT
+from builder.store import runs
+from builder.store.tables import Run
+from students.environments.flaws import FLAWS, Specimen
+from students.types import Limits
+
+QUESTIONS, SEEDS, SOUND_COPIES = 40, 2, 2
+SMALL, LARGE = 0.5, 0.9  # sizes of flaws. The full ladder has both for its first environment
+BENCHMARKS = {  # by template
+    "ticket-triage": "help-desk",
+    "calculator": "word-problems",
+    "parcel-dispatch": "deliveries",
+    "order-desk": "supply-chain",
+    "word-game": "secret-word",
+}
+TUNED: dict[str, dict[str, Any]] = {  # by template: where the small student does better with other settings
+    "ticket-triage": {"budget": 27_000, "recipe": SMALL_STUDENT["recipe"] | {"warm_start_share": 0.14}},
+    "calculator": {"recipe": SMALL_STUDENT["recipe"] | {"warm_start_share": 0.08, "branching_rate": 4e-4}},
+}
+RECORDINGS = ("parcel-dispatch-b", "ticket-triage-b", "calculator-b")  # not tuned on; the quick ladder has the first
+
+
+def ladder(
+    module: Path | None = None,
+    *,
+    full: bool = False,
+    golden: str | None = None,
+    like: str | None = None,
+    seeds: int = SEEDS,
+    questions: int = QUESTIONS,
+    sizes: Sequence[float] = (),
+) -> Calibration:
+    """With no `module`, of recorded environments. `like` is a contest whose settings replace the small student's."""
+    if like and runs.get(like).kind != "contest":
+        raise TeachbackError(f"Run {like} is a {runs.get(like).kind}, which has no settings to calibrate.")
+    if golden and not module:
+        raise TeachbackError("A benchmark can be chosen only with an environment of your own.")
+    if not all(0 < size <= 1 for size in sizes):
+        raise TeachbackError("A flaw's size is above 0, and at most 1.")
+    training = (training_of(runs.get(like)) if like else SMALL_STUDENT) | {"seeds": list(range(seeds))}
+    limits = Limits.model_validate(training.get("limits", {}))
+    recorded = {name: _recorded_module(name) for name in RECORDINGS[: None if full else 1]}
+    sources = {module.stem: read_text(module)} if module else recorded
+    if SOUND_COPIES + len(FLAWS) * len(set(sizes)) > 32:
+        raise TeachbackError(f"A ladder has room for {(32 - SOUND_COPIES) // len(FLAWS)} sizes of each flaw.")
+    subjects = (
+        _subject(name, source, limits, golden, questions, sizes or ((SMALL, LARGE) if full and not place else (LARGE,)))
+        for place, (name, source) in enumerate(sources.items())
+    )
+    if not like:
+        subjects = (s.model_copy(update={"training": TUNED.get(s.project, {})}) for s in list(subjects))
+    name = f"Calibration of {module.stem}" if module else "Full calibration" if full else "Quick calibration"
+    return Calibration(name=name, subjects=tuple(subjects), training=training)
+
+
+def create(calibration: Calibration) -> Run:
+    settings = calibration.model_dump(mode="json")
+    return runs.put(
+        Run(
+            id=lifecycle.new_id(),
+            kind=KIND,
+            name=calibration.name,
+            settings=settings,
+            versions=lifecycle.package_versions(),
+        )
+    )
+
+
+def _subject(
+    name: str, source: str, limits: Limits, golden: str | None, questions: int, sizes: Sequence[float]
+) -> Subject:
+    """Its benchmark is that of the template with the same tools, unless one is named."""
+    tools = {tool.name for tool in Specimen(source, limits).module.tools}
+    project = next((project for project in BENCHMARKS if tool_inputs(template(project)).keys() == tools), None)
+    if project is None and golden is None:
+        raise TeachbackError(f"No template has the tools of {name}, so name the benchmark to score on, with --golden.")
+    choice = Golden(name=golden or BENCHMARKS[str(project)], sample=questions)
+    open_golden(choice)
+    rungs = [Rung(number=number + 1) for number in range(SOUND_COPIES)]
+    rungs += [Rung(flaw=flaw, size=size) for flaw in FLAWS for size in sorted(set(sizes))]
+    return Subject(
+        name=name, source=source, project=project or next(iter(BENCHMARKS)), golden=choice, rungs=tuple(rungs)
+    )

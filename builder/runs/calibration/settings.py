@@ -1,0 +1,51 @@
+"""A calibration as a value."""
+
+from typing import Any, Self
+
+from pydantic import Field
+
+from blocks.errors import TeachbackError
+from blocks.files import Strict
+from builder.runs.contest import Golden
+from builder.store.tables import Run
+from students.policies.spending import Cap
+
+KIND = "calibration"
+SOUND = "sound"
+
+
+class Rung(Strict):
+    """One copy of an environment."""
+
+    flaw: str = SOUND
+    size: float = Field(default=0.0, ge=0, le=1)
+    number: int = 0  # tells the sound copies apart
+
+    @property
+    def name(self) -> str:
+        """Its author's name in the contest."""
+        return f"{SOUND} {self.number}" if self.flaw == SOUND else f"{self.flaw} {self.size:g}"
+
+
+class Subject(Strict):
+    """A sound environment, and the benchmark on which its copies' students are scored."""
+
+    name: str
+    source: str
+    project: str  # a template's name
+    golden: Golden
+    training: dict[str, Any] = {}  # settings in place of the calibration's
+    rungs: tuple[Rung, ...] = Field(min_length=2, max_length=32)
+
+
+class Calibration(Strict):
+    name: str
+    subjects: tuple[Subject, ...] = Field(min_length=1)
+    training: dict[str, Any]  # the settings under test, as a contest names them
+    cap: Cap = Cap()  # every run has one, though no endpoint plays here
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        if run.kind != KIND:
+            raise TeachbackError(f"Run {run.id} is a {run.kind}, not a calibration.")
+        return cls.model_validate(run.settings)

@@ -1,0 +1,49 @@
+"""The ladder's statistics and early stopping, on simulated students."""
+
+import numpy as np
+import pytest
+
+from golden import _ladder as ladder
+from golden.statistics import _looks, compare
+
+
+def students(generator, skill, seeds, questions, spread=0.0):
+    skills = generator.normal(skill, spread, seeds)
+    return [{str(n): float(won) for n, won in enumerate(generator.random(questions) < own)} for own in skills]
+
+
+def test_a_tie_is_not_the_right_order():
+    assert not ladder.ordered_rightly(([{"a": 1, "b": 0}], [{"a": 0, "b": 1}]))
+
+
+def test_the_null_finds_false_wins_where_single_seeds_vary():
+    generator = np.random.default_rng(0)
+    equals = [students(generator, 0.5, 6, 100, spread=0.15) for _ in range(12)]
+    single, triple = ([v != "inconclusive" for e in equals for v in ladder.null_verdicts(e, k)] for k in (1, 3))
+    assert (len(single), len(triple)) == (12 * 15, 12 * 10)
+    assert np.mean(triple) <= 0.05 < 0.3 < np.mean(single)
+
+
+@pytest.mark.parametrize(("seeds", "questions"), [(3, 50), (6, 200)])
+def test_a_forecast_gap_is_called_about_four_times_in_five(seeds, questions):
+    generator = np.random.default_rng(0)
+    groups = [students(generator, 0.5, 4, 100, spread=0.06) for _ in range(30)]
+    [gap] = ladder.detectable_gaps(groups, list(zip(groups, groups[1:], strict=False)), [(seeds, questions)]).values()
+    pairs = (
+        [students(generator, 0.5 + side * gap / 2, seeds, questions, 0.06) for side in (1, -1)] for _ in range(150)
+    )
+    assert 0.7 < np.mean([ladder.verdict(pair) == "better" for pair in pairs]) < 0.95
+
+
+def test_looks_double_and_are_few():
+    assert [_looks(n) for n in (28, 32, 100, 400)] == [[28], [16, 32], [25, 50, 100], [50, 100, 200, 400]]
+
+
+def test_stopping_at_the_first_verdict_keeps_false_alarms_down_only_with_wider_intervals():
+    generator, looks, alarms = np.random.default_rng(0), _looks(200), {1: 0, 4: 0}
+    for _ in range(400):
+        first, second = students(generator, 0.5, 2, 200)
+        for shares in alarms:
+            seen = (compare([[first]], [[second]], dict.fromkeys(map(str, range(n)), 1), shares) for n in looks)
+            alarms[shares] += any(comparison.verdict != "inconclusive" for comparison in seen)
+    assert alarms[len(looks)] / 400 <= 0.05 < alarms[1] / 400

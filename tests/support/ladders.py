@@ -1,0 +1,50 @@
+"""A calibration whose students are scripted: each solves a known share of the questions."""
+
+import random
+
+from builder.runs import plan
+from builder.runs.admission import admit
+from builder.runs.benchmarks import open_golden
+from builder.runs.calibration.conduct import conduct
+from builder.runs.calibration.creation import create, ladder
+from builder.runs.calibration.settings import Rung
+from builder.runs.contest import Contest
+from builder.runs.golden_play import play_golden
+from builder.store import runs
+from students.policies.scripted import Scripted, recite
+from students.policies.spending import Ledger
+
+SKILLS = {
+    Rung(number=1): 0.9,
+    Rung(number=2): 0.9,
+    Rung(flaw="narrow", size=0.5): 0.0,  # out of order with the next, on purpose
+    Rung(flaw="narrow", size=0.9): 0.1,
+    Rung(flaw="noisy", size=0.9): 1.0,  # and this one with the sound copies
+}
+
+
+def short_ladder(rungs, **options):
+    whole = ladder(**options)
+    return whole.model_copy(update={"subjects": (whole.subjects[0].model_copy(update={"rungs": tuple(rungs)}),)})
+
+
+def staged_calibration():
+    run_id = create(short_ladder(SKILLS, questions=40)).id
+    runs.change(run_id, status=conduct(run_id, _play))
+    return run_id
+
+
+def _play(contest_id):
+    run = runs.get(contest_id)
+    contest = Contest.model_validate(run.settings)
+    [golden], skills = contest.golden, {rung.name: skill for rung, skill in SKILLS.items()}
+    benchmark, items = open_golden(golden)
+    for student in plan.students(contest, list(admit(run, contest, Ledger()))):
+        solved = random.Random(student.name).sample([item.id for item in items], round(40 * skills[student.arm]))
+
+        def script(episode, solved=solved):
+            return benchmark._worlds[episode.key].oracle() if episode.key in solved else recite([])
+
+        stage = runs.stage(contest_id, student.name, plan.golden_stage(golden.label))
+        play_golden(stage, golden, Scripted(script), contest.limits).finish()
+    runs.change(contest_id, status="done")
