@@ -1,6 +1,7 @@
 """Products with frozen weights, which are most of a pass's arithmetic."""
 
 import math
+import warnings
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from scipy.linalg import hadamard
 Product = Callable[[torch.Tensor], torch.Tensor]
 
 ROTATED = 32  # channels mixed at a time
+_FBGEMM = ("linear_dynamic_fp16", "linear_with_input_q_dq_qweight_dq_output_fp32")
 _MANY_ROWS = 256  # oneDNN chooses a layout for inputs of this many rows
 STEPS = 63  # each side of zero. AVX2 adds pairs of products in 16 bits, which 8-bit inputs would overflow
 
@@ -35,7 +37,7 @@ class Packing:
     def _pack(self, matrix: torch.Tensor) -> Product:
         if self.int8 and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
             return _int8(matrix)
-        if "fbgemm" in torch.backends.quantized.supported_engines and _fits_16_bits(matrix):
+        if _has_fbgemm() and _fits_16_bits(matrix):
             return _float16(matrix)
         return partial(torch.nn.functional.linear, weight=matrix)
 
@@ -43,6 +45,12 @@ class Packing:
 @lru_cache(maxsize=1)
 def _shelf(packing: Packing) -> dict[object, Product]:
     return {}
+
+
+def _has_fbgemm() -> bool:
+    """PyTorch has deprecated these operators. Without them, products are plain ones, or oneDNN's."""
+    engines = getattr(getattr(torch.backends, "quantized", None), "supported_engines", ())
+    return "fbgemm" in engines and all(hasattr(torch.ops.quantized, name) for name in _FBGEMM)
 
 
 def _fits_16_bits(matrix: torch.Tensor) -> bool:
@@ -68,15 +76,40 @@ def _int8(matrix: torch.Tensor) -> Product:
         return x.div_(step), step
 
     matrix, scales = in_steps(matrix, 127)
-    packed = torch.ops.onednn.qlinear_prepack(matrix.round_().to(torch.int8), [_MANY_ROWS, matrix.shape[1]])
-    weights = (packed, scales[:, 0].contiguous(), torch.zeros(len(matrix), dtype=torch.long))
-    multiply = torch.ops.onednn.qlinear_pointwise.default
+    narrow = torch.backends.cpu.get_cpu_capability() == "AVX2" and _has_fbgemm()
+    multiply = (_by_fbgemm if narrow else _by_onednn)(matrix.round_().to(torch.int8), scales[:, 0].contiguous())
 
     def product(x: torch.Tensor) -> torch.Tensor:
         x, step = in_steps(x, STEPS)
-        whole = x.add_(STEPS + 1.5).to(torch.int8).view(torch.uint8)  # it rounds down, and is the faster cast
-        return torch.as_tensor(
-            multiply(whole, 1.0, STEPS + 1, *weights, None, 1.0, 0, torch.float32, "none", [], "").mul_(step)
-        )
+        return multiply(x.add_(STEPS + 1.5)).mul_(step)
 
     return product
+
+
+def _by_onednn(matrix: torch.Tensor, scales: torch.Tensor) -> Product:
+    """For inputs that are to be rounded down, and whose zero is `STEPS + 1`. With AVX-512 it is the faster."""
+    packed = torch.ops.onednn.qlinear_prepack(matrix, [_MANY_ROWS, matrix.shape[1]])
+    rest: tuple[object, ...] = (
+        1.0,
+        STEPS + 1,
+        packed,
+        scales,
+        torch.zeros(len(matrix)).long(),
+        None,
+        1.0,
+        0,
+        torch.float32,
+        "none",
+        [],
+        "",
+    )
+    return lambda x: torch.ops.onednn.qlinear_pointwise.default(x.to(torch.int8).view(torch.uint8), *rest)
+
+
+def _by_fbgemm(matrix: torch.Tensor, scales: torch.Tensor) -> Product:
+    """The same product. With AVX2 alone and few rows, it takes under half the time."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # quantized tensors are deprecated
+        whole = torch._make_per_channel_quantized_tensor(matrix, scales, torch.zeros(len(matrix)).long(), 0)
+        packed = torch.ops.quantized.linear_prepack(whole, None)
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+    return lambda x: multiply(x.floor_().sub_(STEPS + 1), 1.0, STEPS + 1, packed)

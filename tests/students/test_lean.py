@@ -91,6 +91,17 @@ def test_int8_bears_a_huge_row_and_thanks_to_its_rotation_a_huge_channel(monkeyp
     assert ((error.norm(dim=1) / (x @ weight.T).norm(dim=1)).max() < 0.12) == close
 
 
+@needs_x86
+@pytest.mark.parametrize("int8", [True, False])
+def test_products_are_the_same_on_avx2_and_without_the_deprecated_operators(monkeypatch, int8):
+    torch.manual_seed(0)
+    weight, x = torch.randn(96, 128).bfloat16().float(), torch.randn(5, 128)
+    monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: "AVX2")
+    with_them = Packing("with", int8).product([weight])(x)
+    monkeypatch.setattr("students.lean.matrices._FBGEMM", ("no_such_operator",))
+    torch.testing.assert_close(Packing("without", int8).product([weight])(x), with_them, atol=2e-5, rtol=0)
+
+
 def test_a_changed_weight_is_packed_again(tiny_llama):
     model = load_weights(tiny_llama, Decoding()).model
     with torch.no_grad():
