@@ -101,6 +101,7 @@ class Contest(Strict):
     shard: int = Field(default=128, ge=1)  # the most episodes in one job. Each job loads a model and has a slow tail
     stop_early: bool = False  # play no more of a benchmark's questions once every verdict on it is settled
     likelihood: int = Field(default=16, ge=0)  # questions on which to measure the likelihood of the oracle's calls
+    play_held_out: bool = True  # without it, a report cannot say what each student learnt of its own environment
     reuse: bool = True  # take identical training and evaluation from earlier runs
     controls: Controls = Controls()
     inspection: Inspection = Inspection()

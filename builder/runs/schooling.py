@@ -131,6 +131,7 @@ class Schooling:
                 student.name, plan.held_out_stage(student.environment, trained.name), count, trained, source=source
             )
             for trained in training
+            if self._contest.play_held_out
         ]
         return held_out + self._plan_golden(student.name, training[-1])
 
@@ -139,6 +140,7 @@ class Schooling:
         held_out = [
             self._plan_play(BASELINE, plan.held_out_stage(name), count, source=source)
             for name, source in self._sources.items()
+            if self._contest.play_held_out
         ]
         return held_out + self._plan_golden(BASELINE, None)
 

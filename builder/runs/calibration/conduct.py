@@ -18,8 +18,6 @@ from students.environments.flaws import Specimen
 from students.environments.inspection import OVERRIDABLE
 from students.types import Limits
 
-HELD_OUT = 2  # seeds. A ladder is read on its benchmark, so it spends little on the copies' own tasks
-
 
 def conduct(run_id: str, execute: Callable[[str], None]) -> str:
     """The status in which it ends. `execute` takes a contest to its end."""
@@ -67,8 +65,8 @@ def _contest(run_id: str, calibration: Calibration, subject: Subject) -> Contest
         "authors": authors,
         "golden": [subject.golden],
         "repairs": 0,
+        "play_held_out": False,  # a ladder is read on its benchmark
         "controls": {"placebo": False},
         "inspection": {"trainability": False, "override": OVERRIDABLE},
-        "recipe": training.get("recipe", {}) | {"held_out": HELD_OUT},
     }
     return validate(Contest, settings, "The calibration")

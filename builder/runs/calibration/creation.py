@@ -30,8 +30,14 @@ BENCHMARKS = {  # by template
     "word-game": "secret-word",
 }
 TUNED: dict[str, dict[str, Any]] = {  # by template: where the small student does better with other settings
-    "ticket-triage": {"budget": 27_000, "recipe": SMALL_STUDENT["recipe"] | {"warm_start_share": 0.14}},
-    "calculator": {"recipe": SMALL_STUDENT["recipe"] | {"warm_start_share": 0.08, "branching_rate": 4e-4}},
+    "ticket-triage": {
+        "budget": 18_000,
+        "recipe": SMALL_STUDENT["recipe"] | {"warm_start_share": 0.78, "common_directions": 0, "branching_rate": 4e-4},
+    },
+    "calculator": {
+        "budget": 14_000,
+        "recipe": SMALL_STUDENT["recipe"] | {"warm_start_share": 0.05, "branching_rate": 4e-4},
+    },
 }
 RECORDINGS = ("parcel-dispatch-b", "ticket-triage-b", "calculator-b")  # not tuned on; the quick ladder has the first
 
