@@ -1,6 +1,7 @@
 """How commands speak: results on standard output, progress and errors on standard error."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,9 +17,22 @@ from blocks.errors import TeachbackError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def _visible(text: str) -> str:
+    """With control characters spelled out, so that a model's text cannot command the terminal."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text.replace("\r\n", "\n"))
+
+
+class _Console(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(_visible(text), **options)
+
+
 # No markup, so that users' and models' text stays text.
-out = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
-err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
+out = _Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
+err = _Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
 
 @contextmanager
@@ -39,11 +53,13 @@ def command(as_json: bool = False, **keys: Any) -> Iterator[dict[str, Any]]:
 
 
 def table(title: str | None, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    shown = Table(title=title and Text(title, "bold"), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+    shown = Table(
+        title=title and Text(_visible(title), "bold"), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False
+    )
     for column in columns:
         shown.add_column(column, overflow="fold")
     for row in rows:
-        shown.add_row(*(Text("" if cell is None else str(cell)) for cell in row))
+        shown.add_row(*(Text("" if cell is None else _visible(str(cell))) for cell in row))
     out.print(shown)
 
 

@@ -9,6 +9,8 @@ from builder.runs.plan import adapter_folder
 from builder.store import adapters
 from builder.store.database import is_shared
 
+_FILES = ("adapter_config.json", "adapter_model.safetensors")
+
 
 def publish(run_id: str, student: str, stage: str) -> None:
     """Offer the adapter in this machine's folder to the others."""
@@ -26,7 +28,7 @@ def fetch(run_id: str, student: str, stage: str) -> Path | None:
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
                 adapters.download(run_id, _name(folder), folder)
-    return folder if folder.is_dir() else None
+    return folder if all((folder / name).is_file() for name in _FILES) else None
 
 
 def _name(folder: Path) -> str:

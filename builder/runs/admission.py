@@ -80,7 +80,7 @@ def _author(
     def check(source: str) -> list[Finding]:
         cheat = HostedPolicy(cheater, contest.limits) if cheater else None
         promised = tool_inputs(project) if contest.project else None  # a duel's domains promise no tools
-        return inspect(source, contest.limits, tools=promised, cheat=cheat)
+        return inspect(source, contest.limits, tools=promised, cheat=cheat, override=contest.inspection.override)
 
     def before_attempt(number: int) -> None:
         together.check()

@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import AbstractContextManager
 from importlib.metadata import version
+from typing import Any
 
 from blocks import spec
 from blocks.errors import TeachbackError
@@ -127,7 +128,18 @@ def change_cap(run_id: str, *, cost: float | None = None, tokens: int | None = N
     """None leaves that cap as it is. The change counts from the next resume."""
     settings = runs.get(run_id).settings
     cap = settings["cap"] | Cap(cost=cost, tokens=tokens).model_dump(exclude_none=True)
+    if cost is not None and not _has_prices(settings):
+        raise TeachbackError(
+            "A cost cap needs input_price and output_price on the endpoints. Give a token cap instead."
+        )
     runs.change(run_id, settings=settings | {"cap": cap})
+
+
+def _has_prices(settings: dict[str, Any]) -> bool:
+    """Whether some endpoint of a run of any kind has a price, or it has no endpoint."""
+    players = [one for key in ("authors", "hosted", "solvers") for one in settings.get(key, ())]
+    endpoints = [one for one in (*players, settings.get("inspection", {}).get("cheat")) if one and "base_url" in one]
+    return not endpoints or any(one["input_price"] or one["output_price"] for one in endpoints)
 
 
 def change_executor(run_id: str, executor: ExecutorName | None) -> None:

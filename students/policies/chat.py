@@ -1,11 +1,13 @@
 """One request to an OpenAI-compatible endpoint: retried, bounded, counted, and with the key kept out of every text."""
 
 import json
+import re
 import threading
 from dataclasses import dataclass, field
-from time import sleep
+from time import monotonic, sleep
 from typing import Any
 
+import httpx2
 import openai
 
 from blocks.errors import TeachbackError
@@ -17,6 +19,7 @@ from students.types import Call
 FIRST_WAIT = 1.0  # seconds; it doubles with each retry
 LONGEST_WAIT = 120.0
 TEMPLATE_TOKENS = 512  # an allowance for what a server's chat template adds to a prompt
+_UNREAD = {"X-Stainless-Raw-Response": "stream"}  # the client then leaves a reply's body for us to read
 
 
 class EndpointFailure(TeachbackError):
@@ -94,8 +97,11 @@ class Chat:
         with self._ledger.reserve(most) as bill:
             try:
                 # `chat.completions.create` would walk every message against its types again on each turn.
-                completion = self._read(self._client.post(self._url, cast_to=str, content=body))
-            except openai.APITimeoutError:
+                deadline = monotonic() + self.endpoint.timeout
+                response: Any = self._client.post(self._url, cast_to=str, content=body, options={"headers": _UNREAD})
+                bill.tokens, bill.cost = most.tokens, most.cost  # until its own counts can be read
+                completion = self._read(_body_of(response, deadline))
+            except (openai.APITimeoutError, TimeoutError):
                 bill.tokens, bill.cost = most.tokens, most.cost  # the server may have finished, and charged
                 raise _TryAgain(f"no answer within {self.endpoint.timeout:g} s.") from None
             except openai.APIConnectionError:
@@ -134,8 +140,10 @@ class Chat:
 
     def _read(self, body: str) -> Completion:
         try:
-            reply = json.loads(self._scrub(body))
-            choice, usage = reply["choices"][0], reply.get("usage") or {}
+            reply = json.loads(self._scrub(body) if _is_secret(self._key) else body)
+            [choice, *_], usage = reply.get("choices") or [{}], reply.get("usage") or {}
+            if (error := reply.get("error") or choice.get("error")) or choice.get("finish_reason") == "error":
+                raise _TryAgain(f"the reply reports an error: {self._scrub(json.dumps(error or 'no details'))[:200]}")
             functions = [call["function"] for call in choice["message"].get("tool_calls") or []]
             return Completion(
                 text=(choice["message"].get("content") or "").encode(errors="replace").decode(),
@@ -152,5 +160,30 @@ class Chat:
         return Spend(prompt_tokens + reply_tokens, cost)
 
     def _scrub(self, text: str) -> str:
-        """Servers quote keys back. Local ones take stand-ins like `none`, which are no secret and occur in prose."""
-        return text.replace(self._key, "[key]") if self._key and len(self._key) >= 8 else text
+        """Servers quote keys back, perhaps escaped as in JSON or a URL."""
+        if not self._key or len(self._key) < 8:
+            return text
+        spellings = (rf"(?:\\*{re.escape(c)}|(?i:\\+u{ord(c):04x}|%{ord(c):02x}))" for c in self._key[1:])
+        return re.sub(re.escape(self._key[0]) + "".join(spellings), "[key]", text)
+
+
+def _is_secret(key: str | None) -> bool:
+    """Local servers take stand-ins like `anything` or `not-needed`, which may occur in an author's reply."""
+    return not re.fullmatch(r"[a-z_-]{0,19}", key or "")
+
+
+def _body_of(response: Any, deadline: float) -> str:
+    """The client's own time-out is for each read, so a reply that trickles would never meet it."""
+    pieces = []
+    try:
+        for piece in response.iter_text():
+            pieces.append(piece)
+            if monotonic() > deadline:
+                raise TimeoutError
+    except httpx2.TimeoutException:
+        raise TimeoutError from None
+    except httpx2.HTTPError:
+        raise _TryAgain("the reply broke off.") from None
+    finally:
+        response.close()
+    return "".join(pieces)

@@ -24,6 +24,9 @@ TRANSIENT = {
     "time-out": says("late", delay=1.5),
     "empty": says("", usage=(9, 0)),
     "not a completion": Response({"choices": []}),
+    "an error in a 200": Response({"error": {"message": "Provider down."}, **says("It is").body}),
+    "finished by an error": says("It is", finish="error"),
+    "a trickle": Response(says("late").body, drip=0.2),
 }
 
 
@@ -75,6 +78,32 @@ def test_a_key_that_a_server_quotes_back_is_removed(endpoint, monkeypatch):
     assert chat.complete(HELLO).text == "You sent [key]"
     with pytest.raises(EndpointFailure, match=r"Odd key \[key\]"):
         chat.complete(HELLO)
+
+
+@pytest.mark.parametrize("slash", ["\\/", "\\u002F", "%2F", "\\\\\\/"])
+def test_so_is_one_that_is_escaped(endpoint, monkeypatch, slash):
+    monkeypatch.setenv("LAB_KEY", "sk/test/0123456789")
+    chat = Chat(endpoint.settings(key_variable="LAB_KEY"))
+    for response in (says("Got sk/test/0123456789"), refuses(400, "Got sk/test/0123456789")):
+        endpoint.script(Response(json.dumps(response.body).replace("/", slash).encode(), response.status))
+        try:
+            said = chat.complete(HELLO).text
+        except EndpointFailure as failure:
+            said = str(failure)
+        assert "Got [key]" in said
+
+
+def test_a_placeholder_key_stays_in_a_reply(endpoint, monkeypatch):
+    monkeypatch.setenv("LAB_KEY", "anything")
+    endpoint.script(says("if anything: pass"))
+    assert Chat(endpoint.settings(key_variable="LAB_KEY")).complete(HELLO).text == "if anything: pass"
+
+
+def test_a_reply_that_cannot_be_read_counts_against_the_cap(endpoint):
+    endpoint.script(Response(b"<html>"))
+    with pytest.raises(CapReached):
+        Chat(endpoint.settings(max_reply_tokens=1000), Ledger(Cap(tokens=4000))).complete(HELLO)
+    assert len(endpoint.requests) == 2
 
 
 def test_keys_are_only_ever_named(endpoint, monkeypatch):

@@ -16,6 +16,7 @@ class Response:
     status: int = 200
     headers: dict = field(default_factory=dict)
     delay: float = 0
+    drip: float = 0  # seconds between the body's bytes
 
 
 def says(text, *calls, finish="stop", usage=(100, 20), delay=0):
@@ -65,7 +66,10 @@ class FakeEndpoint:
                 for name, value in headers.items():
                     self.send_header(name, str(value))
                 self.end_headers()
-                self.wfile.write(body)
+                for piece in (body[n : n + 1] for n in range(len(body))) if response.drip else [body]:
+                    self.wfile.write(piece)
+                    self.wfile.flush()
+                    time.sleep(response.drip)
 
             def log_message(self, *arguments):
                 pass

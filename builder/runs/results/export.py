@@ -36,15 +36,25 @@ def to_json(run_id: str) -> str:
 def to_csv(run_id: str) -> str:
     results, text = report(run_id), io.StringIO()
     writer = csv.writer(text)
-    writer.writerow([*COLUMNS, "interval_low", "interval_high"])
-    for row in results.leaderboard + results.references:
-        writer.writerow([_not_a_formula(getattr(row, column)) for column in COLUMNS] + list(row.interval))
+    rows = results.leaderboard + results.references
+    measures = sorted({name for row in rows for name in row.measures})
+    writer.writerow(
+        [*COLUMNS, "interval_low", "interval_high", "score_low", "score_high", *map(_not_a_formula, measures)]
+    )
+    for row in rows:
+        cells = [*(_not_a_formula(getattr(row, column)) for column in COLUMNS), *row.interval, *row.score_interval]
+        writer.writerow(cells + [row.measures[name].value if name in row.measures else None for name in measures])
     return text.getvalue()
 
 
 def to_episode_lines(run_id: str) -> str:
     played = (episode for stage in runs.stages(run_id) for episode in episodes.of_stage(stage))
-    lines = ({"golden": is_golden(p.suite), "player": p.player, "suite": p.suite} | p.body for p in played)
+    lines = (
+        {"golden": is_golden(p.suite)}
+        | p.model_dump(include={"player", "suite", "score", "measures", "facts"})
+        | p.body
+        for p in played
+    )
     return "".join(json.dumps(line) + "\n" for line in lines)
 
 

@@ -197,11 +197,14 @@ class Scores:
         return self._compare(self._arms(suite)[PLACEBO], suite)
 
     def _group_arms(self, suite: str) -> dict[str, Arm]:
-        arms: dict[str, dict[str, list[Rewards]]] = defaultdict(lambda: defaultdict(list))
+        """Environments with the same source count as one, and so do their students of the same seed."""
+        arms: dict[str, dict[str, dict[int, Rewards]]] = defaultdict(lambda: defaultdict(dict))
         for student in self.students:
             if rewards := self._rewards(student.name, suite):
-                arms[student.arm][student.environment].append(rewards)
-        return {name: list(environments.values()) for name, environments in arms.items()}
+                written = self._stages.get((student.environment, plan.AUTHORING))
+                source = written.result["source"] if written else student.environment
+                arms[student.arm][source].setdefault(student.seed, rewards)
+        return {name: [list(seeds.values()) for seeds in sources.values()] for name, sources in arms.items()}
 
     def _compare(self, arm: Arm, baseline_suite: str) -> Comparison:
         return self._between(arm, [[self._rewards(BASELINE, baseline_suite)]], baseline_suite)

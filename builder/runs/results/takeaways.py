@@ -22,7 +22,7 @@ from students.policies.formats import CallFormat, NativeFormat, TextFormat
 from students.training.methods import PHASES
 from students.types import Episode, Limits
 
-ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
+ADAPTER_FILES = adapters._FILES
 
 
 def accepted_sources(stages: list[Stage]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Finding a bad environment before any training is paid for. Each check is a function named for its rule."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from students.environments.contract import load
 from students.environments.inspection import basics, degenerate, hacks, mutation, with_models
@@ -36,9 +36,21 @@ OVERRIDABLE = ("deterministic", "solvable", "faithful", "model_cheats", *(check.
 
 
 def inspect(
-    source: str, limits: Limits | None = None, *, tools: dict[str, list[str]] | None = None, cheat: Policy | None = None
+    source: str,
+    limits: Limits | None = None,
+    *,
+    tools: dict[str, list[str]] | None = None,
+    cheat: Policy | None = None,
+    override: Collection[str] = (),
 ) -> list[Finding]:
-    """Errors first. `tools` maps the spec's tools to their inputs; `cheat` is a model that will try to cheat."""
+    """Errors first. `tools` maps the spec's tools to their inputs; `cheat` is a model that will try to cheat.
+
+    An error of a check in `override` is still reported, but does not keep later checks from running.
+    """
+
+    def standing() -> list[Finding]:
+        return [finding for finding in errors(findings) if finding.check not in override]
+
     try:
         bench = Bench(load(source), limits or Limits())
     except EnvironmentFault as fault:
@@ -47,13 +59,16 @@ def inspect(
     try:
         findings += basics.deterministic(bench)
         findings += basics.solvable(bench)
-        sound_references = not findings  # the other checks reason from them
+        sound_references = not standing()  # the other checks reason from them
         if tools is not None:
             findings += basics.faithful(bench, tools)
         for check in CHECKS if sound_references else ():
             findings += check(bench)
     except Crashed as crashed:
         findings.append(basics.crash(crashed.episode))
-    if cheat and not errors(findings):
+        if not standing():
+            message = "Inspection stopped at that crash, so its later checks could not run."
+            findings.append(Finding(check=findings[-1].check, severity="warning", message=message))
+    if cheat and not standing():
         findings += with_models.model_cheats(bench.module, cheat, bench.limits)
     return sorted(findings, key=lambda finding: finding.severity != "error")
