@@ -43,6 +43,8 @@ SMALL_STUDENT: dict[str, Any] = {
         "choices_only": True,
         "warm_start_optimizer": "muon",
         "warm_start_rate": 1e-3,
+        "branches": 3,
+        "branch_rounds": 3,
     },
 }
 _RECORDING, _NARROWED = "parcel-dispatch-b", 0.5

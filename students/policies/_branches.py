@@ -28,6 +28,8 @@ class Fork:
     site: str  # the text just before it. With digits masked, it names the same decision in other tasks
     text: str  # its own, with digits masked
     rank: int | None = None  # of a word, among the words, by the student's liking
+    instead: str = ""  # the word that the parent wrote there
+    quoted: bool = False  # the word is in the task or in a tool's output, where a student likes to copy from
 
 
 class BranchingPolicy(LocalPolicy):
@@ -80,9 +82,11 @@ class BranchingPolicy(LocalPolicy):
         if words := self._other_labels(seat, taken, logprobs):
             options = [(word, rank) for rank, word in enumerate(words)]
         key, choice, site = self._episodes[seat].key, len(seat.tape.targets), self._masked(seat.tape.ids[-SITE:])
+        instead, read = self._word_and_context(self._episodes[seat], taken) if words else ("", set())
         for tokens, rank in options:
             if (logprob := float(logprobs[tokens[0]])) > -torch.inf:
-                self.forks[key].append(Fork(key, choice, tokens, logprob, site, self._masked(tokens), rank))
+                text = self._masked(tokens)
+                self.forks[key].append(Fork(key, choice, tokens, logprob, site, text, rank, instead, text in read))
         seat.write(taken, float(logprobs[taken]))
 
     def _other_labels(self, seat: Seat, taken: int, logprobs: torch.Tensor) -> list[tuple[int, ...]]:
@@ -96,6 +100,12 @@ class BranchingPolicy(LocalPolicy):
             return []
         others = (word for word in words if word[0] != taken)
         return sorted(others, key=lambda word: -float(max(logprobs[word[0]], logprobs[words[word]])))
+
+    def _word_and_context(self, episode: Episode, taken: int) -> tuple[str, set[str]]:
+        """The described word that the token begins, if just one does, and the words that the student has read."""
+        begun = [word for word in self._words(episode.tools) if word[0] == taken]
+        read = re.findall(r"[a-z_]+", f"{episode.task} {[call.output for call in episode.calls]}".lower())
+        return self._masked(begun[0]) if len(begun) == 1 else "", set(read)
 
     def _described_words(self, tools: tuple[Tool, ...]) -> dict[tuple[int, ...], int]:
         """Each word's tokens, and the token that begins it after a space, which a student knows better."""

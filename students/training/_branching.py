@@ -13,7 +13,7 @@ An episode that earns 1 is imitated whole. One that only beats its parent teache
 
 import math
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -36,6 +36,7 @@ from students.types import Assignment, Episode, Limits
 
 MARGIN = 0.1  # of reward. Smaller gains are too often a quirk of the grader
 PRIOR = 0.3  # the power of its own probability by which a fork's odds are multiplied
+_UNLIKELY = 0.05  # the factor on the odds of a word that the evidence is against
 TASKS_AT_ONCE = 6
 SHORTEST_EPISODE = 32  # tokens that a task costs at least, so that a budget always ends
 LEARNT = 0.2  # nats. An episode that is already this likely is not trained on
@@ -51,6 +52,16 @@ class _Search:
     reward: float | None = None  # the best episode's
     improved: list[int] = field(default_factory=list)  # the choices at which a branch beat its parent
     untried: list[Fork] = field(default_factory=list)
+    settled: set[str] = field(default_factory=set)  # the sites at which the best episode's word seems right
+    paid: dict[tuple[str, str], bool] = field(default_factory=dict)  # whether each word tried did better, by site
+
+    def favour(self, fork: Fork) -> float:
+        """What this task's own branches say of a word, as a factor on its odds."""
+        if fork.rank is None:
+            return 1.0
+        if fork.site in self.settled:
+            return _UNLIKELY
+        return {None: 1.0, True: 1 / _UNLIKELY, False: _UNLIKELY}[self.paid.get((fork.site, fork.text))]
 
 
 def branching(
@@ -112,6 +123,10 @@ class _Odds:
 
     def __init__(self) -> None:
         self._tried, self._paid = Counter[object](), Counter[object]()
+        self._values: dict[str, set[str]] = defaultdict(set)  # the sites at which each word has proved right
+
+    def confirm(self, site: str, word: str) -> None:
+        self._values[word].add(site)
 
     def note(self, fork: Fork, paid: bool, refused: bool) -> None:
         """A word that made a call fail is most likely no value of that input."""
@@ -126,7 +141,10 @@ class _Odds:
     def of(self, fork: Fork) -> float:
         kind = (fork.site, fork.text)
         if fork.rank is not None:
-            return (self._paid[kind] + 1) / (self._tried[kind] + 3) / (1 + fork.rank * (not self._paid[kind]) / 8)
+            if fork.site in (sites := self._values[fork.text]):
+                return 0.35 / (1 + fork.rank / 50)  # one of a few values, whatever its record
+            doubt = (_UNLIKELY if sites else 1) * (0.4 if fork.quoted else 1)
+            return doubt / (self._tried[kind] + 3) / (1 + fork.rank / 8)
         at_site = (self._paid[fork.site] + 0.25) / (self._tried[fork.site] + 1)
         return (self._paid[kind] + 2 * at_site) / (self._tried[kind] + 2) * math.exp(PRIOR * fork.logprob)
 
@@ -157,7 +175,8 @@ class _Explorer:
         return metrics | ({"reward": fmean(greedy)} if greedy else {})
 
     def _branch_off(self, search: _Search, round: int) -> list[Assignment]:
-        ranked, count = sorted(search.untried, key=self._odds.of, reverse=True), self._recipe.branches
+        ranked = sorted(search.untried, key=lambda fork: self._odds.of(fork) * search.favour(fork), reverse=True)
+        count = self._recipe.branches
         self._odds.expect(ranked[:count])
         starts = {f"{search.task.key}/{round * count + n + 1}": fork for n, fork in enumerate(ranked[:count])}
         search.untried = ranked[count:]
@@ -165,17 +184,32 @@ class _Explorer:
         return [replace(search.task, key=key) for key in starts]
 
     def _adopt_best(self, search: _Search, rewards: dict[str, float]) -> None:
-        """Of equals, the likeliest comes first and is taken."""
+        """Of equals, the likeliest is taken; but of words that pay in part, the earliest, as the rest can follow it."""
+        starts = self._policy.starts
         for key, reward in rewards.items():
-            fork = self._policy.starts[key]
-            failed = [sum(call.failed for call in self.played[each].calls) for each in (key, fork.parent)]
-            self._odds.note(fork, _beats(reward, search.reward), refused=failed[0] > failed[1])
-        if rewards and _beats(rewards[key := max(rewards, key=rewards.__getitem__)], search.reward):
-            fork = self._policy.starts[key]
+            self._weigh(search, key, reward)
+        place = {key: starts[key].choice if starts[key].rank is not None and rewards[key] < 1 else 0 for key in rewards}
+        key = max(rewards, key=lambda key: (rewards[key], -place[key]), default="")
+        if key and _beats(rewards[key], search.reward):
+            fork = starts[key]
             search.best, search.reward = key, rewards[key]
             search.improved = [earlier for earlier in search.improved if earlier < fork.choice]
             search.improved += range(fork.choice, fork.choice + len(fork.tokens))
             search.untried = [other for other in search.untried if other.choice < fork.choice] + self._policy.forks[key]
+
+    def _weigh(self, search: _Search, key: str, reward: float) -> None:
+        """Learn from one branch. A valid word that earns clearly less shows that the parent's was right."""
+        fork, paid = self._policy.starts[key], _beats(reward, search.reward)
+        own, parents = (sum(call.failed for call in self.played[each].calls) for each in (key, fork.parent))
+        self._odds.note(fork, paid, refused=own > parents)
+        if fork.rank is None:
+            return
+        search.paid[fork.site, fork.text] = paid
+        if paid:
+            self._odds.confirm(fork.site, fork.text)
+        elif own <= parents and reward and _beats(search.reward or 0.0, reward):
+            search.settled.add(fork.site)
+            self._odds.confirm(fork.site, fork.instead)
 
     def _play(self, due: Iterable[Assignment]) -> dict[str, float | None]:
         """Rewards by key. A failed episode has none."""

@@ -36,10 +36,11 @@ TUNED: dict[str, dict[str, Any]] = {  # by template: where the small student doe
     },
     "calculator": {
         "budget": 14_000,
-        "recipe": SMALL_STUDENT["recipe"] | {"warm_start_share": 0.05, "branching_rate": 4e-4},
+        "recipe": SMALL_STUDENT["recipe"]
+        | {"warm_start_share": 0.05, "branching_rate": 4e-4, "branches": 4, "branch_rounds": 2},
     },
 }
-RECORDINGS = ("parcel-dispatch-b", "ticket-triage-b", "calculator-b")  # not tuned on; the quick ladder has the first
+RECORDINGS = ("parcel-dispatch-c", "ticket-triage-b", "calculator-b")  # not tuned on; the quick ladder has the first
 
 
 def ladder(
