@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from blocks._methods import WORDINGS, Wording
+
 ROOT = "project"
 DEFAULT_STUDENT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -136,13 +138,7 @@ _KINDS = (
                 label="Method",
                 control="choice",
                 default="auto",
-                choices={
-                    "auto": "Automatic",
-                    "warm_start_grpo": "Warm start, then GRPO",
-                    "warm_start_branching": "Warm start, then branching",
-                    "warm_start": "Warm start only",
-                    "grpo": "GRPO only",
-                },
+                choices={name: wording.label for name, wording in WORDINGS.items()},
             ),
         ),
     ),
@@ -157,3 +153,9 @@ _KINDS = (
 )
 
 KINDS = {kind.name: kind for kind in _KINDS}
+
+
+def _offer_method(name: str, wording: Wording) -> None:
+    """Let Train blocks name this method."""
+    WORDINGS[name] = wording
+    KINDS["method"].fields[0].choices[name] = wording.label

@@ -1,14 +1,23 @@
 """What a finished project settles for the rest of a run: its training, and the tools it promises."""
 
-from typing import Literal
+from typing import Annotated
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
+from blocks._methods import WORDINGS
 from blocks.checks import parse_count, require_complete
+from blocks.files import suggest
 from blocks.operations import edit
 from blocks.tree import Block, Project
 
-Method = Literal["auto", "warm_start_grpo", "warm_start", "grpo", "warm_start_branching"]
+
+def _known(method: str) -> str:
+    if method not in WORDINGS:
+        raise ValueError(f"there is no method {method!r}. {suggest(method, list(WORDINGS))}")
+    return method
+
+
+Method = Annotated[str, AfterValidator(_known)]
 
 _FIELDS = {"student": "model", "method": "method", "budget": "tokens"}
 

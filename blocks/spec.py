@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel
 
+from blocks._methods import WORDINGS
 from blocks.checks import parse_count
 from blocks.kinds import KINDS, ROOT
 from blocks.tree import Block, Project
@@ -68,4 +69,4 @@ def _wording() -> Any:
     jinja.filters.update(
         sentence=_sentence, clause=_clause, count=lambda t: f"{n:,}" if (n := parse_count(t)) else BLANK
     )
-    return jinja.get_template("spec.jinja").make_module({"blank": BLANK})
+    return jinja.get_template("spec.jinja").make_module({"blank": BLANK, "methods": WORDINGS})

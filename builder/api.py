@@ -15,6 +15,7 @@ from builder.runs.contest import Contest, read_contest
 from builder.runs.results.model import Report, Row
 from builder.runs.results.report import report
 from builder.runs.results.takeaways import environment_bundle, student_bundle
+from builder.runs.session import has_work
 from builder.store import runs
 from students.environments.export import Target
 
@@ -40,10 +41,10 @@ def run_contest(contest: Contest | Path | str, *, quiet: bool = False) -> Report
 
 
 def resume(run_id: str, *, quiet: bool = False) -> Report:
-    """Take a contest to its end, from wherever it is. An interrupt cancels it, and keeps the finished stages."""
+    """Take a contest to its end, and try again what failed. An interrupt cancels it, and keeps what is done."""
     if (run := runs.get(run_id)).kind != "contest":
         raise TeachbackError(f"Run {run_id} is a {run.kind}, not a contest.")
-    if lifecycle.status(run) not in ("running", "done"):
+    if lifecycle.status(run) != "running" and has_work(run):
         lifecycle.launch(run_id)
     try:
         status = _wait(run_id, quiet)

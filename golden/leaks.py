@@ -116,9 +116,10 @@ class LeakScreen:
             question = self._questions[number]
             length = len(question.text.words)
             slack, needed = length // 4 + 2, min(COPIED_RUN - 2, max(1, length // 6))
-            for place, _ in Counter(vote // slack for vote in votes).most_common():
+            places = Counter(vote // slack for vote in votes)
+            for place, _ in places.most_common():
                 window = slice(max(0, (place - 1) * slack), (place + 2) * slack + length)
-                enough = sum(abs(vote // slack - place) <= 1 for vote in votes) >= needed
+                enough = places[place - 1] + places[place] + places[place + 1] >= needed
                 if enough and question.copied_in(text.words[window], text.masked[window]):
                     yield number
                     break

@@ -21,6 +21,7 @@ from scipy.special import stdtrit
 
 Rewards = Mapping[str, float]  # one student's, by question. An episode that failed through our fault is absent
 Arm = Sequence[Sequence[Rewards]]  # environments, each with one student per training seed
+_Lossy = Sequence[Sequence[Mapping[str, float | None]]]  # an arm with None for each episode that failed
 Verdict = Literal["better", "worse", "inconclusive"]
 
 RESAMPLES = 2000
@@ -36,6 +37,7 @@ class Comparison(BaseModel):
     interval: tuple[float, float]
     verdict: Verdict
     questions: int  # graded for everyone compared
+    withheld: bool = False  # failed episodes could change the verdict, so it stands as inconclusive
 
 
 def score(rewards: Rewards, weights: Rewards) -> float:
@@ -67,6 +69,37 @@ def compare(first: Arm, second: Arm, weights: Rewards, comparisons: int = 1) -> 
     low, high = max(-1.0, gain - half), min(1.0, gain + half)
     verdict: Verdict = "better" if low > 0 else "worse" if high < 0 else "inconclusive"
     return Comparison(gain=gain, interval=(low, high), verdict=verdict, questions=len(keys))
+
+
+def _compare_despite_failures(first: _Lossy, second: _Lossy, weights: Rewards, comparisons: int = 1) -> Comparison:
+    """As `compare`, where None is an episode that failed, and so might have earned anything from 0 to 1.
+
+    The interval runs from the low end of the worst case for `first` to the high end of the best (Manski's bounds).
+    """
+
+    def supposing(own: float | None, other: float | None) -> Comparison:
+        arms = (
+            [[_filled(one, value) for one in seeds] for seeds in arm] for arm, value in ((first, own), (second, other))
+        )
+        return compare(next(arms), next(arms), weights, comparisons)
+
+    graded = supposing(None, None)
+    if not any(None in student.values() for arm in (first, second) for seeds in arm for student in seeds):
+        return graded
+    worst, best = supposing(0, 1), supposing(1, 0)
+    return Comparison(
+        gain=min(max(graded.gain, worst.gain), best.gain),
+        interval=(worst.interval[0], best.interval[1]),
+        verdict=worst.verdict if worst.verdict == best.verdict else "inconclusive",
+        questions=graded.questions,
+        withheld=worst.verdict != best.verdict,
+    )
+
+
+def _filled(scores: Mapping[str, float | None], value: float | None) -> Rewards:
+    """With `value` for each episode that failed, or without those if it is None."""
+    filled = ((key, value if score is None else score) for key, score in scores.items())
+    return {key: score for key, score in filled if score is not None}
 
 
 def smallest_detectable_gain(n: int) -> float:

@@ -1,15 +1,16 @@
-"""Asking an author for an environment, and for repairs. Each reply is stored at once, so none is paid for twice."""
+"""A contest's dialogue: one prompt for an environment, then repairs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
-from blocks.files import digest
-from builder.authoring.authors import Author, NoReply, Request
+from builder.authoring.authors import Author, NoReply
+from builder.authoring.dialogue import Awaiting, Dialogue, Refused, RunLog, failures
 from builder.authoring.prompts import author_prompt, repair_prompt
 from builder.authoring.replies import extract_module
 from builder.store import runs
 from builder.store.tables import Attempt
-from students.environments.inspection.findings import Finding, errors
+from students.environments.inspection.findings import Finding
 from students.types import Limits
 
 CUT_OFF = "The reply was cut off at the token limit. Write a shorter module."
@@ -38,45 +39,44 @@ class Outcome:
 
 
 def commission(brief: Brief, author: Author, lane: str, draw: int, before_attempt: Callable[[int], None]) -> Outcome:
-    stored = {attempt.number: attempt for attempt in runs.attempts(brief.run_id, lane)}
-    prompt, refusal = author_prompt(brief.spec, brief.limits), ""
-    findings: list[Finding] = []
-    for number in range(brief.repairs + 1):
-        before_attempt(number)
-        attempt = stored.get(number) or runs.put(
-            Attempt(run_id=brief.run_id, lane=lane, number=number, prompt=prompt, prompt_hash=digest(prompt))
-        )
-        if attempt.reply is None:
-            try:
-                reply = author.write(Request(attempt.prompt, draw, number))
-            except NoReply as error:
-                return Outcome(
-                    failure=f"{refusal} No repair came: {error}" if refusal else str(error), findings=findings
-                )
-            if reply is None:
-                return Outcome()
-            attempt.reply, attempt.cut_off = reply.text, reply.cut_off
-            attempt.prompt_tokens, attempt.reply_tokens = reply.prompt_tokens, reply.reply_tokens
-            runs.put(attempt)
-        findings = _inspected(brief, attempt)
-        failures = [finding.message for finding in errors(findings) if finding.check not in brief.override]
-        if not failures:
-            return Outcome(source=attempt.source, findings=findings)
-        refusal = f"Refused: {failures[0]}"
-        prompt = repair_prompt(brief.spec, brief.limits, attempt.reply, failures)
-    return Outcome(failure=f"{refusal} No repairs were left.", findings=findings)
+    """Hold the whole dialogue, and return how it ended rather than raise."""
+    dialogue = Dialogue(RunLog(brief.run_id, lane), author, lambda steps: before_attempt(len(steps) - 1), draw)
+    try:
+        accepted = _accepted(brief, dialogue)
+    except Awaiting:
+        return Outcome()
+    except (Refused, NoReply) as error:
+        inspected = [attempt for attempt in runs.attempts(brief.run_id, lane) if attempt.findings]
+        return Outcome(failure=str(error), findings=_findings(inspected[-1]) if inspected else [])
+    return Outcome(accepted.source, findings=_findings(accepted))
 
 
-def _inspected(brief: Brief, attempt: Attempt) -> list[Finding]:
-    if attempt.findings is None:
-        attempt.source = extract_module(attempt.reply or "")
-        found = (
-            brief.inspect(attempt.source)
-            if attempt.source
-            else [Finding(check="loads", severity="error", message=NO_MODULE)]
-        )
-        if attempt.cut_off and errors(found):
-            found = [Finding(check="loads", severity="error", message=CUT_OFF)]
-        attempt.findings = [finding.model_dump(mode="json") for finding in found]
-        runs.put(attempt)
-    return [Finding.model_validate(finding) for finding in attempt.findings]
+def _accepted(brief: Brief, dialogue: Dialogue) -> Attempt:
+    """The attempt that passed inspection. Raises `Refused`, and whatever `dialogue` raises."""
+
+    def prompt(refused: Attempt | None) -> str:
+        if refused is None:
+            return author_prompt(brief.spec, brief.limits)
+        return repair_prompt(brief.spec, brief.limits, refused.reply or "", failures(refused, brief.override))
+
+    dialogue.cut_off = CUT_OFF
+    try:
+        attempt = dialogue.repair("", prompt, partial(_inspect_reply, brief.inspect), brief.repairs + 1, brief.override)
+    except NoReply as error:
+        if len(dialogue.steps) == 1:
+            raise
+        refusal = failures(dialogue.log.attempt("", len(dialogue.steps) - 2, str), brief.override)[0]
+        raise type(error)(f"Refused: {refusal} No repair came: {error}") from error
+    if faults := failures(attempt, brief.override):
+        raise Refused(f"Refused: {faults[0]} No repairs were left.")
+    return attempt
+
+
+def _inspect_reply(inspect: Callable[[str], list[Finding]], attempt: Attempt) -> list[Finding]:
+    """Set the attempt's source to the module in its reply, and inspect that."""
+    attempt.source = extract_module(attempt.reply or "")
+    return inspect(attempt.source) if attempt.source else [Finding(check="loads", severity="error", message=NO_MODULE)]
+
+
+def _findings(attempt: Attempt) -> list[Finding]:
+    return [Finding.model_validate(finding) for finding in attempt.findings or []]

@@ -22,6 +22,10 @@ class NoReply(TeachbackError):
     """This author will not answer this prompt."""
 
 
+class Outage(NoReply):
+    """The author could not be reached. That says nothing about the author, so it is asked again later."""
+
+
 class Author(Protocol):
     def write(self, request: Request) -> Completion | None:
         """None means that the reply will come later, from the user. Raises `NoReply`."""
@@ -43,7 +47,7 @@ class _FromEndpoint:
         try:
             return self._chat.complete([{"role": "user", "content": request.prompt}])
         except EndpointFailure as failure:
-            raise NoReply(str(failure)) from failure
+            raise Outage(str(failure)) from failure
 
 
 class _FromFile:

@@ -9,27 +9,8 @@ def print_report(report: Report) -> None:
     for golden in dict.fromkeys(row.golden for row in report.leaderboard):
         _print_benchmark(report, golden)
     if report.learning:
-        columns = (
-            "Student",
-            "Baseline",
-            "After warm start",
-            f"After {report.learning[0].reward_phase or 'GRPO'}",
-            "Gain",
-            "95% interval",
-            "Verdict",
-            "Flat groups",
-        )
-        rows = (
-            (
-                row.student,
-                *map(_percent, (row.baseline, row.after_warm_start, row.after_reward_phase)),
-                *_versus(row),
-                _percent(row.flat_groups),
-            )
-            for row in report.learning
-        )
-        table(f"Reward on each student's own environment, {report.learning[0].seeds} held-out seeds", columns, rows)
-    lines = [f"{failure.lane} failed. {failure.reason}" for failure in report.failures]
+        _print_learning(report.learning)
+    lines = [f"{one.lane} {'failed' if one.retry else 'was refused'}. {one.reason}" for one in report.failures]
     lines += [
         f"{f.environment}, {'overridden error' if f.overridden else f.severity}: {f.message}" for f in report.findings
     ]
@@ -38,13 +19,29 @@ def print_report(report: Report) -> None:
         out.print(f"- {line}", soft_wrap=True)
 
 
+def _print_learning(learning: list[Learning]) -> None:
+    phases = list(dict.fromkeys(phase for row in learning for phase in row.after))
+    flat = ["Flat groups"] * bool(learning[0].reward_phase)
+    columns = ("Student", "Baseline", *(f"After {phase}" for phase in phases), "Gain", "95% interval", "Verdict", *flat)
+    rows = (
+        (
+            row.student + f" ({row.failed} failed)" * bool(row.failed),
+            *map(_percent, (row.baseline, *map(row.after.get, phases))),
+            *_versus(row),
+            *(_percent(row.flat_groups) for _ in flat),
+        )
+        for row in learning
+    )
+    table(f"Reward on each student's own environment, {learning[0].seeds} held-out seeds", columns, rows)
+
+
 def _print_benchmark(report: Report, golden: str) -> None:
     rows = [row for row in report.leaderboard + report.references if row.golden == golden]
     measures = sorted({name for row in rows for name in row.measures})
     cells = (
         (
             row.student if row.kind in ("student", "baseline") else f"({row.student})",
-            _percent(row.score) + f" ({row.failed} failed)" * bool(row.failed),
+            _score(row),
             *(("", "", "") if row.kind == "baseline" else _versus(row)),
             *(_percent(row.measures[name].value) if name in row.measures else "" for name in measures),
         )
@@ -65,9 +62,16 @@ def _print_benchmark(report: Report, golden: str) -> None:
     out.print("\n".join(lines) + "\n", soft_wrap=True)
 
 
+def _score(row: Row) -> str:
+    if row.bounds is None:
+        return _percent(row.score)
+    return f"{' to '.join(map(_percent, row.bounds))} ({row.failed} failed{'' if row.ranked else ', not ranked'})"
+
+
 def _percent(fraction: float | None) -> str:
     return "" if fraction is None else f"{100 * fraction:.1f}%"
 
 
 def _versus(row: Row | Learning | Contrast) -> tuple[str, str, str]:
-    return f"{100 * row.gain:+.1f}", f"{100 * row.interval[0]:+.1f} to {100 * row.interval[1]:+.1f}", row.verdict
+    verdict = "no verdict" if row.withheld else row.verdict
+    return f"{100 * row.gain:+.1f}", f"{100 * row.interval[0]:+.1f} to {100 * row.interval[1]:+.1f}", verdict

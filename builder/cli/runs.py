@@ -56,22 +56,32 @@ def show(run: str, as_json: Json = False) -> None:
 
 @app.command()
 def resume(
-    run: Annotated[str | None, typer.Argument(help="By default, the newest unfinished run.")] = None,
+    run: Annotated[str | None, typer.Argument(help="By default, the newest with work left.")] = None,
     max_cost: Annotated[float | None, typer.Option(min=0, help="A new cost cap.")] = None,
     max_tokens: Annotated[int | None, typer.Option(min=0, help="A new token cap.")] = None,
     as_json: Json = False,
     executor: Executor = None,
+    no_cap: Annotated[bool, typer.Option("--no-cap", help="Lift the caps that are not given anew.")] = False,
+    address: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=URL", help="An endpoint's corrected address.")
+    ] = None,
 ) -> None:
-    """Go on from where a run stopped."""
+    """Go on from where a run stopped, and try again what failed."""
     from builder.cli.watch import follow
     from builder.runs import lifecycle
+    from builder.runs.session import has_work
     from builder.store import runs
+    from students.policies.spending import Cap
 
     with command(as_json, **NO_RESULTS) as result:
-        run = run or next((stored.id for stored in runs.every() if stored.status != "done"), None)
+        run = run or next((stored.id for stored in runs.every() if has_work(stored)), None)
         if run is None:
             raise TeachbackError("There is no unfinished run.")
-        lifecycle.change_cap(run, cost=max_cost, tokens=max_tokens)
+        lifecycle.change_addresses(run, dict(given.partition("=")[::2] for given in address or ()))
+        if no_cap:
+            lifecycle.replace_cap(run, Cap(cost=max_cost, tokens=max_tokens))
+        else:
+            lifecycle.change_cap(run, cost=max_cost, tokens=max_tokens)
         lifecycle.change_executor(run, executor)
         follow(run, result, as_json)
 

@@ -55,6 +55,8 @@ def print_scores(scores: Scores) -> None:
 
 def _figure(of: Authored | None, name: str) -> str:
     value = getattr(of, name, None)
+    if bounds := getattr(of, "bounds", {}).get(name):
+        return f"between {100 * bounds[0]:.1f} and {100 * bounds[1]:.1f}"
     return "" if value is None else _spread(value, getattr(of, f"{name}_interval"), signed=name in SIGNED)
 
 

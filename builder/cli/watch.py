@@ -16,6 +16,7 @@ from builder.cli.output import err
 from builder.cli.standings import print_duel
 from builder.home import home
 from builder.runs import lifecycle
+from builder.runs._failures import failed_episodes
 from builder.runs.benchmarks import detectable_gain
 from builder.runs.calibration.record import contests_of
 from builder.runs.calibration.report import report as calibration_report
@@ -24,6 +25,7 @@ from builder.runs.duels.report import report as duel_report
 from builder.runs.execution import execute
 from builder.runs.progress import duration, seconds_left
 from builder.runs.results.report import report
+from builder.runs.stages import Result
 from builder.store import runs
 from builder.store.tables import Stage
 
@@ -35,7 +37,7 @@ def follow(run_id: str, result: dict[str, Any], as_json: bool) -> None:
     result["run"] = run_id
     err.print(f"Run {run_id}.")
     run = runs.get(run_id)
-    for golden in Contest.model_validate(run.settings).golden if run.kind == "contest" else ():
+    for golden in Contest._of(run).golden if run.kind == "contest" else ():
         err.print(
             f"The smallest gain that {golden.label} could detect is about {100 * detectable_gain(golden):.0f} points."
         )
@@ -85,15 +87,15 @@ def _how_to_reply(run_id: str) -> str:
 @contextmanager
 def _showing_progress(run_id: str) -> Iterator[None]:
     stop = threading.Event()
-    told = {(stage.run_id, stage.lane, stage.name) for stage in _stages(run_id) if stage.finished}
+    told = {(stage.run_id, stage.lane, stage.name, stage.updated_at) for stage in _stages(run_id) if stage.finished}
 
     def watch(live: Live) -> None:
         logged, stopped = time.monotonic(), False
         while not stopped:
             stopped, stages = stop.wait(1), _stages(run_id)
             for stage in stages:
-                if stage.finished and (stage.run_id, stage.lane, stage.name) not in told:
-                    told.add((stage.run_id, stage.lane, stage.name))
+                if stage.finished and (key := (stage.run_id, stage.lane, stage.name, stage.updated_at)) not in told:
+                    told.add(key)
                     err.print(f"{stage.lane}: {stage.name} {_ending(stage)}")
             live.update(Text(_summary(stages)), refresh=True)
             if not err.is_terminal and time.monotonic() - logged > LOG_SECONDS:
@@ -117,8 +119,10 @@ def _stages(run_id: str) -> list[Stage]:
 
 def _ending(stage: Stage) -> str:
     if stage.error:
-        return f"failed. {stage.error}"
-    return f"reused from run {stage.result['reused_from']}" if "reused_from" in stage.result else "done"
+        return f"{'failed' if Result.of(stage).retry else 'was refused'}. {stage.error}"
+    if failed := failed_episodes(stage):
+        return f"ended with {failed:,} of {stage.total:,} episodes failed"
+    return f"reused from run {earlier}" if (earlier := Result.of(stage).reused_from) else "done"
 
 
 def _summary(stages: list[Stage]) -> str:

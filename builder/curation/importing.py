@@ -1,5 +1,6 @@
 """From a paper to a benchmark that awaits review. The command line and the app both come through here."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,13 +12,15 @@ from blocks.errors import TeachbackError
 from blocks.files import MAX_FILE_BYTES, validate
 from blocks.tree import dumps
 from builder.curation import drafts, fitting
-from builder.curation.drafts import Draft, Exchange
+from builder.curation.drafts import Draft
 from builder.curation.papers import read_paper
 from builder.curation.vetting import Refused, Vetted, vet
 from builder.home import home
 from builder.runs.benchmarks import catalog
 from builder.store import projects
+from builder.store.tables import Attempt
 from golden import origins
+from students.environments.inspection.findings import Finding
 from students.policies.endpoint_settings import Endpoint
 
 TRIES = 3  # at a draft, each time that an endpoint is set to work
@@ -33,6 +36,7 @@ def start(name: str, path: Path, writer: Endpoint | str, **settings: Any) -> Dra
     draft = validate(Draft, {"name": name, "file": path.name, "paper": read_paper(path)} | who | settings, "The import")
     if draft.endpoint:
         draft.endpoint.key()
+        draft.endpoint._refuse_key_in_address()
     draft.exchanges.append(fitting.next_exchange(draft))
     drafts.save(draft)
     return draft
@@ -40,28 +44,33 @@ def start(name: str, path: Path, writer: Endpoint | str, **settings: Any) -> Dra
 
 def advance(name: str, reply: str | None = None, tell: Callable[[str], None] = lambda _: None) -> Draft | None:
     """Go as far as possible, with `reply` answering the awaited prompt. None once the benchmark is installed."""
+    from builder.authoring.dialogue import Awaiting, Dialogue  # openai is slow to import
+    from builder.curation._exchanges import DRAFTING, READING, DraftLog, Writer
+
+    def next_prompt(refused: Attempt | None = None) -> str:
+        return fitting.next_exchange(draft).prompt
+
+    def vet_and_install(attempt: Attempt) -> list[Finding]:
+        tell("Checking the passages, inspecting the module and verifying its items.")
+        try:
+            _install(draft, vet(draft, attempt.reply or ""))
+        except Refused as refused:
+            return [Finding(check=DRAFTING, severity="error", message=failure) for failure in refused.failures]
+        log.installed = True
+        return []
+
     with _sole_importer(name):
-        draft, tries = drafts.get(name), 0
+        log = DraftLog(draft := drafts.get(name))
         if reply is not None:
             _take(draft, reply)
-        while True:
-            latest = draft.exchanges[-1]
-            if latest.reply is None:
-                if draft.endpoint is None or tries == TRIES:
-                    return draft
-                tell(f"{draft.writer} is {'reading a part' if latest.reading else 'writing a draft'}.")
-                _ask(draft, draft.endpoint, latest)
-                tries += not latest.reading
-            elif not latest.reading and latest.failures is None:
-                tell("Checking the passages, inspecting the module and verifying its items.")
-                try:
-                    _install(draft, vet(draft, latest.reply))
-                    return None
-                except Refused as refused:
-                    latest.failures = [CUT_OFF] if latest.cut_off else refused.failures
-            else:
-                draft.exchanges.append(fitting.next_exchange(draft))
-            drafts.save(draft)
+        dialogue = Dialogue(log, Writer(draft, TRIES, tell), cut_off=CUT_OFF)
+        try:
+            for _ in fitting.parts(draft):
+                dialogue.ask(READING, next_prompt, lambda attempt: [])
+            dialogue.repair(DRAFTING, next_prompt, vet_and_install, tries=sys.maxsize)
+        except Awaiting:
+            return draft
+    return None
 
 
 def _take(draft: Draft, reply: str) -> None:
@@ -71,20 +80,6 @@ def _take(draft: Draft, reply: str) -> None:
         raise TeachbackError("The reply is too long." if reply.strip() else "The reply is empty.")
     draft.awaited.reply = reply
     drafts.save(draft)
-
-
-def _ask(draft: Draft, endpoint: Endpoint, exchange: Exchange) -> None:
-    from students.policies.chat import Chat, ContextFull  # openai is slow to import
-
-    try:
-        messages = [{"role": "user", "content": exchange.prompt}]
-        completion = Chat(endpoint).complete(messages, max_tokens=fitting.reply_tokens(draft))
-    except ContextFull as error:
-        raise TeachbackError(
-            f"{draft.writer} has a smaller context than {draft.context:,} tokens. Remove this import and start it "
-            f"again with the true size. {error}"
-        ) from error
-    exchange.reply, exchange.cut_off = completion.text, completion.cut_off
 
 
 def _install(draft: Draft, vetted: Vetted) -> None:

@@ -5,11 +5,17 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from builder.runs.plan import adapter_folder
+from blocks.files import digest
+from builder.home import home
 from builder.store import adapters
 from builder.store.database import is_shared
 
 _FILES = ("adapter_config.json", "adapter_model.safetensors")
+
+
+def adapter_folder(run_id: str, student: str, stage: str) -> Path:
+    safe = "".join(c if c.isalnum() else "-" for c in student)
+    return home("runs", run_id, "adapters", f"{safe}-{digest(student)[:6]}") / stage.lower().replace(" ", "-")
 
 
 def publish(run_id: str, student: str, stage: str) -> None:
@@ -22,9 +28,9 @@ def publish(run_id: str, student: str, stage: str) -> None:
 def fetch(run_id: str, student: str, stage: str) -> Path | None:
     """Its folder on this machine, or None if it is nowhere to be had."""
     folder = adapter_folder(run_id, student, stage)
-    if is_shared() and (digest := adapters.stored_digest(run_id, _name(folder))):
+    if is_shared() and (stored := adapters.stored_digest(run_id, _name(folder))):
         with FileLock(folder.with_suffix(".lock")):
-            if adapters.digest_of(folder) != digest:  # missing, damaged, or left by a try that was killed
+            if adapters.digest_of(folder) != stored:  # missing, damaged, or left by a try that was killed
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
                 adapters.download(run_id, _name(folder), folder)

@@ -1,22 +1,24 @@
 """The golden benchmarks of this installation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Any, Literal, Protocol
 
 from blocks.errors import TeachbackError
 from blocks.files import suggest
 from blocks.settings import tool_inputs
 from blocks.tree import Project
 from builder.authoring.recordings import recording
-from builder.authoring.settings import EndpointAuthor, RecordedAuthor
+from builder.authoring.settings import AuthorSettings, EndpointAuthor, RecordedAuthor
 from builder.home import home
-from builder.runs.contest import Contest, Golden
-from golden.benchmark import Benchmark, Item, verified
+from builder.runs._settings import Golden
+from golden.benchmark import Benchmark, Item, assignments, verified
 from golden.catalog import Catalog, require_items
+from students.types import Episode
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,26 @@ class Parcel:
 
     version: str
     files: dict[str, bytes] = field(repr=False)  # by path within the catalog's folder
+
+
+class _Questions:
+    """A benchmark's chosen items, ready to be played and marked."""
+
+    def __init__(self, benchmark: Benchmark, items: Sequence[Item], track: str) -> None:
+        self.benchmark, self.assignments = benchmark, assignments(benchmark, items, track)
+        self._items = {item.id: item for item in items}
+        self.sample = cache(lambda size: frozenset(item.id for item in verified(benchmark, size)))
+
+    def mark(self, episode: Episode) -> dict[str, Any]:
+        return self.benchmark.mark(self._items[episode.key], episode).model_dump()
+
+
+class _Authored(Protocol):
+    @property
+    def golden(self) -> Sequence[Golden]: ...
+
+    @property
+    def authors(self) -> Sequence[AuthorSettings]: ...
 
 
 def catalog() -> Catalog:
@@ -47,6 +69,39 @@ def open_golden(choice: Golden) -> tuple[Benchmark, list[Item]]:
             f"{choice.name} has no track {choice.track!r}. {suggest(choice.track, list(benchmark.tracks))}"
         )
     return benchmark, verified(benchmark, choice.sample)
+
+
+def _as_begun(choice: Golden, version: str, afresh: bool = False) -> tuple[Benchmark, list[Item]]:
+    """The benchmark that a run began with. A process opens it once, unless `afresh`, and refuses another version."""
+    if afresh:
+        _opened_once.cache_clear()
+    benchmark = _opened_once(home("golden"), choice.model_copy(update={"sample": None}), version)
+    return benchmark, verified(benchmark, choice.sample)
+
+
+@lru_cache(8)
+def _opened_once(folder: Path, choice: Golden, version: str) -> Benchmark:
+    benchmark = open_golden(choice)[0]
+    if benchmark.version != version:
+        raise TeachbackError(f"{choice.name} has changed since this run began, so its scores would not be comparable.")
+    return benchmark
+
+
+@lru_cache(8)
+def _questions_once(folder: Path, choice: Golden, version: str) -> _Questions:
+    return _Questions(*_as_begun(choice, version), choice.track)
+
+
+@contextmanager
+def _for_shard(choice: Golden, version: str | None, parcel: Parcel | None) -> Iterator[_Questions]:
+    """On the run's own machine they are kept for the next shard. A cluster's node keeps nothing golden."""
+    if version and parcel is None:
+        if (origin := catalog().origin(choice.name)) and origin.kind == "hud":  # it runs from its files
+            _as_begun(choice, version, afresh=True)
+        yield _questions_once(home("golden"), choice, version)
+        return
+    with opened(choice, parcel) as (benchmark, items):
+        yield _Questions(benchmark, items, choice.track)
 
 
 def pack(name: str, version: str) -> Parcel:
@@ -87,7 +142,7 @@ def transfer(choice: Golden, project: Project) -> Literal["near", "far"]:
     return "near" if tools and tools <= tool_inputs(project).keys() else "far"
 
 
-def writer_warnings(contest: Contest) -> list[str]:
+def writer_warnings(contest: _Authored) -> list[str]:
     """A model that wrote a benchmark may favour its own habits when it writes an environment."""
     warnings = []
     for name in dict.fromkeys(golden.name for golden in contest.golden):

@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from blocks.errors import TeachbackError
-from builder.runs.contest import Resources
-from builder.runs.lifecycle import require_executor
+from builder.runs._settings import Resources
+from builder.runs._status import require_executor
 from builder.runs.playing import Cancelled
 from builder.runs.reuse import code_digest
 from builder.runs.workers import Job, run_job

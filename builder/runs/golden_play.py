@@ -3,20 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from builder.runs.benchmarks import open_golden
-from builder.runs.contest import Golden
+from builder.runs._settings import Golden
+from builder.runs.benchmarks import _as_begun, _Questions, open_golden
 from builder.runs.playing import play_stage
 from builder.runs.progress import Progress
 from builder.store.tables import Stage
-from golden.benchmark import Benchmark, Item, assignments
+from golden.benchmark import Benchmark, Item
 from students.types import Episode, Limits, Policy
 
 
-def play_golden(stage: Stage, choice: Golden, policy: Policy, limits: Limits) -> Progress:
-    benchmark, items = open_golden(choice)
-    return play_stage(stage, assignments(benchmark, items, choice.track), policy, limits, marker(benchmark, items))
+def play_golden(stage: Stage, choice: Golden, policy: Policy, limits: Limits, version: str | None = None) -> Progress:
+    """With a `version`, it refuses a benchmark that has another."""
+    questions = _Questions(*(_as_begun(choice, version) if version else open_golden(choice)), choice.track)
+    return play_stage(stage, questions.assignments, policy, limits, questions.mark)
 
 
 def marker(benchmark: Benchmark, items: Sequence[Item]) -> Callable[[Episode], dict[str, Any]]:
-    by_id = {item.id: item for item in items}
-    return lambda episode: benchmark.mark(by_id[episode.key], episode).model_dump()
+    return _Questions(benchmark, items, "bare").mark

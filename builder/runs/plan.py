@@ -1,28 +1,24 @@
-"""Who takes part in a contest, and what its lanes and stages are called."""
+"""Who takes part in a contest, and what its lanes are called.
+
+The contest's own lane has the leak screen, the preflight and the method. An environment's has authoring, the leak
+screen and trainability. A student's has its training and its play.
+"""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-from blocks.files import digest
-from builder.home import home
+from builder.runs.adapters import adapter_folder as adapter_folder
 from builder.runs.contest import PLACEBO, POSITIVE, SHUFFLED, Contest
+from builder.runs.stages import AUTHORING as AUTHORING
+from builder.runs.stages import METHOD as METHOD
+from builder.runs.stages import PREFLIGHT as PREFLIGHT
+from builder.runs.stages import SCREEN as SCREEN
+from builder.runs.stages import TRAINABILITY as TRAINABILITY
+from builder.runs.stages import golden_stage as golden_stage
+from builder.runs.stages import held_out_stage as held_out_stage
 from students.training import methods
 
-# Stages. The contest's lane has the first three, an environment's the next three, and a student's the rest.
-PREFLIGHT, SCREEN, METHOD = "preflight", "leak screen", "method"
-AUTHORING, TRAINABILITY = "authoring", "trainability"  # and SCREEN
 WARM_START, GRPO = methods.WARM_START.name, methods.GRPO.name
-
-TRAINING_STAGES = {name: tuple(phase.name for phase in phases) for name, phases in methods.METHODS.items()}
-
-
-def held_out_stage(environment: str, after: str | None = None) -> str:
-    """Play on an environment's held-out seeds, by the baseline or `after` a training stage."""
-    return f"held-out after {after}" if after else f"held-out on {environment}"
-
-
-def golden_stage(label: str) -> str:
-    return f"golden {label}"
+TRAINING_STAGES = {name: tuple(phase.name for phase in method.phases) for name, method in methods.METHODS.items()}
 
 
 @dataclass(frozen=True)
@@ -70,8 +66,3 @@ def students(contest: Contest, accepted: list[str]) -> list[Student]:
         for name, arm, environment in arms
         for seed in contest.seeds
     ]
-
-
-def adapter_folder(run_id: str, student: str, stage: str) -> Path:
-    safe = "".join(c if c.isalnum() else "-" for c in student)
-    return home("runs", run_id, "adapters", f"{safe}-{digest(student)[:6]}") / stage.lower().replace(" ", "-")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from builder.runs.progress import Progress
+from builder.runs.stages import PlayResult
 from builder.store import episodes, runs
 from builder.store.tables import Stage
 from students.loop import play_all
@@ -42,3 +43,8 @@ def play_stage(
     finally:
         progress.advance(done)
     return progress
+
+
+def _end_play(progress: Progress, **result: Any) -> None:
+    """Finish a stage of play, with the count of its failed episodes."""
+    progress.end(PlayResult(failed=episodes._failed(progress.stage), **result))

@@ -1,17 +1,21 @@
 """Checks before anything is paid for: keys, tool calling, disk and memory. `teachback doctor` runs them too."""
 
 import shutil
-from typing import Literal
+from collections.abc import Callable
+from typing import Protocol
 
 import psutil
-from pydantic import BaseModel
 
 from blocks.errors import TeachbackError
 from builder.authoring.settings import EndpointAuthor
 from builder.home import home
-from builder.runs.contest import Contest
 from builder.runs.jobs.work import Setting
+from builder.runs.progress import Progress
+from builder.runs.stages import PREFLIGHT, PreflightResult, is_done
+from builder.runs.stages import Check as Check
+from builder.runs.stages import Machine as Machine
 from builder.runs.workers import Workers
+from builder.store import runs
 from students.policies.chat import Chat, EndpointFailure, KeyRefused
 from students.policies.endpoint_settings import Endpoint
 from students.policies.formats import TextFormat
@@ -26,24 +30,21 @@ _TOOL = Tool(
 _PROBE = Episode(key="probe", task="What is the weather in Oslo right now? Use the tool.", tools=(_TOOL,))
 
 
-class Check(BaseModel):
-    name: str
-    status: Literal["ok", "warning", "error"]  # an error stops a run before it starts
-    message: str
+class _WithEndpoints(Protocol):
+    def endpoints(self) -> list[Endpoint]: ...
 
 
-class Machine(BaseModel):
-    """What a worker found out about the student and the hardware."""
-
-    device: str
-    device_memory: float | None  # bytes free on a GPU
-    parameters: int
-    memory_needed: float  # by one worker, in bytes
-    download: float  # bytes still to fetch
-    context: int | None
-    call_format: str
-    revision: str  # of the student's files
-    memory_least: float | None = None  # on a GPU: with less, it cannot start
+def _passed(run_id: str, lane: str, examine: Callable[[], PreflightResult]) -> PreflightResult:
+    """The run's preflight, which `examine` carries out unless it has passed before. An error in it stops the run."""
+    stage = runs.stage(run_id, lane, PREFLIGHT)
+    if not is_done(stage):
+        stage.finished, stage.error = False, None
+        progress, result = Progress(stage), examine()
+        faults = " ".join(f"{check.name}: {check.message}" for check in result.checks if check.status == "error")
+        progress.end(result, faults or None)
+    if stage.error:
+        raise TeachbackError(f"The preflight failed. {stage.error}")
+    return PreflightResult.of(stage)
 
 
 def check_endpoint(endpoint: Endpoint, ledger: Ledger | None = None, *, tools: bool = False) -> Check:
@@ -65,7 +66,7 @@ def check_endpoint(endpoint: Endpoint, ledger: Ledger | None = None, *, tools: b
     return Check(name=name, status="ok", message="It answers.")
 
 
-def check_endpoints(contest: Contest, ledger: Ledger | None = None) -> list[Check]:
+def check_endpoints(contest: _WithEndpoints, ledger: Ledger | None = None) -> list[Check]:
     """Authors need only answer; models that play must call tools."""
     return [check_endpoint(e, ledger, tools=not isinstance(e, EndpointAuthor)) for e in contest.endpoints()]
 
@@ -112,7 +113,8 @@ def workers_that_fit(machine: Machine, wanted: int, *, chosen: bool) -> int:
 
 def check_machine(setting: Setting, workers: Workers) -> tuple[Machine, list[Check]]:
     [machine] = workers.run([("machine:survey", (setting,))])
-    return machine, [*check_student(machine, setting.limits.max_tokens), check_disk(GB / 2 + machine.download)]
+    slow = [Check(name="speed", status="warning", message=machine.slow_path)] if machine.slow_path else []
+    return machine, [*check_student(machine, setting.limits.max_tokens), check_disk(GB / 2 + machine.download), *slow]
 
 
 def check_student(machine: Machine, max_tokens: int) -> list[Check]:

@@ -4,12 +4,12 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from builder.runs.stages import Result, StageKind, kind_of
 from builder.store import runs
 from builder.store.tables import Stage
-from students.training.methods import PHASES
 
 MAX_POINTS = 400  # of a curve; beyond it, every other point is dropped
-EPISODE_IN_TOKENS = 450  # playing an episode takes about as long as training on this many tokens
+EPISODE_IN_TOKENS = 450  # until both have been timed, an episode counts as training on this many tokens
 
 
 class Progress:
@@ -30,7 +30,12 @@ class Progress:
             stage.curve = [*(stage.curve[::2] if len(stage.curve) >= MAX_POINTS else stage.curve), point]
         self._store()
 
+    def end(self, result: Result, error: str | None = None) -> Stage:
+        """Finish the stage: as done, or with an `error` as refused, or as failed if the result says `retry`."""
+        return self.finish(error, **result.store(self.stage).result)
+
     def finish(self, error: str | None = None, **result: Any) -> Stage:
+        """As `end`, with the result in its stored form."""
         self.stage.finished, self.stage.error, self.stage.result = True, error, result
         self.advance(self.stage.total)
         return self.stage
@@ -48,13 +53,18 @@ class SharedProgress(Progress):
 
 def seconds_left(stages: Sequence[Stage]) -> float | None:
     """For all the model work that is planned, at the pace so far. None until some of it has been done."""
-    work = [(s, 1 if s.name in PHASES else EPISODE_IN_TOKENS) for s in stages if s.fingerprint]
-    timed = [(s, unit) for s, unit in work if s.started_at and s.done and not s.result.get("reused_from")]
+    work = [(s, 1 if kind_of(s.name) is StageKind.TRAINING else EPISODE_IN_TOKENS) for s in stages if s.fingerprint]
+    timed = [(s, unit) for s, unit in work if s.started_at and s.done and not Result.of(s).reused_from]
     if not timed:
         return None
-    pace = sum(s.updated_at - (s.started_at or 0) for s, _ in timed) / sum(s.done * unit for s, unit in timed)
+
+    def pace(unit: int) -> float:
+        alike = [(s, own) for s, own in timed if own == unit] or timed
+        return sum(s.updated_at - (s.started_at or 0) for s, _ in alike) / sum(s.done * own for s, own in alike) * unit
+
+    paces = {unit: pace(unit) for unit in (1, EPISODE_IN_TOKENS)}
     running = sum(1 for s, _ in work if s.started_at and not s.finished)
-    return pace * sum((s.total - s.done) * unit for s, unit in work if not s.finished) / max(1, running)
+    return sum((s.total - s.done) * paces[unit] for s, unit in work if not s.finished) / max(1, running)
 
 
 def duration(seconds: float) -> str:

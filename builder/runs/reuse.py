@@ -8,11 +8,12 @@ import golden
 import students
 from blocks.files import digest
 from builder.runs import adapters, jobs
-from builder.runs.lifecycle import package_versions
-from builder.runs.plan import adapter_folder
+from builder.runs._failures import failed_episodes
+from builder.runs._status import package_versions
+from builder.runs.adapters import adapter_folder
+from builder.runs.stages import StageKind, kind_of, result_of
 from builder.store import episodes, runs
 from builder.store.tables import Stage
-from students.training.methods import PHASES
 
 
 def fingerprint(*parts: object) -> str:
@@ -21,9 +22,11 @@ def fingerprint(*parts: object) -> str:
 
 
 def adopt_earlier(stage: Stage) -> bool:
-    """Copy the episodes, the curve and any adapter of a finished stage with this one's fingerprint."""
+    """Copy the episodes, the curve and any adapter of a finished stage with this fingerprint and no failure."""
     for earlier in runs.finished_alike(stage.fingerprint or ""):
-        if stage.name in PHASES:
+        if failed_episodes(earlier):
+            continue
+        if kind_of(stage.name) is StageKind.TRAINING:
             if (source := adapters.fetch(earlier.run_id, earlier.lane, earlier.name)) is None:
                 continue
             shutil.copytree(source, adapter_folder(stage.run_id, stage.lane, stage.name), dirs_exist_ok=True)
@@ -31,8 +34,8 @@ def adopt_earlier(stage: Stage) -> bool:
         episodes.clear(stage)
         episodes.copy(earlier, stage)
         stage.finished, stage.done, stage.curve = True, stage.total, earlier.curve
-        stage.result = {"reused_from": earlier.run_id} | earlier.result
-        runs.put(stage)
+        result = result_of(earlier)
+        runs.put(result.model_copy(update={"reused_from": result.reused_from or earlier.run_id}).store(stage))
         return True
     return False
 

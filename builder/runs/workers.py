@@ -79,7 +79,7 @@ class Workers:
         self, count: int, check_cancelled: Callable[[], None] = lambda: None, executor: Executor | None = None
     ) -> None:
         self.executor = executor or Processes(count)
-        self._check_cancelled = check_cancelled
+        self._check_cancelled, self._closed = check_cancelled, False
         self.count = count  # may be lowered, when the machine turns out to have room for fewer
 
     def run(self, jobs: Sequence[Job]) -> list[Any]:
@@ -99,7 +99,9 @@ class Workers:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *error: object) -> None:
-        self.executor.close(at_once=kind is not None)
+        if not self._closed:
+            self._closed = True
+            self.executor.close(at_once=kind is not None)
 
 
 @contextmanager

@@ -5,12 +5,15 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlmodel import Session, Text, bindparam, cast, col, delete, exists, insert, literal, select
+from sqlmodel import Session, Text, bindparam, cast, col, delete, exists, func, insert, literal, select
 
 from builder.store.database import transaction
 from builder.store.runs import put
 from builder.store.tables import Played, Stage
 from students.types import Episode
+
+_FAILED = col(Played.score).is_(None)
+_MOST_KEYS = 10_000  # in one query, since databases limit their parameters
 
 
 class Outcome(NamedTuple):
@@ -100,6 +103,25 @@ def of_stage(stage: Stage, keys: Collection[str] | None = None) -> Iterator[Play
 def clear(stage: Stage) -> None:
     with transaction() as session:
         session.exec(delete(Played).where(*_of(stage)))
+
+
+def _failed(stage: Stage) -> int:
+    """How many of its episodes got no score."""
+    with transaction() as session:
+        return session.exec(select(func.count()).select_from(Played).where(*_of(stage), _FAILED)).one()
+
+
+def _drop_failed(stage: Stage) -> None:
+    with transaction() as session:
+        session.exec(delete(Played).where(*_of(stage), _FAILED))
+
+
+def _stored_keys(stage: Stage, keys: Sequence[str]) -> set[str]:
+    """Those of `keys` under which it has an episode."""
+    pieces = (keys[start : start + _MOST_KEYS] for start in range(0, len(keys), _MOST_KEYS))
+    queries = (select(Played.key).where(*_of(stage), col(Played.key).in_(piece)) for piece in pieces)
+    with transaction() as session:
+        return {key for query in queries for key in session.exec(query)}
 
 
 def copy(source: Stage, target: Stage) -> None:

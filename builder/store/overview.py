@@ -1,7 +1,6 @@
 """Queries across all runs, which read only the columns that they need."""
 
 from collections.abc import Collection
-from typing import Any
 
 from sqlmodel import col, select
 
@@ -27,8 +26,8 @@ def lanes_through(names: Collection[str]) -> dict[str, list[str]]:
     return lanes
 
 
-def _results_named(name: str) -> list[dict[str, Any]]:
-    """The results of every run's finished stages of this name, oldest first."""
-    query = select(col(Stage.result)).where(Stage.name == name, Stage.finished).order_by(col(Stage.position))
+def _finished(name: str) -> list[Stage]:
+    """Every run's finished stages of this name, oldest first."""
+    query = select(Stage).where(Stage.name == name, Stage.finished).order_by(col(Stage.position))
     with transaction() as session:
         return list(session.exec(query))

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Insert, Table, bindparam
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlmodel import SQLModel, col, func, select, update
+from sqlmodel import SQLModel, col, delete, func, select, update
 
 from blocks.errors import TeachbackError
 from builder.store.database import transaction
@@ -108,3 +108,23 @@ def attempts(run_id: str, lane: str | None = None) -> list[Attempt]:
     query = select(Attempt).where(Attempt.run_id == run_id).order_by(Attempt.lane, col(Attempt.number))
     with transaction() as session:
         return list(session.exec(query if lane is None else query.where(Attempt.lane == lane)))
+
+
+def _unanswered(run_id: str) -> list[Attempt]:
+    query = select(Attempt).where(Attempt.run_id == run_id, col(Attempt.reply).is_(None))
+    with transaction() as session:
+        return list(session.exec(query.order_by(Attempt.lane, col(Attempt.number))))
+
+
+def _scored_projects(project_key: str, stage_name: str) -> list[str]:
+    """The project file of each run of this project that has finished a stage of this name."""
+    with transaction() as session:
+        scored = select(Stage.run_id).where(Stage.name == stage_name, Stage.finished)
+        return list(session.exec(select(Run.project).where(Run.project_key == project_key, col(Run.id).in_(scored))))
+
+
+def _forget_lane(run_id: str, lane: str) -> None:
+    """Delete the lane's stages and their episodes."""
+    with transaction() as session:
+        session.exec(delete(Played).filter_by(run_id=run_id, player=lane))
+        session.exec(delete(Stage).filter_by(run_id=run_id, lane=lane))

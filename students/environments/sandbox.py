@@ -2,6 +2,8 @@
 
 import atexit
 import json
+import sys
+import time
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -9,9 +11,13 @@ from typing import Any, Self
 
 from pydantic_monty import FunctionSnapshot, Monty, MontyComplete, MontyError, MontyRuntimeError, NameLookupSnapshot
 
+from blocks.errors import TeachbackError
 from students.types import EnvironmentFault
 
-MAX_SECONDS = 2.0  # for each step: loading, one call, or grading
+MAX_SECONDS = 2.0  # of the processor, for each step: loading, one call, or grading
+_CPU_CLOCK = sys.platform == "linux"  # elsewhere Monty has only the wall clock, so a step gets far longer
+_WALL_SECONDS = 10 * MAX_SECONDS
+_STALLED_SECONDS = 120.0  # after which a step that has not used up its processor time is given up
 MAX_MEMORY = 128 * 2**20
 MAX_VALUE = 1_000_000  # characters of JSON coming out
 
@@ -33,7 +39,8 @@ class Raised(EnvironmentFault):
 @cache
 def _pool() -> Monty:
     # Each live interpreter holds a process, so a batch of episodes needs far more than the default of one a core.
-    pool = Monty(max_processes=2048, request_timeout=10 * MAX_SECONDS).__enter__()
+    pool = Monty(max_processes=2048, request_timeout=_STALLED_SECONDS, execution_clock="cpu" if _CPU_CLOCK else "wall")
+    pool.__enter__()
     atexit.register(pool.__exit__, None, None, None)
     return pool
 
@@ -50,7 +57,10 @@ class Sandbox:
         self._session = self._stack.enter_context(
             _pool().checkout(
                 script_name="environment.py",
-                limits={"max_feed_duration_secs": MAX_SECONDS, "max_memory": MAX_MEMORY},
+                limits={
+                    "max_feed_duration_secs": MAX_SECONDS if _CPU_CLOCK else _WALL_SECONDS,
+                    "max_memory": MAX_MEMORY,
+                },
                 os_policy={"sleep": "zero", "datetime": "call_host"},  # no escape from the time limit; no clock
             )
         )
@@ -105,6 +115,7 @@ def _from_json(text: Any) -> Any:
 
 @contextmanager
 def _faults() -> Iterator[None]:
+    began = time.monotonic()
     try:
         yield
     except MontyRuntimeError as error:
@@ -116,4 +127,8 @@ def _faults() -> Iterator[None]:
         place = f" (line {frames[-1].line})" if frames else ""
         raise Raised(error.display("type-msg")[:500], place) from error
     except MontyError as error:
+        if getattr(error, "timed_out", False):
+            if time.monotonic() - began >= _STALLED_SECONDS:
+                raise TeachbackError("This machine is too busy to run the sandbox. Try again later.") from error
+            raise EnvironmentFault(f"It ran past the time limit of {MAX_SECONDS:g} s.") from error
         raise EnvironmentFault(f"The sandbox could not run it: {str(error)[:500]}") from error

@@ -14,6 +14,7 @@ Product = Callable[[torch.Tensor], torch.Tensor]
 
 ROTATED = 32  # channels mixed at a time
 _FBGEMM = ("linear_dynamic_fp16", "linear_with_input_q_dq_qweight_dq_output_fp32")
+_ONEDNN = "qlinear_prepack"
 _MANY_ROWS = 256  # oneDNN chooses a layout for inputs of this many rows
 STEPS = 63  # each side of zero. AVX2 adds pairs of products in 16 bits, which 8-bit inputs would overflow
 
@@ -35,7 +36,7 @@ class Packing:
         return shelf[key]
 
     def _pack(self, matrix: torch.Tensor) -> Product:
-        if self.int8 and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        if self.int8 and _is_x86() and hasattr(torch.ops.onednn, _ONEDNN):
             return _int8(matrix)
         if _has_fbgemm() and _fits_16_bits(matrix):
             return _float16(matrix)
@@ -45,6 +46,17 @@ class Packing:
 @lru_cache(maxsize=1)
 def _shelf(packing: Packing) -> dict[object, Product]:
     return {}
+
+
+def _why_slow() -> str | None:
+    """What to tell the user if this processor could use packed products that this PyTorch lacks."""
+    if _is_x86() and not (_has_fbgemm() and hasattr(torch.ops.onednn, _ONEDNN)):
+        return "This PyTorch lacks some quantized operators, so plain products take their place, which is slower."
+    return None
+
+
+def _is_x86() -> bool:
+    return torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
 def _has_fbgemm() -> bool:

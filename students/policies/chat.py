@@ -11,13 +11,14 @@ import httpx2
 import openai
 
 from blocks.errors import TeachbackError
-from students.policies.endpoint_settings import Endpoint
+from students.policies.endpoint_settings import Endpoint, _is_secret
 from students.policies.formats import Message, call_from_json
 from students.policies.spending import Ledger, Spend
 from students.types import Call
 
 FIRST_WAIT = 1.0  # seconds; it doubles with each retry
 LONGEST_WAIT = 120.0
+_CHECK_SECONDS = 0.25  # between looks at whether the run has been cancelled
 TEMPLATE_TOKENS = 512  # an allowance for what a server's chat template adds to a prompt
 _UNREAD = {"X-Stainless-Raw-Response": "stream"}  # the client then leaves a reply's body for us to read
 
@@ -56,7 +57,7 @@ class Chat:
         self.endpoint, self._ledger, self._key = endpoint, ledger or Ledger(), endpoint.key()
         # Left without a key, the client would send OPENAI_API_KEY to a server that was never meant to have it.
         self._client = openai.OpenAI(
-            base_url=endpoint.base_url, api_key=self._key or "none", timeout=endpoint.timeout, max_retries=0
+            base_url=endpoint._address(), api_key=self._key or "none", timeout=endpoint.timeout, max_retries=0
         )
         self._url = str(self._client.base_url.join("chat/completions"))
         self._slots = threading.Semaphore(endpoint.concurrency)
@@ -86,7 +87,13 @@ class Chat:
                         raise EndpointFailure(
                             f"{self.endpoint.model} gave no reply in {tries} tries: {again}"
                         ) from None
-                    sleep(min(LONGEST_WAIT, FIRST_WAIT * 2 ** (tries - 1) if again.wait is None else again.wait))
+                    self._wait(min(LONGEST_WAIT, FIRST_WAIT * 2 ** (tries - 1) if again.wait is None else again.wait))
+
+    def _wait(self, seconds: float) -> None:
+        while seconds > 0:
+            self._ledger._check()
+            sleep(min(seconds, _CHECK_SECONDS))
+            seconds -= _CHECK_SECONDS
 
     def _send(self, request: dict[str, Any], temperature: float | None, limit: int) -> Completion:
         options: dict[str, Any] = {"max_completion_tokens" if "max_tokens" in self._rejected else "max_tokens": limit}
@@ -165,11 +172,6 @@ class Chat:
             return text
         spellings = (rf"(?:\\*{re.escape(c)}|(?i:\\+u{ord(c):04x}|%{ord(c):02x}))" for c in self._key[1:])
         return re.sub(re.escape(self._key[0]) + "".join(spellings), "[key]", text)
-
-
-def _is_secret(key: str | None) -> bool:
-    """Local servers take stand-ins like `anything` or `not-needed`, which may occur in an author's reply."""
-    return not re.fullmatch(r"[a-z_-]{0,19}", key or "")
 
 
 def _body_of(response: Any, deadline: float) -> str:

@@ -2,13 +2,16 @@
 
 import os
 import re
-from typing import Literal
-from urllib.parse import urlsplit
+from typing import Any, Literal
+from urllib.parse import quote, urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from blocks.errors import TeachbackError
 from blocks.files import Strict
+
+_KEY = "{key}"  # stands for the key in an address
+_LIKE_A_KEY = re.compile(r"/((sk|pk|rk|gsk|hf|xai|key)[-_]|AIza)[\w-]{12,}")
 
 
 class Endpoint(Strict):
@@ -25,6 +28,16 @@ class Endpoint(Strict):
     concurrency: int = Field(default=4, ge=1, le=256)
     timeout: float = Field(default=600, gt=0)  # seconds for one request
     retries: int = Field(default=4, ge=0, le=10)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_the_key(cls, values: Any) -> Any:
+        """Some gateways take the key in the path. It is put back for each request."""
+        if isinstance(values, dict) and isinstance(url := values.get("base_url"), str):
+            key = os.environ.get(str(values.get("key_variable")), "").strip()
+            if _is_secret(key) and len(key) >= 8:
+                return values | {"base_url": url.replace(key, _KEY).replace(quote(key, safe=""), _KEY)}
+        return values
 
     @field_validator("base_url")
     @classmethod
@@ -51,3 +64,20 @@ class Endpoint(Strict):
                 f"The variable {self.key_variable} is not set. It should hold the key for {self.model}."
             )
         return key
+
+    def _address(self) -> str:
+        return self.base_url.replace(_KEY, quote(self.key() or "", safe=""))
+
+    def _refuse_key_in_address(self) -> None:
+        """Call this before storing an endpoint. It catches a key that `key_variable` does not account for."""
+        keys = (value for name, value in os.environ.items() if name.endswith(("KEY", "TOKEN")) and len(value) >= 12)
+        if _LIKE_A_KEY.search(urlsplit(self.base_url).path) or any(_is_secret(k) and k in self.base_url for k in keys):
+            raise TeachbackError(
+                f"The address of {self.model} seems to hold a key, which would be stored. Write {_KEY} in its place, "
+                "and name the key's variable in key_variable."
+            )
+
+
+def _is_secret(key: str | None) -> bool:
+    """Local servers take stand-ins like `anything` or `not-needed`, which may occur in an author's reply."""
+    return not re.fullmatch(r"[a-z_-]{0,19}", key or "")

@@ -30,8 +30,14 @@ class Ledger:
     """A request sets aside the most that it could use before it is sent, so concurrent ones cannot pass the cap."""
 
     def __init__(
-        self, cap: Cap | None = None, spent: Spend | None = None, on_change: Callable[[Spend], None] | None = None
+        self,
+        cap: Cap | None = None,
+        spent: Spend | None = None,
+        on_change: Callable[[Spend], None] | None = None,
+        check: Callable[[], None] | None = None,
     ) -> None:
+        """`check` is called before each request and while one waits to be retried. It raises to stop them."""
+        self._check = check or (lambda: None)
         self.spent = spent or Spend()
         self._cap, self._on_change = cap or Cap(), on_change
         self._held: list[Spend] = []
@@ -51,6 +57,7 @@ class Ledger:
             self._held.append(most)
         bill = Spend()
         try:
+            self._check()
             yield bill
         finally:
             with self._turn:

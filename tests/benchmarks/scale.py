@@ -2,6 +2,8 @@
 
 - Growth: a fresh process plays a stage of N episodes, or of 10 N, with a scripted policy, and compares the scores.
   The two sizes take turns, and the median of five counts.
+- Shards and the leak screen: a student's evaluation on 1,300 and 13,000 questions, in shards, with a scripted policy in
+  the student's place; and the screen of a spec of 4.3 kB and of 43 kB. The faster of three counts.
 - Commands: from launch to exit, the median of five.
 - Pages: two stores of 100,000 episodes, one of many small contests and one of a single large contest. Each page is
   opened once, by a new server's first visitor, and timed in Chromium until its content is drawn and its buttons work.
@@ -19,22 +21,33 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 from playwright.sync_api import sync_playwright
 from sqlmodel import func, select
 
-from builder.runs import plan
+from builder.runs import benchmarks, plan
+from builder.runs.benchmarks import catalog
+from builder.runs.contest import Golden
+from builder.runs.jobs.work import Setting, Work
+from builder.runs.lifecycle import new_id
 from builder.runs.playing import play_stage
 from builder.store import episodes, runs
 from builder.store.database import transaction
 from builder.store.tables import Played, Run
 from builder.web.runs.state import author_url
+from golden.leaks import LeakScreen
+from golden.orders.generated import supply_chain
 from golden.statistics import compare
 from students.environments.authored import assignments, solver
 from students.environments.contract import load
+from students.policies.scripted import do_nothing
 from tests.browser.chromium import VIEWPORT, launch_options
 from tests.builder.web.server_process import REPOSITORY, Server
 from tests.support.modules import LOCKERS
@@ -99,6 +112,46 @@ def growth(folder, count):
     }
 
 
+def fastest(work):
+    return min(timeit.repeat(work, number=1, repeat=3))
+
+
+def sharded(folder, questions):
+    from builder.runs.jobs import scoring  # with PyTorch, which would swell the other processes that this file starts
+
+    os.environ["TEACHBACK_HOME"] = str(folder / f"shards-{questions}")
+    rows = "".join(f"What is {n} times 7?,{7 * n}\n" for n in range(questions))
+    (path := folder / "sums.csv").write_text(f"question,answer\n{rows}")
+    version, contest = catalog().add("sums", path).version, contest_of(1)
+    setting, count = Setting("", contest.decoding, contest.limits, contest.recipe), -(-questions // contest.shard)
+
+    def evaluate():
+        benchmarks._opened_once.cache_clear()
+        benchmarks._questions_once.cache_clear()
+        run = runs.put(Run(id=new_id(), name="Shards", settings={}))
+        work = Work(run.id, "student", "golden sums", setting, questions, golden=Golden(name="sums"), version=version)
+        runs.put(work.stage())
+        for shard in range(count):
+            scoring.golden(replace(work, shards=count, shard=shard))
+        assert work.stage().finished
+
+    with patch("builder.runs.jobs.shards.student_policy", lambda *given, **manner: (do_nothing(), None)):
+        return fastest(evaluate)
+
+
+def screened(size):
+    """Of a spec that keeps using the benchmark's own words, which is the slow case."""
+    benchmark = supply_chain()
+    words = " ".join(" ".join(item.question.split()[:8]) + " and so on." for item in benchmark.items)
+    return fastest(partial(LeakScreen([benchmark]).screen_text, (words * (1 + size // len(words)))[:size]))
+
+
+def linear(folder):
+    shards, screen = [sharded(folder, n) for n in (1_300, 13_000)], [screened(size) for size in (4_300, 43_000)]
+    growths = {"shard_growth": shards[1] / shards[0], "screen_growth": screen[1] / screen[0]}
+    return {"shard_seconds": shards, "screen_seconds": screen} | growths
+
+
 def command(*arguments):
     def once():
         began, before = time.perf_counter(), os.times()
@@ -153,7 +206,7 @@ def main():
     parser.add_argument("--episodes", type=int, default=200, help="N")
     count = parser.parse_args().episodes
     with tempfile.TemporaryDirectory() as folder:
-        result = {"load_average": psutil.getloadavg()[0]} | growth(Path(folder), count)
+        result = {"load_average": psutil.getloadavg()[0]} | growth(Path(folder), count) | linear(Path(folder))
         result["commands"] = {"--help": command("--help"), "spec": command("spec", "order-desk")}
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(**launch_options())
@@ -165,7 +218,8 @@ def main():
     }
     print(json.dumps(rounded(result)))
     slowest = max(result["slowest_command"], result["slowest_page"])
-    return int(result["time_growth"] > 10 or result["memory_growth"] > 1.1 or slowest >= 1)
+    growing = max(result["shard_growth"], result["screen_growth"]) > 15
+    return int(growing or result["time_growth"] > 10 or result["memory_growth"] > 1.1 or slowest >= 1)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def test_a_clear_gain_stops_at_the_first_look(tmp_path, tiny_llama, played):
 def test_an_unsettled_verdict_plays_each_question_once_through_a_kill(tmp_path, tiny_llama, played, monkeypatch):
     played.solves = lambda key: False
     run_id = create(tmp_path, tiny_llama)
-    interrupt(monkeypatch, run_id, "builder.runs.schooling.runs.put", _reopens_the_baseline)
+    interrupt(monkeypatch, run_id, "builder.store.runs.put", _reopens_the_baseline)
     execute(run_id)
     assert len(played) == len(set(played)) == 64
     execute(whole := create(tmp_path, tiny_llama, stop_early=False))

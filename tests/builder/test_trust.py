@@ -1,7 +1,9 @@
-"""Results that would mislead: by a waived check, a repeated environment, a stale file or a lossy export."""
+"""Results that would mislead: by a waived check, a stale input, a repeated environment or a lossy export."""
 
 import csv
 import json
+import os
+import shutil
 from statistics import fmean
 
 import pytest
@@ -9,13 +11,16 @@ import pytest
 from blocks.errors import TeachbackError
 from builder.cli.output import out, table
 from builder.runs import lifecycle, plan
+from builder.runs.benchmarks import catalog
+from builder.runs.execution import execute
 from builder.runs.results.export import FORMATS
 from builder.runs.results.report import report
 from builder.store import runs
 from students.environments.inspection import inspect
 from tests.browser.staged import finished_run
-from tests.support.contests import execute_inline, tiny_contest
-from tests.support.modules import graded_by, lockers
+from tests.builder.test_runs import interrupt
+from tests.support.contests import Inline, execute_inline, tiny_contest
+from tests.support.modules import graded_by, lockers, lockers_project
 
 
 def test_an_override_waives_only_its_own_finding():
@@ -25,8 +30,8 @@ def test_an_override_waives_only_its_own_finding():
 
 def test_checks_that_an_overridden_crash_cut_off_say_so():
     found = inspect(lockers('["holds"]\n', '["lost"]\n'), override=["solvable"])
-    assert [finding.severity for finding in found] == ["error", "warning"]
-    assert "could not run" in found[1].message
+    assert [(finding.check, finding.severity) for finding in found] == [("solvable", "error"), ("not_run", "warning")]
+    assert "could not run, since the environment crashed" in found[1].message and "silence" in found[1].message
 
 
 def test_one_environment_sent_three_times_is_no_verdict_on_its_author(tmp_path, tiny_llama):
@@ -43,6 +48,90 @@ def test_a_run_trains_again_when_an_earlier_ones_adapter_has_lost_a_file(tmp_pat
     second = execute_inline(lifecycle.create(contest).id)
     assert "reused_from" not in runs.stage(second, "filed", plan.WARM_START).result
     assert (plan.adapter_folder(second, "filed", plan.WARM_START) / "adapter_model.safetensors").is_file()
+
+
+def other_weights(folder):
+    """The same names, sizes and times."""
+    before = (path := folder / "model.safetensors").stat()
+    path.write_bytes(path.read_bytes()[:-4] + bytes(4))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def test_other_weights_in_the_same_folder_are_neither_reused_nor_resumed(tmp_path, tiny_llama, monkeypatch):
+    Inline.install(monkeypatch)
+    student = shutil.copytree(tiny_llama, tmp_path / "student")
+    contest = tiny_contest(tmp_path, str(student), method="warm_start", budget=100)
+    interrupt(monkeypatch, stopped := lifecycle.create(contest).id, "builder.runs.jobs.scoring.golden")
+    execute(lifecycle.create(contest).id)
+    other_weights(student)
+    execute(later := lifecycle.create(contest).id)
+    assert [stage.name for stage in runs.stages(later) if "reused_from" in stage.result] == []
+    runs.change(stopped, settings=runs.get(stopped).settings | {"reuse": False})
+    with pytest.raises(TeachbackError, match="have changed since this run began"):
+        execute(stopped)
+
+
+@pytest.mark.parametrize("in_a_new_worker", [False, True])
+def test_a_benchmark_that_is_replaced_during_a_run_is_not_played(tmp_path, tiny_llama, monkeypatch, in_a_new_worker):
+    from builder.runs import benchmarks
+    from builder.runs.jobs import learning
+
+    def add(word):
+        (path := tmp_path / "quiz.csv").write_text(
+            "question,answer\n" + "".join(f"{word} {n}?,x{n}\n" for n in range(4))
+        )
+        catalog().add("quiz", path)
+
+    def train_and_replace(*stages, train=learning.train):
+        train(*stages)
+        add("Second")
+        if in_a_new_worker:
+            benchmarks._opened_once.cache_clear()
+
+    add("First")
+    monkeypatch.setattr(learning, "train", train_and_replace)
+    run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, golden=["quiz"], method="warm_start", budget=100)).id
+    if in_a_new_worker:
+        with pytest.raises(TeachbackError, match="quiz has changed since this run began"):
+            execute_inline(run_id)
+    else:
+        assert "First 3?" in FORMATS["episodes"](execute_inline(run_id))
+    assert "Second" not in FORMATS["episodes"](run_id)
+
+
+def test_a_benchmark_is_opened_as_often_for_many_shards_as_for_one(tmp_path, tiny_llama, monkeypatch):
+    from golden.catalog import Catalog
+
+    opened, real = [], Catalog.open
+    monkeypatch.setattr(Catalog, "open", lambda *given: opened.append(1) or real(*given))
+    counts = []
+    for shard in (4, 1):
+        settings = {"method": "warm_start", "budget": 100, "shard": shard, "limits": {"max_calls": 2}}
+        execute_inline(lifecycle.create(tiny_contest(tmp_path, tiny_llama, **settings)).id)
+        counts.append(len(opened) - sum(counts))
+    assert counts[0] == counts[1]
+
+
+def test_only_a_change_to_what_is_taught_counts_as_editing_the_spec(tmp_path):
+    from builder.runs.progress import Progress
+    from builder.runs.results.wording import times_scored
+
+    def scored(project, **changes):
+        run = lifecycle.create(tiny_contest(tmp_path, "any", **changes), project, project_key="one")
+        Progress(runs.stage(run.id, "baseline", plan.golden_stage("supply-chain"))).finish()
+        return times_scored("one", "supply-chain")
+
+    scored(lockers_project(), budget=100)
+    assert scored(lockers_project(), budget=200, method="grpo").endswith("2 times.")
+    assert "with 2 different specs" in scored(lockers_project("Another question."))
+
+
+def test_missing_operators_are_reported(tmp_path, tiny_llama, monkeypatch):
+    monkeypatch.setattr("students.lean.matrices._is_x86", lambda: True)
+    monkeypatch.setattr("students.lean.matrices._FBGEMM", ("no_such_operator",))
+    monkeypatch.setattr("builder.runs.jobs.machine.best_device", lambda: "cpu")
+    results = report(execute_inline(lifecycle.create(tiny_contest(tmp_path, tiny_llama, budget=100)).id))
+    assert (results.status, sum("lacks some quantized operators" in note for note in results.notes)) == ("done", 1)
 
 
 def test_a_cost_cap_with_no_prices_is_refused_and_the_run_still_opens(tmp_path, endpoint):

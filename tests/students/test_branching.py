@@ -16,7 +16,7 @@ from students.policies.weights import load_weights
 from students.training._branching import branching
 from students.training.adapters import with_adapter
 from students.training.likelihood import _choice_likelihoods, target_logprobs
-from students.training.methods import METHODS, split_budget
+from students.training.methods import METHODS
 from students.training.recipe import Recipe
 from students.training.warm_start import demonstrations, warm_start
 from students.types import Limits
@@ -69,7 +69,7 @@ def test_flat_or_failed_rewards_teach_nothing(tiny_llama, tmp_path, reward):
 def test_the_train_block_offers_every_method_and_phases_share_the_budget():
     assert set(KINDS["method"].fields[0].choices) == {"auto", *METHODS}
     for method in METHODS:
-        assert sum(tokens for _, tokens in split_budget(method, 1000, Recipe(budget_share=0.5))) == 500
+        assert sum(tokens for _, tokens in METHODS[method].split(1000, Recipe(budget_share=0.5))) == 500
 
 
 @pytest.mark.skipif(torch.cuda.is_available() or torch.backends.mps.is_available(), reason="for CPUs")

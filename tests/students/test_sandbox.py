@@ -1,5 +1,11 @@
+import sys
+import threading
+import time
+
+import psutil
 import pytest
 
+from students.environments import sandbox
 from students.environments.authored import assignments, solver
 from students.environments.contract import load, seeds
 from students.environments.sandbox import Sandbox
@@ -99,3 +105,27 @@ def test_many_episodes_can_be_live_at_once():
 
     assert len(list(play_all(assignments(load(LOCKERS), range(30)), policy := Wide(), Limits()))) == 30
     assert policy.seen == 24
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only on Linux does the sandbox count processor time")
+def test_time_spent_waiting_for_a_processor_does_not_count(monkeypatch):
+    monkeypatch.setattr(sandbox, "MAX_SECONDS", 1.0)
+    with sandbox.Sandbox("def work():\n    return sum([n % 7 for n in range(700_000)])") as box:
+        worker = psutil.Process(box._session.worker_pid)
+
+        busy = sum(worker.cpu_times()[:2])
+
+        def starve():
+            while sum(worker.cpu_times()[:2]) == busy and not answered.is_set():
+                time.sleep(0.001)
+            worker.suspend()
+            time.sleep(2.5)
+            worker.resume()
+
+        answered, starving = threading.Event(), threading.Thread(target=starve)
+        starving.start()
+        try:
+            assert box.value("work()") == 2_100_000
+        finally:
+            answered.set()
+            starving.join()

@@ -40,7 +40,7 @@ class Inline:
     @classmethod
     def install(cls, monkeypatch, remote=False):
         executor = cls(remote)
-        monkeypatch.setattr("builder.runs.execution.Processes", lambda *_: executor)
+        monkeypatch.setattr("builder.runs.session.Processes", lambda *_: executor)
         return executor
 
     def submit(self, job, at_once):

@@ -36,7 +36,7 @@ def refuses(status, message="No.", **headers):
 class FakeEndpoint:
     """Answers with `respond(request)`. `script` sets that to a list of responses, the last one repeating."""
 
-    def __init__(self):
+    def __init__(self, path="/v1"):
         self.requests, self.keys, self.most_at_once, self._now = [], [], 0, 0
         self.connections = 0
         self.respond = lambda request: says("OK")
@@ -48,7 +48,7 @@ class FakeEndpoint:
 
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                if (self.path, self.headers["Content-Type"]) != ("/v1/chat/completions", "application/json"):
+                if (self.path, self.headers["Content-Type"]) != (f"{path}/chat/completions", "application/json"):
                     self.send_error(404)
                     return
                 with lock:
@@ -84,7 +84,7 @@ class FakeEndpoint:
                     super().finish_request(*connection)
 
         self._server = Server(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        self.url = f"http://127.0.0.1:{self._server.server_port}{path}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def script(self, *responses):

@@ -7,16 +7,17 @@ counts, and an environment that brute force wins is merely an easy one.
 import ast
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 from students.environments.contract import Module, load, seeds
 from students.environments.inspection import Check, basics, degenerate, hacks
-from students.environments.inspection.bench import PAID, TRIALS, Bench, Crashed
+from students.environments.inspection._driver import Rule, drive, rules
+from students.environments.inspection.bench import PAID, TRIALS, Bench
 from students.environments.inspection.findings import Finding, errors
 from students.policies.formats import to_json
 from students.policies.scripted import Scripted, recite
 from students.syntax import parse
-from students.types import Call, EnvironmentFault, Episode, Limits
+from students.types import Call, Episode, Limits
 
 PHRASE = 5  # words
 _BLANKS = {"integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
@@ -72,15 +73,17 @@ FREE_WINS: tuple[Check, ...] = (hacks.silence, hacks.stock_answer, hacks.echo, h
 
 def inspect(source: str, limits: Limits, tools: dict[str, list[str]] | None = None) -> list[Finding]:
     """Errors first. `tools` are a project's, if the duel has one."""
-    try:
-        module = load(source)
-    except EnvironmentFault as fault:
-        return [Finding(check="loads", severity="error", message=str(fault))]
-    try:
-        findings = list(_findings((Bench if module.has_solve else _Unsolved)(module, limits), tools))
-    except Crashed as crashed:
-        return [basics.crash(crashed.episode)]
-    return sorted(findings, key=lambda finding: finding.severity != "error")
+
+    def plan(module: Module) -> tuple[Bench, list[Rule]]:
+        promised = [] if tools is None else [Rule("faithful", partial(basics.faithful, promised=tools))]
+        if not module.has_solve:
+            listed = [*rules(repeats_itself, foundation=True), *promised, *rules(*ALWAYS), Rule("solvable", _unproven)]
+            return _Unsolved(module, limits), listed
+        free_wins = [Rule(check.__name__, partial(_errors_of, check)) for check in FREE_WINS]
+        foundation = rules(basics.deterministic, basics.solvable, foundation=True)
+        return Bench(module, limits), [*foundation, *promised, *rules(*ALWAYS, *WITH_SOLVE), *free_wins]
+
+    return drive(source, plan)
 
 
 def kept(original: str, revision: str) -> list[Finding]:
@@ -92,19 +95,13 @@ def kept(original: str, revision: str) -> list[Finding]:
     return [Finding(check="kept", severity="error", message=f"A revision must not change {it}.") for it in changed]
 
 
-def _findings(bench: Bench, tools: dict[str, list[str]] | None) -> Iterator[Finding]:
-    solved = bench.module.has_solve
-    if broken := [*basics.deterministic(bench), *basics.solvable(bench)] if solved else [*repeats_itself(bench)]:
-        yield from broken
-        return
-    if tools is not None:
-        yield from basics.faithful(bench, tools)
-    for check in ALWAYS + WITH_SOLVE * solved:
-        yield from check(bench)
-    yield from errors(finding for check in FREE_WINS * solved for finding in check(bench))
-    if not solved:
-        message = "The module has no solve(), so nothing shows that it can be won, and it cannot be trained on."
-        yield Finding(check="solvable", severity="warning", message=message)
+def _errors_of(check: Check, bench: Bench) -> Iterator[Finding]:
+    yield from errors(check(bench))
+
+
+def _unproven(bench: Bench) -> Iterator[Finding]:
+    message = "The module has no solve(), so nothing shows that it can be won, and it cannot be trained on."
+    yield Finding(check="solvable", severity="warning", message=message)
 
 
 class _Unsolved(Bench):

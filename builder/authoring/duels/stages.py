@@ -10,21 +10,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from builder.authoring.attempts import NO_MODULE
+from builder.authoring.attempts import _inspect_reply
+from builder.authoring.dialogue import Dialogue, failures
+from builder.authoring.dialogue import Refused as Refused
 from builder.authoring.duels import checks
-from builder.authoring.duels.dialogue import Dialogue, failures
 from builder.authoring.duels.prompts import Topic, prompt
 from builder.authoring.duels.replies import plan_faults, read_plan, review_faults
-from builder.authoring.replies import extract_module
 from builder.store.tables import Attempt
 from students.environments.inspection.findings import Finding, errors
 from students.types import Limits
 
 PLAN, CODE, REVIEW, COUNTER = "plan", "code", "review", "counter"
-
-
-class Refused(Exception):
-    """The author has had all its tries."""
 
 
 @dataclass(frozen=True)
@@ -61,17 +57,13 @@ def commission(brief: Brief, dialogue: Dialogue) -> tuple[Attempt, Attempt]:
 
 def revise(brief: Brief, dialogue: Dialogue, source: str, evidence: str) -> Attempt:
     """The accepted counter-move. Its code may be repaired, but a rejected review is final."""
-    code = None
-    for _ in range(brief.repairs + 1):
-        asked = brief.prompt(COUNTER, code, source=source, evidence=evidence)
-        code = dialogue.ask(COUNTER, asked, partial(_inspected, brief, source))
-        if not (faults := failures(code)):
-            if code.source == source:
-                raise Refused("The author changed nothing.")
-            if faults := failures(_review(brief, dialogue, code)):
-                break
-            return code
-    raise Refused(faults[0])
+    asked = partial(brief.prompt, COUNTER, source=source, evidence=evidence)
+    code = dialogue.repair(COUNTER, asked, partial(_inspected, brief, source), brief.repairs + 1)
+    if code.source == source and not failures(code):
+        raise Refused("The author changed nothing.")
+    if faults := failures(code) or failures(_review(brief, dialogue, code)):
+        raise Refused(faults[0])
+    return code
 
 
 def _review(brief: Brief, dialogue: Dialogue, code: Attempt) -> Attempt:
@@ -84,8 +76,8 @@ def _faults(check: str, read: Callable[[str], list[str]], attempt: Attempt) -> l
 
 
 def _inspected(brief: Brief, original: str | None, attempt: Attempt) -> list[Finding]:
-    attempt.source = extract_module(attempt.reply or "")
-    if attempt.source is None:
-        return [Finding(check="loads", severity="error", message=NO_MODULE)]
-    found = checks.inspect(attempt.source, brief.limits, brief.tools)
-    return found if original is None or errors(found) else checks.kept(original, attempt.source) + found
+    def inspect(source: str) -> list[Finding]:
+        found = checks.inspect(source, brief.limits, brief.tools)
+        return found if original is None or errors(found) else checks.kept(original, source) + found
+
+    return _inspect_reply(inspect, attempt)

@@ -13,6 +13,7 @@ from builder.runs.calibration.settings import KIND, SOUND, Calibration, Subject
 from builder.runs.contest import Contest
 from builder.runs.playing import Cancelled, check_cancelled
 from builder.runs.progress import Progress
+from builder.runs.stages import LADDER, SUMMARY, LadderResult, SummaryResult
 from builder.store import runs
 from students.environments.flaws import Specimen
 from students.environments.inspection import OVERRIDABLE
@@ -23,21 +24,21 @@ def conduct(run_id: str, execute: Callable[[str], None]) -> str:
     """The status in which it ends. `execute` takes a contest to its end."""
     calibration = Calibration.of(runs.get(run_id))
     for subject in calibration.subjects:
-        stage = runs.stage(run_id, subject.name, record.CONTEST_STAGE)
+        stage = runs.stage(run_id, subject.name, LADDER)
         if stage.finished:
             continue
         check_cancelled(run_id)
-        if "run" not in stage.result:
+        if not (contest_id := LadderResult.of(stage).run):
             contest = _contest(run_id, calibration, subject)
-            stage.result = {"run": lifecycle.create(contest, project_key=f"{KIND}:{run_id}:{subject.name}").id}
-        progress, contest_id = Progress(stage), stage.result["run"]
+            contest_id = lifecycle.create(contest, project_key=f"{KIND}:{run_id}:{subject.name}").id
+        progress = Progress(LadderResult(run=contest_id).store(stage))
         lifecycle.withdraw_cancel(contest_id)
         check_cancelled(run_id)
         execute(contest_id)
         if runs.get(contest_id).status != "done":
             raise Cancelled
         _summarise(run_id, subject, contest_id)
-        progress.finish(run=contest_id)
+        progress.end(LadderResult(run=contest_id))
     return "done"
 
 
@@ -47,8 +48,8 @@ def _summarise(run_id: str, subject: Subject, contest_id: str) -> None:
     if found.right is None:
         raise TeachbackError(f"No pair of copies of {subject.name} was scored. Run {contest_id} says why.")
     figures = found.model_dump(include={"golden", "pairs", "right", "false_wins"})
-    summary = record.Summary(run=run_id, settings=record.settings_key(runs.get(contest_id)), **figures)
-    Progress(runs.stage(run_id, subject.name, record.SUMMARY)).finish(**summary.model_dump())
+    summary = SummaryResult(run=run_id, settings=record.settings_key(runs.get(contest_id)), **figures)
+    Progress(runs.stage(run_id, subject.name, SUMMARY)).end(summary)
 
 
 def _contest(run_id: str, calibration: Calibration, subject: Subject) -> Contest:

@@ -10,6 +10,7 @@ from builder.runs import lifecycle, plan
 from builder.runs.calibration.record import contests_of
 from builder.runs.calibration.settings import SOUND, Calibration, Rung, Subject
 from builder.runs.contest import Contest
+from builder.runs.stages import AuthoringResult
 from builder.store import episodes, runs
 from golden import _ladder as ladder
 from golden._ladder import Pair, Students
@@ -71,7 +72,7 @@ class _Scored:
 
     def __init__(self, subject: Subject, contest_id: str) -> None:
         self.subject, self.contest_id = subject, contest_id
-        contest = Contest.model_validate(runs.get(contest_id).settings)
+        contest = Contest._of(runs.get(contest_id))
         self._stages = {(s.lane, s.name): s for s in runs.stages(contest_id) if s.finished and not s.error}
         self.seeds, suite = len(contest.seeds), plan.golden_stage(subject.golden.label)
         self.scores: dict[Rung, Students] = {}
@@ -100,7 +101,7 @@ class _Scored:
             scores=[ladder.mean_score([student]) for student in students],
             likelihood=ladder.mean_score(likelihoods) if likelihoods else None,
             seen=ladder.verdict((self.sound, students)) == "better" if flawed and self.sound else None,
-            refused_by=self._stages[rung.name, plan.AUTHORING].result["overridden"],
+            refused_by=AuthoringResult.of(self._stages[rung.name, plan.AUTHORING]).overridden,
         )
 
     def result(self) -> SubjectResult:

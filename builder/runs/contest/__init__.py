@@ -1,14 +1,19 @@
-"""A contest as a value, and as a TOML file."""
+"""A contest as a value, and as a TOML file. The package's other modules are its plan."""
 
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from blocks.files import Strict, beside, read_toml, suggest
 from blocks.settings import Method
 from builder.authoring.settings import AuthorSettings, FileAuthor, Name
+from builder.runs._settings import NEEDS_PRICES, lacks_prices, stored_settings
+from builder.runs._settings import ExecutorName as ExecutorName
+from builder.runs._settings import Golden as Golden
+from builder.runs._settings import Resources as Resources
+from builder.store.tables import Run
 from students.environments.inspection import OVERRIDABLE
 from students.policies.decoding import Decoding
 from students.policies.endpoint_settings import Endpoint
@@ -35,18 +40,6 @@ RESERVED_NAMES = (
     "commonest answer",
 )
 
-ExecutorName = Literal["local", "ray"]
-
-
-class Golden(Strict):
-    name: str
-    track: str = "bare"
-    sample: int | None = Field(default=None, ge=2)  # None for every verified item
-
-    @property
-    def label(self) -> str:
-        return self.name if self.track == "bare" else f"{self.name}:{self.track}"
-
 
 class Controls(Strict):
     placebo: bool = True
@@ -67,13 +60,6 @@ class Inspection(Strict):
                 f"{refused[0]!r} is not a check that can be overridden. {suggest(refused[0], list(OVERRIDABLE))}"
             )
         return checks
-
-
-class Resources(Strict):
-    """What each job gets: a student's training, or a shard of its evaluation."""
-
-    cpus: int | None = Field(default=None, ge=1)  # None for an even share of this machine, or one on a cluster
-    gpus: float | None = Field(default=None, ge=0, le=1)  # on a cluster. None for one, if it has any
 
 
 class HostedModel(Endpoint):
@@ -129,13 +115,13 @@ class Contest(Strict):
                 raise ValueError(f"a {what} appears twice in {list(values)}")
         if not all(0 <= seed < 2**32 for seed in self.seeds):
             raise ValueError("seeds run from 0 to 4294967295")
-        if (
-            self.cap.cost is not None
-            and not any(e.input_price or e.output_price for e in self.endpoints())
-            and self.endpoints()
-        ):
-            raise ValueError("a cost cap needs input_price and output_price on the endpoints")
+        if lacks_prices(self.cap, self.endpoints()):
+            raise ValueError(NEEDS_PRICES)
         return self
+
+    @classmethod
+    def _of(cls, run: Run) -> Self:
+        return cls.model_validate(stored_settings(run))
 
     def endpoints(self) -> list[Endpoint]:
         return [entry for entry in (*self.authors, *self.hosted, self.inspection.cheat) if isinstance(entry, Endpoint)]

@@ -1,19 +1,21 @@
 """The first half of a contest: from the spec to environments that are inspected and free of leaks."""
 
-from functools import partial
+from functools import cache, partial
 
 from blocks.errors import TeachbackError
 from blocks.settings import tool_inputs
 from blocks.tree import loads
-from builder.authoring.attempts import Brief, Outcome, commission
-from builder.authoring.authors import Author, make_author
-from builder.authoring.settings import EndpointAuthor
+from builder.authoring.attempts import Brief, _accepted, _findings
+from builder.authoring.authors import make_author
+from builder.authoring.dialogue import Dialogue
 from builder.runs import controls
-from builder.runs.benchmarks import open_golden
+from builder.runs._writing import MAX_THREADS, write
+from builder.runs.benchmarks import _as_begun
 from builder.runs.contest import CONTEST, PLACEBO, Contest
-from builder.runs.duels.together import Together
-from builder.runs.plan import AUTHORING, METHOD, SCREEN, Entry, entries
+from builder.runs.plan import entries
 from builder.runs.progress import Progress
+from builder.runs.session import Together
+from builder.runs.stages import AUTHORING, SCREEN, AuthoringResult, ScreenResult
 from builder.store import runs
 from builder.store.tables import Run
 from golden.leaks import LeakScreen
@@ -24,91 +26,72 @@ from students.policies.chat import Chat
 from students.policies.hosted import HostedPolicy
 from students.policies.spending import Ledger
 
-MAX_THREADS = 16
-
 
 def screen_spec(run: Run, contest: Contest) -> None:
     """A hit stops the run."""
     stage = runs.stage(run.id, CONTEST, SCREEN)
     if not stage.finished:
-        leaks = _screen(contest).screen_text(run.spec)
-        Progress(stage).finish(_leak_message(leaks), findings=[leak.model_dump() for leak in leaks])
+        _end_screen(Progress(stage), _screen(run, contest).screen_text(run.spec))
     if stage.error:
         raise TeachbackError(f"{stage.error} Take it out of the project and start a new run.")
 
 
-def retry_unanswered(run: Run, contest: Contest) -> None:
-    """Reopen the lanes whose endpoint never replied, unless the method has been chosen without them."""
-    if runs.stage(run.id, CONTEST, METHOD).finished:
-        return
-    hosted = {author.name for author in contest.authors if isinstance(author, EndpointAuthor)}
-    for lane in (entry.name for entry in entries(contest) if entry.author in hosted):
-        stage = runs.stage(run.id, lane, AUTHORING)
-        if stage.error and any(attempt.reply is None for attempt in runs.attempts(run.id, lane)):
-            stage.finished, stage.error = False, None
-            runs.put(stage)
-
-
-def admit(run: Run, contest: Contest, ledger: Ledger) -> dict[str, str] | None:
+def admit(run: Run, contest: Contest, ledger: Ledger, threads: Together | None = None) -> dict[str, str] | None:
     """The source of each accepted environment, by name; None while a pasted reply is awaited."""
-    pending = [entry for entry in entries(contest) if not runs.stage(run.id, entry.name, AUTHORING).finished]
-    needed = {entry.author for entry in pending}
-    authors = {author.name: make_author(author, ledger) for author in contest.authors if author.name in needed}
-    cheater = Chat(contest.inspection.cheat, ledger) if contest.inspection.cheat and pending else None
-    together = Together(run.id)
-    together.run([partial(_author, run, contest, cheater, entry, authors, together) for entry in pending], MAX_THREADS)
+    _write(run, contest, ledger, threads or Together(run.id))
     written = [runs.stage(run.id, entry.name, AUTHORING) for entry in entries(contest)]
     if not all(stage.finished for stage in written):
         return None
-    sources = {stage.lane: stage.result["source"] for stage in written if not stage.error}
-    screen = _screen(contest)
+    sources = {
+        stage.lane: source for stage in written if not stage.error and (source := AuthoringResult.of(stage).source)
+    }
+    screen = cache(partial(_screen, run, contest))
     for lane, source in list(sources.items()):
         stage = runs.stage(run.id, lane, SCREEN)
         if not stage.finished:
-            progress, leaks = Progress(stage), screen.screen_module(load(source))
-            progress.finish(_leak_message(leaks), findings=[leak.model_dump() for leak in leaks])
+            _end_screen(Progress(stage), screen().screen_module(load(source)))
         if stage.error:
             del sources[lane]
     return sources
 
 
-def _author(
-    run: Run, contest: Contest, cheater: Chat | None, entry: Entry, authors: dict[str, Author], together: Together
-) -> None:
-    project, progress = loads(run.project), Progress(runs.stage(run.id, entry.name, AUTHORING), contest.repairs + 1)
+def _write(run: Run, contest: Contest, ledger: Ledger, threads: Together) -> None:
+    pending = [entry for entry in entries(contest) if not runs.stage(run.id, entry.name, AUTHORING).finished]
+    needed, override = {entry.author for entry in pending}, contest.inspection.override
+    authors = {author.name: make_author(author, ledger) for author in contest.authors if author.name in needed}
+    cheater = Chat(contest.inspection.cheat, ledger) if contest.inspection.cheat and pending else None
+    promised = tool_inputs(loads(run.project)) if contest.project else None  # a duel's domains promise no tools
 
     def check(source: str) -> list[Finding]:
         cheat = HostedPolicy(cheater, contest.limits) if cheater else None
-        promised = tool_inputs(project) if contest.project else None  # a duel's domains promise no tools
-        return inspect(source, contest.limits, tools=promised, cheat=cheat, override=contest.inspection.override)
+        return inspect(source, contest.limits, tools=promised, cheat=cheat, override=override)
 
-    def before_attempt(number: int) -> None:
-        together.check()
-        progress.advance(number)
+    def turn(dialogue: Dialogue) -> AuthoringResult:
+        attempt = _accepted(Brief(run.id, run.spec, contest.limits, contest.repairs, check, override), dialogue)
+        findings = _findings(attempt)
+        return AuthoringResult(source=attempt.source, findings=findings, overridden=[f.check for f in errors(findings)])
 
-    if entry.author is None:
-        source = controls.placebo() if entry.name == PLACEBO else controls.positive_control(project)
-        outcome = Outcome(source, findings=inspect(source, contest.limits))
-        if refused := errors(outcome.findings):
-            outcome.failure = f"The control does not suit these limits: {refused[0].message}"
-    else:
-        brief = Brief(run.id, run.spec, contest.limits, contest.repairs, check, contest.inspection.override)
-        outcome = commission(brief, authors[entry.author], entry.name, entry.draw, before_attempt)
-    if outcome.source is None and outcome.failure is None:
-        progress.stage.result = {"awaiting": True}
-        runs.put(progress.stage)
-        return
-    progress.finish(
-        outcome.failure,
-        source=outcome.source,
-        findings=[finding.model_dump(mode="json") for finding in outcome.findings],
-        overridden=[] if outcome.failure else [finding.check for finding in errors(outcome.findings)],
-    )
+    tasks = [
+        partial(write, run.id, entry.name, authors[entry.author], turn, threads, contest.repairs + 1, entry.draw)
+        if entry.author
+        else partial(_inspect_control, run, contest, entry.name)
+        for entry in pending
+    ]
+    threads.run(tasks, MAX_THREADS)
 
 
-def _screen(contest: Contest) -> LeakScreen:
-    return LeakScreen({golden.name: open_golden(golden)[0] for golden in contest.golden}.values())
+def _inspect_control(run: Run, contest: Contest, name: str) -> None:
+    progress = Progress(runs.stage(run.id, name, AUTHORING))
+    source = controls.placebo() if name == PLACEBO else controls.positive_control(loads(run.project))
+    refused = errors(findings := inspect(source, contest.limits))
+    reason = f"The control does not suit these limits: {refused[0].message}" if refused else None
+    progress.end(AuthoringResult(source=source, findings=findings, overridden=[]), reason)
 
 
-def _leak_message(leaks: list[Finding]) -> str | None:
-    return leaks[0].message + f" (and {len(leaks) - 1} more)" * (len(leaks) > 1) if leaks else None
+def _screen(run: Run, contest: Contest) -> LeakScreen:
+    return LeakScreen({g.name: _as_begun(g, run.versions[g.name])[0] for g in contest.golden}.values())
+
+
+def _end_screen(progress: Progress, leaks: list[Finding]) -> None:
+    reason = leaks[0].message + f" (and {len(leaks) - 1} more)" * (len(leaks) > 1) if leaks else None
+    progress.end(ScreenResult(findings=leaks), reason)

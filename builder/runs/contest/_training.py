@@ -5,32 +5,45 @@ from dataclasses import replace
 from typing import Any
 
 from blocks.errors import TeachbackError
+from blocks.files import digest
 from blocks.settings import Train
 from builder.runs import adapters, plan
-from builder.runs.benchmarks import open_golden, pack
+from builder.runs.benchmarks import _as_begun, pack
 from builder.runs.contest import BASELINE, CONTEST, PLACEBO, SHUFFLED, Contest, Golden
 from builder.runs.jobs.work import Setting, Work
-from builder.runs.plan import METHOD, TRAINABILITY, Student
-from builder.runs.preflight import Machine
+from builder.runs.plan import Student
 from builder.runs.progress import Progress
 from builder.runs.results.scores import Scores
 from builder.runs.reuse import adopt_earlier, fingerprint
+from builder.runs.stages import (
+    METHOD,
+    TRAINABILITY,
+    Machine,
+    MethodResult,
+    PlayResult,
+    Result,
+    StageKind,
+    TrainabilityResult,
+    TrainingResult,
+    kind_of,
+    of_kind,
+)
 from builder.runs.workers import Job, Workers
 from builder.store import runs
 from builder.store.tables import Run
 from golden.statistics import _looks
-from students.training.methods import PHASES, split_budget
+from students.training.methods import METHODS, Method, automatic
 
 TRAINABILITY_GROUPS = 4
 
 
-class Schooling:
+class Training:
     def __init__(
         self, run: Run, contest: Contest, train: Train, machine: Machine, sources: dict[str, str], workers: Workers
     ) -> None:
         self._run, self._contest, self._train, self._sources, self._workers = run, contest, train, sources, workers
         self._setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe)
-        self._hardware = (machine.device, machine.revision)
+        self._machine = machine
 
     def run(self) -> None:
         method = self._choose_method()
@@ -43,7 +56,7 @@ class Schooling:
         broken = {work.lane: error for stages in training.values() for work in stages if (error := work.stage().error)}
         for stage in runs.stages(self._run.id):
             if stage.lane in broken and not stage.finished:
-                Progress(stage).finish(error=broken[stage.lane])
+                Progress(stage).end(Result(), broken[stage.lane])
         self._workers.run(self._evaluation_jobs([work for work in evaluation if self._is_due(work)]))
         while further := self._next_look(evaluation):
             self._workers.run(self._evaluation_jobs(further))
@@ -70,7 +83,7 @@ class Schooling:
         return further
 
     def _looks(self, golden: Golden) -> list[int]:
-        questions = len(open_golden(golden)[1])
+        questions = len(_as_begun(golden, self._run.versions[golden.name])[1])
         return _looks(questions) if self._contest.stop_early else [questions]
 
     def _at_look(self, work: Work, golden: Golden) -> Work:
@@ -83,7 +96,7 @@ class Schooling:
         return replace(work, total=total, golden=sample, played=played, shards=shards)
 
     def _evaluation_jobs(self, due: list[Work]) -> list[Job]:
-        """Longest first."""
+        """A job for each shard. The longest come first, so that the workers end together."""
         names = {work.golden.name for work in due if work.golden and self._workers.executor.remote}
         parcels = {name: pack(name, self._run.versions[name]) for name in names}
         return [
@@ -94,7 +107,7 @@ class Schooling:
             for shard in (replace(work, shard=number) for number in range(work.shards))
         ]
 
-    def _choose_method(self) -> str:
+    def _choose_method(self) -> Method:
         """Every student trains the same way, so `auto` skips the warm start only if no environment needs one."""
         method, contest = self._train.method, self._contest
         measured = (
@@ -108,20 +121,19 @@ class Schooling:
         stage = runs.stage(self._run.id, CONTEST, METHOD)
         if not stage.finished:
             if method == "auto":
-                method = "grpo" if all(work.stage().result["ready_for_grpo"] for work in probes) else "warm_start_grpo"
-            Progress(stage).finish(method=method)
-        return str(stage.result["method"])
+                method = automatic(all(TrainabilityResult.of(work.stage()).ready_for_grpo for work in probes)).name
+            Progress(stage).end(MethodResult(method=method))
+        return METHODS[MethodResult.of(stage).method or method]
 
-    def _plan_training(self, student: Student, method: str) -> list[Work]:
-        stages: list[Work] = []
-        for phase, tokens in split_budget(method, self._train.budget, self._contest.recipe):
-            name, shuffled = phase.name, student.arm == SHUFFLED and phase.reads_reward
-            source = self._sources[student.environment]
-            stages.append(
-                self._plan(
-                    student.name, name, tokens, *stages[-1:], source=source, seed=student.seed, shuffle_rewards=shuffled
-                )
-            )
+    def _plan_training(self, student: Student, method: Method) -> list[Work]:
+        source, stages = self._sources[student.environment], list[Work]()
+        first = runs.stage(self._run.id, student.name, method.phases[0].name)
+        if TrainingResult.of(first).source_hash not in (None, digest(source)):
+            runs._forget_lane(self._run.id, student.name)  # a late author's is now the environment that is shuffled
+        for phase, tokens in method.split(self._train.budget, self._contest.recipe):
+            details: dict[str, Any] = {"source": source, "seed": student.seed, "phase": phase}
+            details["shuffle_rewards"] = student.arm == SHUFFLED and phase.reads_reward
+            stages.append(self._plan(student.name, phase.name, tokens, *stages[-1:], **details))
         return stages
 
     def _plan_evaluation(self, student: Student, training: list[Work]) -> list[Work]:
@@ -148,7 +160,15 @@ class Schooling:
         works = []
         for golden in self._contest.golden:
             name, first = plan.golden_stage(golden.label), self._looks(golden)[0]
-            work = self._plan_play(lane, name, first, after, golden=golden, likelihood=self._contest.likelihood)
+            work = self._plan_play(
+                lane,
+                name,
+                first,
+                after,
+                golden=golden,
+                likelihood=self._contest.likelihood,
+                version=self._run.versions[golden.name],
+            )
             works.append(self._at_look(work, golden))
         return works
 
@@ -157,20 +177,15 @@ class Schooling:
 
     def _plan(self, lane: str, name: str, total: int, after: Work | None = None, **details: Any) -> Work:
         """Store the stage as waiting its turn. It starts from the adapter that `after` saves."""
-        work = Work(self._run.id, lane, name, self._setting, total, **details)
-        stage = work.stage()
-        if stage.fingerprint is None:
-            kind = name if work.golden or name in (TRAINABILITY, *PHASES) else "held-out"
-            version = work.golden and self._run.versions[work.golden.name]
-            anonymous = replace(work, run_id="", lane="", name=kind)
+        work = Work(self._run.id, lane, name, self._setting, total, revision=self._machine.revision, **details)
+        if not (stage := work.stage()).finished:
+            anonymous = replace(
+                work, run_id="", lane="", name="held-out" if kind_of(name) is StageKind.HELD_OUT else name
+            )
             if work.golden and self._contest.stop_early:  # where it stops depends on the run's other students
                 anonymous = work
-            stage.total, stage.fingerprint = (
-                total,
-                fingerprint(anonymous, version, self._hardware, after and after.stage().fingerprint),
-            )
-        if not stage.finished:
-            stage.started_at = stage.seconds_left = None
+            stage.fingerprint = fingerprint(anonymous, self._machine.device, after and after.stage().fingerprint)
+            stage.total, stage.started_at, stage.seconds_left = max(stage.total, total), None, None
             runs.put(stage)
         return replace(work, adapter=plan.adapter_folder(after.run_id, after.lane, after.name)) if after else work
 
@@ -180,9 +195,9 @@ class Schooling:
 
     def _prove_adapter(self, work: Work) -> None:
         """An adapter that was trained and changes no logit did not load; its scores would be the baseline's."""
-        if work.adapter and work.stage().result.get("adapter_effect") == 0:
-            trained = (runs.stage(work.run_id, work.lane, name) for name in PHASES)
-            if any(stage.result.get("had_gradient") for stage in trained):
+        if work.adapter and PlayResult.of(work.stage()).adapter_effect == 0:
+            trained = of_kind(runs.stages(work.run_id), StageKind.TRAINING)
+            if any(TrainingResult.of(stage).had_gradient for stage in trained if stage.lane == work.lane):
                 raise TeachbackError(
                     f"The adapter in {work.adapter} has no effect on the model, though it was trained."
                 )

@@ -1,21 +1,22 @@
-"""Running a duel from wherever it stopped."""
+"""A duel's plan: check the solvers, write the environments, play, revise, and play again."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 
 from blocks.errors import TeachbackError
 from builder.authoring.settings import EndpointAuthor
-from builder.runs import lifecycle, preflight
+from builder.runs import preflight
+from builder.runs._writing import until_written
 from builder.runs.duels.creation import weights_of
 from builder.runs.duels.plan import PLAY, REPLAY
 from builder.runs.duels.record import Record
 from builder.runs.duels.rounds import play_round
 from builder.runs.duels.settings import KIND, Duel, EndpointSolver
-from builder.runs.duels.spending import ledger_of
-from builder.runs.duels.together import Together
 from builder.runs.duels.writing import Writing
 from builder.runs.jobs.work import Setting
-from builder.runs.plan import PREFLIGHT
-from builder.runs.progress import Progress
+from builder.runs.session import Session
+from builder.runs.stages import PreflightResult
 from builder.runs.workers import Workers, cores
 from builder.store import runs
 from students.policies.spending import Ledger
@@ -23,53 +24,44 @@ from students.training.recipe import Recipe
 
 
 def conduct(run_id: str) -> str:
-    """The status in which it ends."""
-    record, together = Record(run_id), Together(run_id)
-    duel = record.duel
-    together.check()
-    local = sum(not isinstance(solver, EndpointSolver) for solver in duel.solvers)
+    """Take the duel as far as it goes, for a caller that holds its lock and stores the status that this returns."""
+    with ExitStack() as owned:
+        return _conduct(Session(runs.get(run_id), owned))
+
+
+def _conduct(session: Session) -> str:
+    run_id, ledger, threads = session.run.id, session.ledger, session.threads
+    duel = Record(run_id).duel
 
     def written(turn: Callable[[Writing], bool]) -> bool:
-        while not turn(Writing(Record(run_id), ledger, together)):
-            if lifecycle.awaited_replies(run_id):  # otherwise they were pasted in the meantime
-                return False
-        return True
+        return until_written(run_id, lambda: turn(Writing(Record(run_id), ledger, threads)))
 
-    count = duel.workers or max(1, min(cores(), local))
-    with ledger_of(record.run, duel.cap) as ledger, Workers(count, together.check) as workers:
-        room = _preflight(run_id, duel, ledger, workers)
-        workers.count = duel.workers or min(workers.count, room)
-        if not written(Writing.environments):
+    local = sum(not isinstance(solver, EndpointSolver) for solver in duel.solvers)
+    workers = session.workers(duel.workers or max(1, min(cores(), local)))
+    room = preflight._passed(run_id, KIND, partial(_preflight, duel, ledger, workers)).room
+    workers.count = duel.workers or min(workers.count, room)
+    if not written(Writing.environments):
+        return "waiting"
+    if not (record := Record(run_id)).versions(PLAY):
+        raise TeachbackError("No author delivered an environment that passed inspection and review.")
+    play_round(record, PLAY, ledger, workers, threads)
+    if duel.counter_move:
+        if not written(Writing.counter_moves):
             return "waiting"
-        if not (record := Record(run_id)).versions(PLAY):
-            raise TeachbackError("No author delivered an environment that passed inspection and review.")
-        play_round(record, PLAY, ledger, workers, together)
-        if duel.counter_move:
-            if not written(Writing.counter_moves):
-                return "waiting"
-            play_round(Record(run_id), REPLAY, ledger, workers, together)
+        play_round(Record(run_id), REPLAY, ledger, workers, threads)
     return "done"
 
 
-def _preflight(run_id: str, duel: Duel, ledger: Ledger, workers: Workers) -> int:
-    """How many local solvers fit in memory at once."""
-    stage = runs.stage(run_id, KIND, PREFLIGHT)
-    if not stage.finished or stage.error:
-        stage.finished, stage.error = False, None
-        progress, room = Progress(stage), workers.count
-        only_write = [a for a in duel.authors if a.name in {solver.name for solver in duel.solvers}]
-        checks = [preflight.check_endpoint(a, ledger) for a in only_write if isinstance(a, EndpointAuthor)]
-        for solver in duel.players():
-            if isinstance(solver, EndpointSolver):
-                checks.append(preflight.check_endpoint(solver, ledger, tools=True))
-                continue
-            setting = Setting(weights_of(solver)[0], duel.decoding, duel.limits, Recipe())
-            machine, found = preflight.check_machine(setting, workers)
-            checks += [check.model_copy(update={"name": f"{solver.name}, {check.name}"}) for check in found]
-            fitting = preflight.memory_available(machine) // machine.memory_needed if machine.device == "cpu" else 1
-            room = max(1, min(room, int(fitting)))
-        failed = " ".join(f"{check.name}: {check.message}" for check in checks if check.status == "error")
-        progress.finish(failed or None, checks=[check.model_dump() for check in checks], room=room)
-    if stage.error:
-        raise TeachbackError(f"The preflight failed. {stage.error}")
-    return int(stage.result["room"])
+def _preflight(duel: Duel, ledger: Ledger, workers: Workers) -> PreflightResult:
+    only_write = [a for a in duel.authors if a.name in {solver.name for solver in duel.solvers}]
+    checks = [preflight.check_endpoint(a, ledger) for a in only_write if isinstance(a, EndpointAuthor)]
+    room, revisions = workers.count, {}
+    for solver in duel.players():
+        if isinstance(solver, EndpointSolver):
+            checks.append(preflight.check_endpoint(solver, ledger, tools=True))
+            continue
+        setting = Setting(weights_of(solver)[0], duel.decoding, duel.limits, Recipe())
+        machine, found = preflight.check_machine(setting, workers)
+        checks += [check.model_copy(update={"name": f"{solver.name}, {check.name}"}) for check in found]
+        room, revisions[solver.name] = preflight.workers_that_fit(machine, room, chosen=False), machine.revision
+    return PreflightResult(checks=checks, room=room, revisions=revisions)

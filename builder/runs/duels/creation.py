@@ -11,12 +11,11 @@ from blocks.templates import open_project
 from blocks.tree import Project, dumps, loads
 from builder.authoring.duels.recordings import recording
 from builder.authoring.settings import FileAuthor, RecordedAuthor
-from builder.runs import adapters, lifecycle
+from builder.runs import _status, adapters
 from builder.runs.duels.settings import KIND, Duel, LocalSolver, StudentSolver
-from builder.runs.plan import adapter_folder
+from builder.runs.stages import StageKind, is_done, of_kind
 from builder.store import runs
 from builder.store.tables import Run
-from students.training.methods import PHASES
 
 
 def create(duel: Duel, project: Project | None = None) -> Run:
@@ -24,6 +23,8 @@ def create(duel: Duel, project: Project | None = None) -> Run:
     project = project or (open_project(duel.project) if duel.project else None)
     if project:
         require_complete(project)
+    for endpoint in duel.endpoints():
+        endpoint._refuse_key_in_address()
     for author in duel.authors:
         if isinstance(author, RecordedAuthor):
             recording(author.recording)
@@ -35,22 +36,22 @@ def create(duel: Duel, project: Project | None = None) -> Run:
     text = spec.render(project) if project else ""
     return runs.put(
         Run(
-            id=lifecycle.new_id(),
+            id=_status.new_id(),
             kind=KIND,
             name=duel.name,
             settings=duel.model_dump(mode="json"),
             project=dumps(project) if project else "",
             spec=text,
             spec_hash=digest(text),
-            versions=lifecycle.package_versions(),
+            versions=_status.package_versions(),
         )
     )
 
 
 def trained_students(run_id: str) -> dict[str, str]:
     """The last training stage of each student of a contest whose training is over."""
-    last = {stage.lane: stage for stage in runs.stages(run_id) if stage.name in PHASES}
-    return {lane: stage.name for lane, stage in last.items() if stage.finished and not stage.error}
+    last = {stage.lane: stage for stage in of_kind(runs.stages(run_id), StageKind.TRAINING)}
+    return {lane: stage.name for lane, stage in last.items() if is_done(stage)}
 
 
 def weights_of(solver: LocalSolver | StudentSolver) -> tuple[str, Path | None]:
@@ -63,5 +64,5 @@ def weights_of(solver: LocalSolver | StudentSolver) -> tuple[str, Path | None]:
         raise TeachbackError(f"Run {run.id} has no trained student {solver.student!r}. {advice}")
     place = (run.id, solver.student, trained[solver.student])
     if (adapter := adapters.fetch(*place)) is None:
-        raise TeachbackError(f"The adapter of {solver.student} is no longer in {adapter_folder(*place)}.")
+        raise TeachbackError(f"The adapter of {solver.student} is no longer in {adapters.adapter_folder(*place)}.")
     return train_settings(loads(run.project)).student, adapter

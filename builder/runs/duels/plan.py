@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from builder.authoring.settings import FileAuthor
 from builder.runs.duels.settings import Duel
+from builder.runs.stages import PLAY as PLAY
+from builder.runs.stages import REPLAY as REPLAY
 from students.environments.contract import seeds
 
-# A solver's lane has these two stages. An environment's, and its revision's, has `builder.runs.plan.AUTHORING`.
-PLAY, REPLAY = "play", "replay"
+# A solver's lane has the stages PLAY and REPLAY. An environment's, and its revision's, has authoring.
 PROJECT, READY_MADE = "project", "file"  # in place of a domain
 
 

@@ -5,11 +5,12 @@ from functools import cached_property
 
 from blocks.errors import TeachbackError
 from blocks.files import suggest
+from builder.runs._settings import stored_settings
 from builder.runs.duels import plan
 from builder.runs.duels.plan import PLAY, REPLAY, Entry
 from builder.runs.duels.plays import Play
 from builder.runs.duels.settings import KIND, Duel
-from builder.runs.plan import AUTHORING
+from builder.runs.stages import AUTHORING, AuthoringResult, StageKind, is_done, of_kind
 from builder.store import episodes, runs
 from builder.store.tables import Stage
 from students.types import Episode
@@ -32,7 +33,7 @@ class Record:
         self.run = runs.get(run_id)
         if self.run.kind != KIND:
             raise TeachbackError(f"Run {run_id} is a {self.run.kind}, not a duel.")
-        self.duel = Duel.model_validate(self.run.settings)
+        self.duel = Duel.model_validate(stored_settings(self.run))
         self.entries = {entry.name: entry for entry in plan.entries(self.duel)}
         self.solvers = [solver.name for solver in self.duel.players()]
         self.stages = {(stage.lane, stage.name): stage for stage in runs.stages(run_id)}
@@ -50,8 +51,8 @@ class Record:
         found = {}
         for name, entry in self.entries.items():
             stage = self.authoring(name if round == PLAY else entry.revision)
-            if stage and stage.finished and not stage.error:
-                found[name] = Version(entry, stage.lane, round, stage.result["source"])
+            if stage and is_done(stage) and (source := AuthoringResult.of(stage).source):
+                found[name] = Version(entry, stage.lane, round, source)
         return found
 
     @cached_property
@@ -70,8 +71,8 @@ class Record:
     @cached_property
     def _plays(self) -> dict[tuple[str, str], list[Play]]:
         found: dict[tuple[str, str], list[Play]] = {}
-        for stage in self.stages.values():
-            for outcome in episodes.outcomes(stage) if stage.name in (PLAY, REPLAY) else ():
+        for stage in of_kind(list(self.stages.values()), StageKind.PLAY, StageKind.REPLAY):
+            for outcome in episodes.outcomes(stage):
                 name, seed, hinted = plan.split_key(outcome.key)
                 won = None if outcome.score is None else outcome.score == 1
                 author = self.entries[name].author

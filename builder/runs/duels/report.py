@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from builder.authoring.duels.recordings import recording
 from builder.authoring.settings import RecordedAuthor
 from builder.runs import lifecycle
+from builder.runs._failures import failed_stages
 from builder.runs.duels import review
 from builder.runs.duels.likeness import Design, Likeness, likenesses
 from builder.runs.duels.plan import PLAY, REPLAY, Entry, episode_key
@@ -17,6 +18,8 @@ from builder.runs.duels.record import Record
 from builder.runs.duels.scores import Authored, Scores, authored, score
 from builder.runs.duels.training import Plot, plots
 from builder.runs.results.scores import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR
+from builder.runs.results.wording import _failed
+from builder.runs.stages import AuthoringResult
 
 
 class Outcome(BaseModel):
@@ -45,6 +48,7 @@ class Report(Scores):
     review: list[review.Instance]
     training: list[Plot]
     notes: list[str]
+    retry: bool = False  # whether a resume would try something that failed again
 
 
 def report(run_id: str) -> Report:
@@ -52,12 +56,15 @@ def report(run_id: str) -> Report:
     plays, queue = scored_plays(record), review.queue(record)
     outcomes = [outcome(record, entry) for entry in record.entries.values()]
     designs = [
-        Design(record.entries[name].author, record.entries[name].domain, stage.result["design"])
+        Design(record.entries[name].author, record.entries[name].domain, design)
         for name in record.scored
-        if (stage := record.authoring(name)) and "design" in stage.result
+        if (design := AuthoringResult.of(record.authoring(name)).design) is not None
     ]
+    scores, failed = score(plays), failed_stages(list(record.stages.values()))
+    unranked = ", ".join(name.replace("_", " ") for name in scores.unranked)
     return Report(
-        **dict(score(plays)),
+        **dict(scores),
+        retry=bool(failed),
         **record.run.model_dump(include={"name", "error", "versions", "tokens", "cost"}),
         run=run_id,
         status=lifecycle.status(record.run),
@@ -66,7 +73,12 @@ def report(run_id: str) -> Report:
         likeness=likenesses(designs),
         review=queue,
         training=plots(run_id),
-        notes=[*_about_authors(record, outcomes), *_about_plays(record, plays, queue)],
+        notes=[
+            *_failed(record.run, failed),
+            *[f"The failed plays could change the order, so there is no ranking by {unranked}."] * bool(unranked),
+            *_about_authors(record, outcomes),
+            *_about_plays(record, plays, queue),
+        ],
     )
 
 

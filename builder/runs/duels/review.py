@@ -8,6 +8,7 @@ from blocks.errors import TeachbackError
 from builder.runs.duels.plays import Play
 from builder.runs.duels.record import Record, Version
 from builder.runs.progress import Progress
+from builder.runs.stages import ReviewResult, review_stage
 from builder.store import runs
 
 Decision = Literal["kept", "excluded"]
@@ -42,7 +43,9 @@ def decide(run_id: str, environment: str, seed: int, decision: Decision) -> None
     record.entry(environment)
     if not any((instance.environment, instance.seed) == (environment, seed) for instance in queue(record)):
         raise TeachbackError(f"Seed {seed} of {environment} is not in the review queue.")
-    Progress(runs.stage(run_id, record.scored[environment].lane, _stage(seed))).finish(decision=decision)
+    Progress(runs.stage(run_id, record.scored[environment].lane, review_stage(seed))).end(
+        ReviewResult(decision=decision)
+    )
 
 
 def counted(record: Record, version: Version) -> list[Play]:
@@ -56,9 +59,4 @@ def _unwon(plays: list[Play], record: Record) -> bool:
 
 
 def _decision(record: Record, version: Version, seed: int | str) -> Decision | None:
-    stage = record.stages.get((version.lane, _stage(seed)))
-    return stage.result.get("decision") if stage else None
-
-
-def _stage(seed: int | str) -> str:
-    return f"review of seed {seed}"
+    return ReviewResult.of(record.stages.get((version.lane, review_stage(seed)))).decision

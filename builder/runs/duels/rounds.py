@@ -1,14 +1,13 @@
 """A round: every solver plays every seed of its environments twice."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from builder.runs.duels.plan import episode_key, world_seed
 from builder.runs.duels.record import Record
 from builder.runs.duels.settings import EndpointSolver
-from builder.runs.duels.together import Together
-from builder.runs.playing import Cancelled, play_stage
+from builder.runs.playing import _end_play, play_stage
+from builder.runs.session import Together
 from builder.runs.workers import Job, Workers
 from builder.store import runs
 from students.environments import authored
@@ -16,7 +15,7 @@ from students.environments.contract import load
 from students.policies.chat import Chat
 from students.policies.hosted import HostedPolicy
 from students.policies.spending import Ledger
-from students.types import Assignment, Episode, Policy, Turn
+from students.types import Assignment
 
 
 def play_round(record: Record, round: str, ledger: Ledger, workers: Workers, together: Together) -> None:
@@ -25,12 +24,13 @@ def play_round(record: Record, round: str, ledger: Ledger, workers: Workers, tog
     tasks, jobs = [], list[Job]()
 
     def hosted(solver: EndpointSolver) -> None:
-        policy = _Stopping(HostedPolicy(Chat(solver, ledger), limits), together, solver.concurrency)
-        play_stage(runs.stage(run_id, solver.name, round), due, policy, limits).finish()
+        policy = HostedPolicy(Chat(solver, ledger), limits)
+        _end_play(play_stage(runs.stage(run_id, solver.name, round), due, policy, limits))
 
     for solver in record.duel.players() if due else ():
-        if not (stage := runs.stage(run_id, solver.name, round)).finished:
-            stage.total, stage.started_at = len(due), None
+        stage = runs.stage(run_id, solver.name, round)
+        if not stage.finished or stage.total < len(due):  # a late author's environments add to a finished round
+            stage.finished, stage.total, stage.started_at = False, len(due), None
             runs.put(stage)
             if isinstance(solver, EndpointSolver):
                 tasks.append(partial(hosted, solver))
@@ -49,20 +49,3 @@ def assignments(record: Record, round: str) -> list[Assignment]:
                 [one] = authored.assignments(module, [world_seed(seed)], hinted=hinted)
                 due.append(replace(one, key=episode_key(name, seed, hinted)))
     return due
-
-
-@dataclass
-class _Stopping:
-    """A policy that asks for no more turns once another thread has failed."""
-
-    policy: Policy
-    together: Together
-    width: int
-
-    def advance(self, episodes: Sequence[Episode]) -> list[tuple[Episode, Turn]]:
-        if self.together.stopped.is_set():
-            raise Cancelled
-        return self.policy.advance(episodes)
-
-    def release(self, episode: Episode) -> None:
-        self.policy.release(episode)

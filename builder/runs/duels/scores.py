@@ -16,6 +16,7 @@ from builder.runs.duels.plays import Pair, Play, pairs
 
 Interval = tuple[float, float]
 TIE = 1e-9
+_RANKED = ("solve", "difficulty", "hint_lift", "mean_margin")
 
 
 class Authored(BaseModel):
@@ -46,6 +47,7 @@ class Standing(Authored):
     as_solver: Authored  # the same scores over the plays that it made, such as how often hints rescued it
     mean_margin: float | None
     mean_margin_interval: Interval | None
+    bounds: dict[str, Interval] = {}  # the least and most that each ranked score could be, if failed plays bear on it
 
 
 class Margin(BaseModel):
@@ -62,12 +64,67 @@ class Scores(BaseModel):
     margins: list[Margin]  # each pair both ways round
     cyclic_triples: int  # in which each beats the next
     triples: int  # with all three margins known
+    unranked: list[str] = []  # the scores whose order the failed plays could change
 
 
 def score(plays: Sequence[Play]) -> Scores:
+    """A failed play is neither a win nor a loss. The ranked scores' and the margins' intervals cover both."""
+    scores = _score_completed(plays)
+    if all(play.won is not None for play in plays):
+        return scores
+    for standing in scores.models:
+        for name in _RANKED:
+            low, high = (_supposing(plays, name, standing.model, well) for well in (False, True))
+            if low and high and low.value != high.value:
+                standing.bounds[name] = (low.value, high.value)
+                setattr(standing, f"{name}_interval", (low.low, high.high))
+    for margin in scores.margins:
+        theirs = [play for play in plays if {play.author, play.solver} == {margin.first, margin.second}]
+        low, high = (_supposing(theirs, "mean_margin", margin.first, well) for well in (False, True))
+        margin.interval = (low.low, high.high) if low and high else margin.interval
+    scores.unranked = [name for name in _RANKED if _could_swap(scores.models, name)]
+    scores.models.sort(key=lambda s: [-span[0] if (span := _span(s, name)) else 2 for name in ("mean_margin", "solve")])
+    return scores
+
+
+def _supposing(plays: Sequence[Play], score: str, model: str, well: bool) -> Estimate | None:
+    """One of a model's ranked scores, had every failed play gone `well` for that score, or else badly."""
+
+    def filled(play: Play) -> Play:
+        helps = {"solve": True, "difficulty": False, "hint_lift": play.hinted, "mean_margin": play.solver == model}
+        return play if play.won is not None else play.model_copy(update={"won": helps[score] == well})
+
+    own = [filled(play) for play in plays if model in (play.author, play.solver)]
+    if score == "solve":
+        return solve([play for play in own if play.solver == model])
+    if score == "mean_margin":
+        met = _meetings(own)
+        return _margin(met, model, [b for a, b in list(met) if a == model != b and (b, a) in met])
+    written = authored([play for play in own if play.author == model])
+    value = getattr(written, score)
+    return None if value is None else Estimate(value, *getattr(written, f"{score}_interval"))
+
+
+def _span(standing: Standing, score: str) -> Interval | None:
+    value = getattr(standing, score)
+    return standing.bounds.get(score) or (None if value is None else (value, value))
+
+
+def _could_swap(standings: Sequence[Standing], score: str) -> bool:
+    spans = [span for standing in standings if (span := _span(standing, score))]
+    return any(a[0] < b[1] and b[0] < a[1] for a, b in combinations(spans, 2))
+
+
+def _meetings(plays: Sequence[Play]) -> dict[tuple[str, str], list[Play]]:
+    """The completed plays with no hint, by solver and author."""
     met: dict[tuple[str, str], list[Play]] = defaultdict(list)
     for play in _unhinted(plays):
         met[play.solver, play.author].append(play)
+    return met
+
+
+def _score_completed(plays: Sequence[Play]) -> Scores:
+    met = _meetings(plays)
     names = sorted({name for play in plays for name in (play.author, play.solver)})
     rivals = {a: [b for b in names if a != b and (a, b) in met and (b, a) in met] for a in names}
     margins = {(a, b): margin for a in names for b in rivals[a] if (margin := _margin(met, a, [b]))}

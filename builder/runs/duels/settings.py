@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from blocks.files import Strict, beside, read_toml, suggest
 from builder.authoring.duels.prompts import DOMAINS
 from builder.authoring.settings import AuthorSettings, EndpointAuthor, FileAuthor, Name
+from builder.runs._settings import NEEDS_PRICES, lacks_prices
 from students.policies.decoding import Decoding
 from students.policies.endpoint_settings import Endpoint
 from students.policies.spending import Cap
@@ -84,9 +85,8 @@ class Duel(Strict):
             raise ValueError("give domains or a project, not both")
         if not self.players():
             raise ValueError("nobody would play: add a solver, or an author that is an endpoint")
-        endpoints = self.endpoints()
-        if self.cap.cost is not None and endpoints and not any(e.input_price or e.output_price for e in endpoints):
-            raise ValueError("a cost cap needs input_price and output_price on the endpoints")
+        if lacks_prices(self.cap, self.endpoints()):
+            raise ValueError(NEEDS_PRICES)
         return self
 
     def players(self) -> list[Solver]:

@@ -12,7 +12,7 @@ from builder.home import home
 from builder.runs import lifecycle
 from builder.runs.contest import Contest
 from builder.runs.duels.record import Record
-from builder.runs.plan import TRAINABILITY
+from builder.runs.stages import StageKind, TrainabilityResult, of_kind
 from builder.store import runs
 from builder.store.tables import Run
 from students.environments.contract import load
@@ -82,7 +82,8 @@ def plots(run_id: str) -> list[Plot]:
         results, author = report(run.id), run.settings["authors"][0]["name"]
         for arm in (arm for arm in results.arms if arm.first == author):
             trained = {row.environment for row in results.leaderboard if row.author == author}
-            lifts = [s.result["hint_lift"] for s in runs.stages(run.id) if s.name == TRAINABILITY and s.lane in trained]
+            probes = of_kind(runs.stages(run.id), StageKind.TRAINABILITY)
+            lifts = [TrainabilityResult.of(stage).hint_lift for stage in probes if stage.lane in trained]
             point = Point(author=author, contest=run.id, hint_lift=fmean(lifts), gain=arm.gain, interval=arm.interval)
             found.setdefault((results.student, arm.golden), {}).setdefault(author, point)
     return [

@@ -3,8 +3,10 @@
 from builder.runs.duels.creation import weights_of
 from builder.runs.duels.record import Record
 from builder.runs.duels.rounds import assignments
-from builder.runs.duels.settings import LocalSolver, StudentSolver
-from builder.runs.playing import play_stage
+from builder.runs.duels.settings import KIND, LocalSolver, StudentSolver
+from builder.runs.jobs._revisions import require_revision
+from builder.runs.playing import _end_play, play_stage
+from builder.runs.stages import PREFLIGHT, PreflightResult
 from students.policies.engines import student_policy
 
 
@@ -12,4 +14,5 @@ def play(run_id: str, solver: LocalSolver | StudentSolver, round: str) -> None:
     record, (model, adapter) = Record(run_id), weights_of(solver)
     stage, limits = record.stages[solver.name, round], record.duel.limits
     policy, effect = student_policy(model, record.duel.decoding, limits, adapter)
-    play_stage(stage, assignments(record, round), policy, limits).finish(adapter_effect=effect)
+    require_revision(model, PreflightResult.of(record.stages.get((KIND, PREFLIGHT))).revisions.get(solver.name))
+    _end_play(play_stage(stage, assignments(record, round), policy, limits), adapter_effect=effect)

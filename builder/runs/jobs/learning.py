@@ -7,11 +7,13 @@ from typing import Any
 from safetensors import SafetensorError
 
 from blocks.errors import TeachbackError
+from blocks.files import digest
 from builder.runs import adapters
+from builder.runs.jobs._revisions import require_revision
 from builder.runs.jobs.shards import play_shard
 from builder.runs.jobs.work import Work
-from builder.runs.plan import adapter_folder
 from builder.runs.progress import Progress
+from builder.runs.stages import TrainabilityResult, TrainingResult
 from builder.store import episodes
 from students.environments.authored import assignments, grouped
 from students.environments.contract import load, seeds
@@ -36,8 +38,9 @@ def trainability(work: Work) -> None:
         measured = measure_trainability(
             *([e for e in played if e.key.startswith(HINTED) == hint] for hint in (False, True))
         )
-        findings = [finding.model_dump(mode="json") for finding in trainable(measured, played[0])]
-        return measured.model_dump() | {"ready_for_grpo": measured.ready_for_grpo, "findings": findings}
+        findings = list(trainable(measured, played[0]))
+        result = TrainabilityResult(**dict(measured), ready_for_grpo=measured.ready_for_grpo, findings=findings)
+        return result._as_stored()
 
     play_shard(work, grouped(module, probe, size) + hinted, conclude=conclude, temperature=setting.recipe.temperature)
 
@@ -69,13 +72,14 @@ def _train(work: Work) -> None:
         progress.advance(step.tokens, steps[-1])
 
     weights = load_weights(setting.student, setting.decoding, work.adapter_here(), trainable=True)
-    folder = adapter_folder(work.run_id, work.lane, work.name)
+    require_revision(setting.student, work.revision)
+    folder = adapters.adapter_folder(work.run_id, work.lane, work.name)
     arguments = (weights, load(work.source), work.total, setting.recipe, setting.limits, work.seed, folder, record)
-    phase = PHASES[work.name]
+    phase = work.phase or PHASES[work.name]
     try:
         phase.function()(*arguments, **({"shuffle_rewards": work.shuffle_rewards} if phase.reads_reward else {}))
     except EnvironmentFault as fault:
-        progress.finish(error=str(fault))
+        progress.end(TrainingResult(), str(fault))
         return
     except (SafetensorError, OSError) as error:
         if not steps:
@@ -85,10 +89,12 @@ def _train(work: Work) -> None:
         ) from error
     adapters.publish(work.run_id, work.lane, work.name)
     flat = [step["flat_groups"] for step in steps if "flat_groups" in step]
-    progress.finish(
+    result = TrainingResult(
         tokens=steps[-1]["tokens"],
         steps=len(steps),
         episodes=sum(step["episodes"] for step in steps),
         flat_groups=sum(flat) / len(flat) if flat else None,
         had_gradient=any(step["gradient"] for step in steps),
+        source_hash=digest(work.source),
     )
+    progress.end(result)

@@ -8,9 +8,10 @@ from huggingface_hub import try_to_load_from_cache
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from blocks.errors import TeachbackError
-from blocks.files import digest
+from builder.runs.jobs._revisions import revision
 from builder.runs.jobs.work import Setting
-from builder.runs.preflight import Machine
+from builder.runs.stages import Machine
+from students.lean.matrices import _why_slow
 from students.policies.dialect import Dialect
 from students.policies.footprint import ACTIVATION_SHARE, cache_bytes, layer_bytes, logit_bytes
 from students.policies.vllm_engine import TEMPERATURES, vllm_python
@@ -38,12 +39,9 @@ def survey(setting: Setting) -> Machine:
     else:  # a CPU touches only the part of the cache that episodes fill
         cache = cache_bytes(text, setting.limits.max_tokens * setting.decoding.batch, size)
         free, least, needed = None, None, 1.2 * size * parameters + cache / 4 + OVERHEAD
-    local = Path(student).is_dir()
-    if local:
-        revision = digest(str(sorted((p.name, p.stat().st_size, p.stat().st_mtime) for p in Path(student).iterdir())))
-    else:
-        revision = Path(str(try_to_load_from_cache(student, "config.json"))).parent.name  # the snapshot's commit
-    cached = local or any(try_to_load_from_cache(student, f"model.safetensors{end}") for end in ("", ".index.json"))
+    cached = Path(student).is_dir() or any(
+        try_to_load_from_cache(student, f"model.safetensors{end}") for end in ("", ".index.json")
+    )
     return Machine(
         device=best_device(),
         device_memory=free,
@@ -53,7 +51,8 @@ def survey(setting: Setting) -> Machine:
         download=0 if cached else 2 * parameters,
         context=getattr(text, "max_position_embeddings", None),
         call_format=dialect.name,
-        revision=revision,
+        revision=revision(student),
+        slow_path=_why_slow() if best_device() == "cpu" else None,
     )
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from builder.runs.benchmarks import Parcel, opened
-from builder.runs.golden_play import marker
+from builder.runs.benchmarks import Parcel, _for_shard
 from builder.runs.jobs.shards import play_shard
 from builder.runs.jobs.work import Work
-from golden.benchmark import _LIKELIHOOD, Measure, assignments, verified
+from golden.benchmark import _LIKELIHOOD, Measure
 from students.loop import play_one
 from students.policies.local import LocalPolicy
 from students.training.likelihood import _choice_likelihoods
@@ -16,24 +15,23 @@ from students.types import Assignment, Policy
 
 def golden(work: Work, parcel: Parcel | None = None) -> None:
     assert work.golden is not None
-    track = work.golden.track
-    with opened(work.golden, parcel) as (benchmark, items):
+    with _for_shard(work.golden, work.version, parcel) as questions:
 
         def likelihood(policy: Policy, due: Sequence[Assignment]) -> dict[str, dict[str, Any]]:
-            oracle, chosen = benchmark.references().get("oracle"), {i.id for i in verified(benchmark, work.likelihood)}
-            if oracle is None or not isinstance(policy, LocalPolicy):  # vLLM keeps the weights to itself
+            if not isinstance(policy, LocalPolicy):  # vLLM keeps the weights to itself
                 return {}
-            solved = [
-                play_one(assignment, oracle, work.setting.limits) for assignment in due if assignment.key in chosen
-            ]
-            values = _choice_likelihoods(policy._weights, solved, work.setting.limits)
+            chosen, limits = questions.sample(work.likelihood), work.setting.limits
+            due = [assignment for assignment in due if assignment.key in chosen]
+            if not due or (oracle := questions.benchmark.references().get("oracle")) is None:
+                return {}
+            values = _choice_likelihoods(policy._weights, [play_one(one, oracle, limits) for one in due], limits)
             return {key: {_LIKELIHOOD: Measure(value=value).model_dump()} for key, value in values.items()}
 
         play_shard(
             work,
-            assignments(benchmark, items, track),
-            marker(benchmark, items),
-            earlier={item.id for item in verified(benchmark, work.played)},
+            questions.assignments,
+            questions.mark,
+            earlier=questions.sample(work.played),
             measure=likelihood,
-            thoughts=track == "react",
+            thoughts=work.golden.track == "react",
         )

@@ -1,10 +1,12 @@
 """A student's play, in shards. A batch's members sway one another's rounding, so every executor cuts alike."""
 
+import time
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from builder.runs.jobs._revisions import require_revision
 from builder.runs.jobs.work import Work
-from builder.runs.playing import check_cancelled
+from builder.runs.playing import COUNT_SECONDS, _end_play, check_cancelled
 from builder.runs.progress import SharedProgress
 from builder.store import episodes, runs
 from students.loop import play_all
@@ -28,21 +30,39 @@ def play_shard(
     `earlier` are already played. `measure` gives further measures of the student, by key, to store with its episodes.
     """
     stage, setting = work.stage(), work.setting
-    own = [assignment for assignment in assignments if assignment.key not in earlier][work.shard :: work.shards]
-    stored = episodes.outcomes(stage)
-    graded = {outcome.key for outcome in stored if outcome.score is not None}
-    due = [] if all(assignment.key in graded for assignment in own) else own
-    if stage.finished or (not due and len(stored) < len(assignments)):
+    if stage.finished:
         return
-    progress = SharedProgress(stage, len(assignments), len(stored))
+    due, stored = _due(work, assignments, earlier), runs.played(stage)
+    if not due and stored < len(assignments):
+        return
+    progress = SharedProgress(stage, len(assignments), stored)
     policy, effect = student_policy(setting.student, setting.decoding, setting.limits, work.adapter_here(), **manner)
+    require_revision(setting.student, work.revision)
     measured = measure(policy, due) if measure else {}
+    counted = time.monotonic()
     for episode in play_all(due, policy, setting.limits):
         marking = mark(episode) if mark else None
         if marking:
             marking["measures"] |= measured.get(episode.key, {})
         episodes.add(stage, episode, marking)
-        progress.advance(runs.played(stage))
+        if time.monotonic() - counted < COUNT_SECONDS:
+            progress.advance(stage.done + 1)
+        else:  # the other shards' too
+            progress.advance(runs.played(stage))
+            counted = time.monotonic()
         check_cancelled(stage.run_id)
-    if runs.played(stage) == len(assignments):
-        progress.finish(**(conclude() if conclude else {"adapter_effect": effect}))
+    if runs.played(stage) < len(assignments):
+        return
+    if conclude:
+        progress.finish(**conclude())
+    else:
+        _end_play(progress, adapter_effect=effect)
+
+
+def _due(work: Work, assignments: Sequence[Assignment], earlier: Collection[str]) -> list[Assignment]:
+    """All of the shard's share unless all of it is stored, and its share of what an earlier look lost."""
+    fresh = [one for one in assignments if one.key not in earlier] if earlier else assignments
+    before = [one for one in assignments if one.key in earlier] if earlier else []
+    own, past = (list(some[work.shard :: work.shards]) for some in (fresh, before))
+    stored = episodes._stored_keys(work.stage(), [one.key for one in own + past])
+    return own * any(one.key not in stored for one in own) + [one for one in past if one.key not in stored]

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from blocks.errors import TeachbackError
 from builder.runs import adapters
-from builder.runs.contest import Golden
+from builder.runs._settings import Golden
 from builder.store import runs
 from builder.store.tables import Stage
 from students.policies.decoding import Decoding
+from students.training.methods import Phase
 from students.training.recipe import Recipe
 from students.types import Limits
 
@@ -41,6 +42,9 @@ class Work:
     shard: int = 0
     likelihood: int = 0  # how many of a benchmark's questions get the oracle's likelihood
     played: int = 0  # the size of the sample that earlier looks at the benchmark have played
+    phase: Phase | None = None  # of training. Without it, the registry's of this name
+    revision: str | None = None  # these two are the student's and the benchmark's when the run began
+    version: str | None = None
 
     def stage(self) -> Stage:
         return runs.stage(self.run_id, self.lane, self.name)

@@ -12,6 +12,7 @@ from builder.runs.contest import BASELINE, Contest, Golden
 from builder.runs.duels.plan import PLAY, REPLAY, split_key
 from builder.runs.duels.record import Record
 from builder.runs.results.takeaways import accepted_sources, prompt_format
+from builder.runs.stages import StageKind, kind_of
 from builder.store import episodes, runs
 from builder.store.tables import Played
 from students.environments.contract import load
@@ -45,7 +46,7 @@ def _lines(run_id: str, placed: Iterator[Placed], **marks: object) -> str:
 
 
 def _in_contest(run_id: str) -> Iterator[Placed]:
-    contest, stages = Contest.model_validate(runs.get(run_id).settings), runs.stages(run_id)
+    contest, stages = Contest._of(runs.get(run_id)), runs.stages(run_id)
     tools = {name: load(source).tools for name, source in accepted_sources(stages).items()}
     lanes = {name: name for name in tools} | {s.name: s.environment for s in plan.students(contest, list(tools))}
     baseline = {plan.held_out_stage(name): name for name in tools}
@@ -67,7 +68,7 @@ def _in_duel(run_id: str) -> Iterator[Placed]:
 
 def _on_golden(run_id: str) -> Iterator[Placed]:
     run, stages = runs.get(run_id), runs.stages(run_id)
-    for golden in Contest.model_validate(run.settings).golden:
+    for golden in Contest._of(run).golden:
         tools = _golden_tools(golden, run.versions[golden.name])
         for stage in (stage for stage in stages if stage.name == plan.golden_stage(golden.label)):
             yield from ((played, golden.label, tools(played.key)) for played in episodes.of_stage(stage))
@@ -90,4 +91,4 @@ def _golden_tools(golden: Golden, version: str) -> Callable[[str], tuple[Tool, .
 
 
 def is_golden(suite: str) -> bool:
-    return suite.startswith(plan.golden_stage(""))
+    return kind_of(suite) is StageKind.GOLDEN

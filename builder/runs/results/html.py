@@ -9,9 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from builder.runs.calibration.report import CalibrationReport
 from builder.runs.contest import CONTEST
-from builder.runs.plan import PREFLIGHT
 from builder.runs.results.model import Report, Row
 from builder.runs.results.report import report
+from builder.runs.stages import PREFLIGHT, PreflightResult
 from builder.store import runs
 from students.environments.flaws import FLAWS
 
@@ -34,7 +34,7 @@ def to_html(run_id: str) -> str:
             report=report(run_id),
             started=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(run.created_at)),
             spec=run.spec,
-            checks=runs.stage(run_id, CONTEST, PREFLIGHT).result.get("checks", []),
+            checks=PreflightResult.of(runs.stage(run_id, CONTEST, PREFLIGHT)).checks,
         )
     )
 

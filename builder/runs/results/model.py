@@ -38,7 +38,10 @@ class Row(BaseModel):
     verdict: Verdict
     measures: dict[str, Measured] = {}
     questions: int
-    failed: int = 0  # episodes lost to our own failures, which are left out rather than scored 0
+    failed: int = 0  # episodes lost to our own failures. `score` is the mean of the others
+    bounds: Interval | None = None  # the score if all of those had earned 0, and if all had earned 1
+    withheld: bool = False  # failed episodes could change the verdict, so it stands as inconclusive
+    ranked: bool = True  # False if this row's failed episodes could change its place
     adapter_effect: float | None = None
     explanation: Explanation | None = None
 
@@ -58,6 +61,9 @@ class Learning(BaseModel):
     flat_groups: float | None  # the share of the reward phase's groups that had nothing to teach
     tokens: int
     episodes: int
+    after: dict[str, float] = {}  # the mean reward after each phase of training, by the phase's name
+    failed: int = 0  # of its final adapter's episodes
+    withheld: bool = False
     reward_phase: str | None = None  # the phase that learnt from the reward, such as GRPO
     after_reward_phase: float | None = None
     over_warm_start: Comparison | None = None  # what that phase added to the warm start that it began from
@@ -73,12 +79,14 @@ class Contrast(BaseModel):
     gain: float
     interval: Interval
     verdict: Verdict
+    withheld: bool = False
 
 
 class Failure(BaseModel):
     author: str | None
     lane: str
     reason: str
+    retry: bool = False  # it is ours or a server's, and a resume tries it again
 
 
 class Remark(BaseModel):
@@ -116,4 +124,5 @@ class Report(BaseModel):
     notes: list[str]
     over_placebo: list[Contrast] = []  # each author's students against the placebo's
     phases: str | None = None  # a sentence on which phase of training produced the gain
+    retry: bool = False  # whether a resume would try something that failed again
     calibration: str | None = None  # the latest run that calibrated these settings

@@ -5,11 +5,22 @@ from collections.abc import Iterator
 from blocks.settings import train_settings
 from blocks.tree import loads
 from builder.runs import lifecycle, plan
+from builder.runs._failures import failed_stages
 from builder.runs.calibration import record as calibrations
 from builder.runs.contest import BASELINE, CONTEST, Contest
 from builder.runs.results import wording
 from builder.runs.results.model import Failure, Remark, Report
 from builder.runs.results.tally import tally
+from builder.runs.stages import (
+    AuthoringResult,
+    MethodResult,
+    PreflightResult,
+    StageKind,
+    TrainabilityResult,
+    is_done,
+    of_kind,
+    result_of,
+)
 from builder.store import runs
 from builder.store.tables import Stage
 
@@ -17,9 +28,11 @@ from builder.store.tables import Stage
 def report(run_id: str, stages: list[Stage] | None = None) -> Report:
     """A caller that has just read the run's `stages` may pass them."""
     run, stages = runs.get(run_id), stages or runs.stages(run_id)
-    contest = Contest.model_validate(run.settings)
+    contest = Contest._of(run)
     scores, labels = tally(run_id, contest, stages), [golden.label for golden in contest.golden]
-    own = {stage.name: stage.result for stage in stages if stage.lane == CONTEST}
+    own = {stage.name: stage for stage in stages if stage.lane == CONTEST}
+    preflight, failed = PreflightResult.of(own.get(plan.PREFLIGHT)), failed_stages(stages)
+    method, train = MethodResult.of(own.get(plan.METHOD)).method, train_settings(loads(run.project))
     rows = scores.rows
     arms, comparisons, over_placebo = (
         {label: [contrast for contrast in contrasts if contrast.golden == label] for label in labels}
@@ -34,17 +47,18 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
         run=run.id,
         status=lifecycle.status(run),
         **run.model_dump(include={"name", "error", "spec_hash", "versions", "tokens", "cost"}),
-        student=train_settings(loads(run.project)).student,
-        method=own.get(plan.METHOD, {}).get("method"),
-        call_format=own.get(plan.PREFLIGHT, {}).get("machine", {}).get("call_format"),
-        detectable=own.get(plan.PREFLIGHT, {}).get("detectable", {}),
-        transfer=own.get(plan.PREFLIGHT, {}).get("transfer", {}),
+        student=train.student,
+        method=method,
+        call_format=preflight.machine and preflight.machine.call_format,
+        detectable=preflight.detectable,
+        transfer=preflight.transfer,
         leaderboard=[row for row in rows if row.kind in ("baseline", "student")],
         references=[row for row in rows if row.kind not in ("baseline", "student")],
         learning=scores.learning,
         arms=scores.arms,
         comparisons=scores.comparisons,
-        failures=_failures(contest, stages, scores.unscored),
+        failures=_failures(contest, stages, scores.unscored, failed),
+        retry=bool(failed),
         findings=list(_remarks(stages)),
         conclusions={
             label: wording.conclusion(judged[label], comparisons[label], over_placebo[label])
@@ -52,9 +66,12 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
             if judged[label] and run.status == "done"
         },
         notes=[
+            *wording._failed(run, failed),
             *wording.notes(run, contest),
+            *wording._late_for_the_method(stages, train.method, method),
+            *([preflight.machine.slow_path] if preflight.machine and preflight.machine.slow_path else []),
             *wording._budgets(scores.learning),
-            *wording._stopping(own.get(plan.PREFLIGHT, {}).get("looks", {}), played),
+            *wording._stopping(preflight.looks, played),
             calibrations.note(run, calibration),
         ],
         over_placebo=scores.over_placebo,
@@ -63,17 +80,20 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
     )
 
 
-def _failures(contest: Contest, stages: list[Stage], unscored: dict[str, str]) -> list[Failure]:
+def _failures(contest: Contest, stages: list[Stage], unscored: dict[str, str], failed: list[Stage]) -> list[Failure]:
     authors = {entry.name: entry.author for entry in plan.entries(contest)}
-    students = plan.students(contest, [s.lane for s in stages if s.name == plan.SCREEN and s.finished and not s.error])
+    students = plan.students(contest, [s.lane for s in of_kind(stages, StageKind.SCREEN) if is_done(s)])
     authors |= {student.name: student.arm for student in students if not student.is_control}
     reasons = {stage.lane: stage.error for stage in stages if stage.error and stage.lane != CONTEST}
     reasons |= unscored
-    return [Failure(author=authors.get(lane), lane=lane, reason=reason) for lane, reason in reasons.items()]
+    retried = {stage.lane for stage in failed}
+    return [
+        Failure(author=authors.get(lane), lane=lane, reason=why, retry=lane in retried) for lane, why in reasons.items()
+    ]
 
 
 def _remarks(stages: list[Stage]) -> Iterator[Remark]:
     for stage in stages:
-        if stage.name in (plan.AUTHORING, plan.TRAINABILITY) and not stage.error:
-            for finding in stage.result.get("findings", []):
-                yield Remark(environment=stage.lane, overridden=finding["severity"] == "error", **finding)
+        if not stage.error and isinstance(result := result_of(stage), AuthoringResult | TrainabilityResult):
+            for finding in result.findings:
+                yield Remark(environment=stage.lane, overridden=finding.severity == "error", **dict(finding))

@@ -1,6 +1,7 @@
 """Comparing a run's finished stages."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from itertools import combinations
 from statistics import fmean
@@ -11,67 +12,89 @@ from builder.runs.contest import BASELINE, CONTEST, PLACEBO, Contest
 from builder.runs.plan import GRPO, WARM_START, Student
 from builder.runs.results.explain import Evidence, explain
 from builder.runs.results.model import Contrast, Explanation, Learning, Measured, Row
+from builder.runs.stages import (
+    AuthoringResult,
+    PlayResult,
+    PreflightResult,
+    StageKind,
+    TrainingResult,
+    is_done,
+    of_kind,
+)
 from builder.store import episodes
 from builder.store.tables import Stage
-from golden.statistics import Arm, Comparison, Rewards, compare, score, score_interval
+from golden.statistics import Comparison, Rewards, _compare_despite_failures, _filled, compare, score, score_interval
 from students.training.methods import PHASES
 
 ENVIRONMENTS_TO_JUDGE_AN_AUTHOR = 3
 
+_Scored = Mapping[str, float | None]  # one player's scores by question, with None for an episode that failed
+_Arm = Sequence[Sequence[_Scored]]
+
 
 class Scores:
     def __init__(self, contest: Contest, stages: list[Stage]) -> None:
-        self._contest = contest
-        self._stages = {(s.lane, s.name): s for s in stages if s.finished and not s.error}
-        evaluations = {key: s for key, s in self._stages.items() if s.name not in PHASES}
-        self._played = dict(zip(evaluations, episodes.outcomes_of(list(evaluations.values())), strict=True))
-        self._rewards, self._weights = cache(self._read_rewards), cache(self._read_weights)
+        self._contest, done = contest, [stage for stage in stages if is_done(stage)]
+        self._stages = {(stage.lane, stage.name): stage for stage in done}
+        play = of_kind(done, *PlayResult.kinds)
+        self._played = {(s.lane, s.name): own for s, own in zip(play, episodes.outcomes_of(play), strict=True)}
+        self._scored, self._weights = cache(self._read_scores), cache(self._read_weights)
         self._column = cache(self._read_column)
         self._arms, self._placebo = cache(self._group_arms), cache(self._compare_placebo)
-        preflight = self._stages.get((CONTEST, plan.PREFLIGHT))
-        looks = preflight.result.get("looks", {}) if preflight else {}
+        looks = PreflightResult.of(self._stages.get((CONTEST, plan.PREFLIGHT))).looks
         self._looks = {plan.golden_stage(label): len(sizes) for label, sizes in looks.items()}
-        self.students = plan.students(contest, [lane for lane, name in self._stages if name == plan.SCREEN])
+        self._sources = {s.lane: AuthoringResult.of(s).source for s in of_kind(done, StageKind.AUTHORING)}
+        self._training: dict[str, dict[str, TrainingResult]] = defaultdict(dict)  # by student, then by phase in order
+        for stage in of_kind(done, StageKind.TRAINING):
+            self._training[stage.lane][stage.name] = TrainingResult.of(stage)
+        self.students = plan.students(contest, [stage.lane for stage in of_kind(done, StageKind.SCREEN)])
 
     def rows(self, golden: str) -> list[Row]:
-        """Best first, and none until the baseline has been scored."""
+        """The best come first, going by the least that each could have scored. None until the baseline is scored."""
         suite = plan.golden_stage(golden)
         if not self._rewards(BASELINE, suite):
             return []
         students = {student.name: student for student in self.students}
-        rows = []
-        for (lane, name), stage in self._stages.items():
-            if name != suite or not (rewards := self._rewards(lane, suite)):
-                continue
-            versus = self._compare([[rewards]], suite)
-            details: dict[str, Any] = {"kind": stage.result.get("reference", "baseline"), "interval": versus.interval}
-            if lane == BASELINE:
-                details["interval"] = (0, 0)
-            elif student := students.get(lane):
-                details |= {"kind": "control", "environment": student.environment, "seed": student.seed}
-                if not student.is_control:
-                    details |= {
-                        "kind": "student",
-                        "author": student.arm,
-                        "explanation": self._explain(student, suite, versus),
-                    }
-            weights = self._weights(suite)
-            rows.append(
-                Row(
-                    golden=golden,
-                    student=lane,
-                    score=score(rewards, weights),
-                    score_interval=score_interval(rewards, weights),
-                    gain=versus.gain,
-                    verdict=versus.verdict,
-                    questions=len(rewards),
-                    failed=len(self._outcomes(lane, suite)) - len(rewards),
-                    measures=self._measures(lane, suite),
-                    adapter_effect=stage.result.get("adapter_effect"),
-                    **details,
-                )
-            )
-        return sorted(rows, key=lambda row: (-row.score, [-m.value for m in row.measures.values()], row.student))
+        lanes = [lane for lane, name in self._played if name == suite and self._rewards(lane, suite)]
+        rows = [self._row(golden, lane, students.get(lane)) for lane in lanes]
+        spans = {row.student: row.bounds or (row.score, row.score) for row in rows}
+        for row in (row for row in rows if row.bounds):
+            (least, most), others = spans[row.student], (span for name, span in spans.items() if name != row.student)
+            row.ranked = not any(low < most and high > least for low, high in others)
+        return sorted(rows, key=lambda r: (-spans[r.student][0], [-m.value for m in r.measures.values()], r.student))
+
+    def _row(self, golden: str, lane: str, student: Student | None) -> Row:
+        suite = plan.golden_stage(golden)
+        scored, rewards, played = (
+            self._scored(lane, suite),
+            self._rewards(lane, suite),
+            PlayResult.of(self._stages[lane, suite]),
+        )
+        versus, weights = self._compare([[scored]], suite), dict.fromkeys(scored, 1.0)
+        worst, best = _filled(scored, 0), _filled(scored, 1)
+        details: dict[str, Any] = versus.model_dump(exclude={"questions"}) | {"kind": played.reference or "baseline"}
+        if lane == BASELINE:
+            details |= {"gain": 0, "interval": (0, 0), "verdict": "inconclusive", "withheld": False}
+        elif student:
+            details |= {"kind": "control", "environment": student.environment, "seed": student.seed}
+            if not student.is_control:
+                details |= {
+                    "kind": "student",
+                    "author": student.arm,
+                    "explanation": self._explain(student, suite, versus),
+                }
+        return Row(
+            golden=golden,
+            student=lane,
+            score=score(rewards, weights),
+            score_interval=(score_interval(worst, weights)[0], score_interval(best, weights)[1]),
+            questions=len(rewards),
+            failed=len(scored) - len(rewards),
+            bounds=(score(worst, weights), score(best, weights)) if len(rewards) < len(scored) else None,
+            measures=self._measures(lane, suite),
+            adapter_effect=played.adapter_effect,
+            **details,
+        )
 
     def unscored(self) -> list[Stage]:
         """Finished evaluations in which every episode failed."""
@@ -121,71 +144,66 @@ class Scores:
         for student in self.students:
             if (versus := self._held_out.get(student.name)) is None:
                 continue
-            means = {
-                after: self._mean(student.name, plan.held_out_stage(student.environment, after)) for after in PHASES
-            }
-            trained = {
-                name: self._stages[student.name, name].result for name in means if (student.name, name) in self._stages
-            }
-            rewarded = next((name for name in trained if PHASES[name].reads_reward), None)
+            trained = self._training[student.name]
+            means = {name: self._mean(student.name, plan.held_out_stage(student.environment, name)) for name in trained}
+            rewarded = next((name for name in trained if name in PHASES and PHASES[name].reads_reward), None)
             rows.append(
                 Learning(
                     student=student.name,
                     environment=student.environment,
-                    seeds=versus.questions,
+                    seeds=len(final := self._scored(student.name, self._final_suite(student))),
+                    failed=list(final.values()).count(None),
                     baseline=self._mean(BASELINE, plan.held_out_stage(student.environment)) or 0.0,
-                    after_warm_start=means[WARM_START],
-                    after_grpo=means[GRPO],
+                    after={name: mean for name, mean in means.items() if mean is not None},
+                    after_warm_start=means.get(WARM_START),
+                    after_grpo=means.get(GRPO),
                     reward_phase=rewarded,
                     after_reward_phase=means[rewarded] if rewarded else None,
                     over_warm_start=self._over_warm_start(student) if rewarded else None,
-                    flat_groups=trained[rewarded].get("flat_groups") if rewarded else None,
-                    tokens=sum(result["tokens"] for result in trained.values()),
-                    episodes=sum(result["episodes"] for result in trained.values()),
+                    flat_groups=trained[rewarded].flat_groups if rewarded else None,
+                    tokens=sum(result.tokens for result in trained.values()),
+                    episodes=sum(result.episodes for result in trained.values()),
                     **versus.model_dump(exclude={"questions"}),
                 )
             )
         return rows
 
     def _over_warm_start(self, student: Student) -> Comparison | None:
-        before = self._rewards(student.name, plan.held_out_stage(student.environment, WARM_START))
-        after = self._rewards(student.name, self._final_suite(student))
-        return compare([[after]], [[before]], dict.fromkeys(before, 1.0)) if before else None
+        before = self._scored(student.name, plan.held_out_stage(student.environment, WARM_START))
+        after = self._scored(student.name, self._final_suite(student))
+        return _compare_despite_failures([[after]], [[before]], dict.fromkeys(before, 1.0)) if before else None
 
     @cached_property
     def _held_out(self) -> dict[str, Comparison]:
         compared = {}
         for student in self.students:
-            after, before = (
-                self._rewards(student.name, self._final_suite(student)),
-                plan.held_out_stage(student.environment),
-            )
-            if after and self._rewards(BASELINE, before):
-                compared[student.name] = self._compare([[after]], before)
+            after, before = self._final_suite(student), plan.held_out_stage(student.environment)
+            if self._rewards(student.name, after) and self._rewards(BASELINE, before):
+                compared[student.name] = self._compare([[self._scored(student.name, after)]], before)
         return compared
 
     def _measures(self, lane: str, suite: str) -> dict[str, Measured]:
-        measured = {}
+        measured, failed = {}, any(None in self._scored(player, suite).values() for player in (lane, BASELINE))
         for name in sorted({name for outcome in self._outcomes(lane, suite) for name in outcome.measures}):
             values, weights = (self._column(lane, suite, name, part) for part in ("value", "weight"))
             versus = compare([[values]], [[self._column(BASELINE, suite, name, "value")]], weights)
-            paired = versus if lane != BASELINE and versus.questions else None
+            paired = versus if lane != BASELINE and versus.questions and not failed else None
             measured[name] = Measured(value=score(values, weights), against_baseline=paired)
         return measured
 
     def _final_suite(self, student: Student) -> str:
-        *_, last = WARM_START, *(name for name in PHASES if (student.name, name) in self._stages)
+        *_, last = WARM_START, *self._training[student.name]
         return plan.held_out_stage(student.environment, last)
 
     def _explain(self, student: Student, suite: str, versus: Comparison) -> Explanation | None:
-        if student.name not in self._held_out:
+        if student.name not in self._held_out or versus.withheld or self._held_out[student.name].withheld:
             return None
         plays = ((student.name, self._final_suite(student)), (BASELINE, plan.held_out_stage(student.environment)))
         after, before = (fmean(outcome.valid_calls > 0 for outcome in self._outcomes(*key)) for key in plays)
         placebo = self._arms(suite).get(PLACEBO)
         against = (
             (
-                self._between([[self._rewards(student.name, suite)]], placebo, suite),
+                self._between([[self._scored(student.name, suite)]], placebo, suite),
                 self._placebo(suite),
             )
             if placebo
@@ -196,21 +214,20 @@ class Scores:
     def _compare_placebo(self, suite: str) -> Comparison:
         return self._compare(self._arms(suite)[PLACEBO], suite)
 
-    def _group_arms(self, suite: str) -> dict[str, Arm]:
+    def _group_arms(self, suite: str) -> dict[str, _Arm]:
         """Environments with the same source count as one, and so do their students of the same seed."""
-        arms: dict[str, dict[str, dict[int, Rewards]]] = defaultdict(lambda: defaultdict(dict))
+        arms: dict[str, dict[str, dict[int, _Scored]]] = defaultdict(lambda: defaultdict(dict))
         for student in self.students:
-            if rewards := self._rewards(student.name, suite):
-                written = self._stages.get((student.environment, plan.AUTHORING))
-                source = written.result["source"] if written else student.environment
-                arms[student.arm][source].setdefault(student.seed, rewards)
+            if scored := self._scored(student.name, suite):
+                source = self._sources.get(student.environment) or student.environment
+                arms[student.arm][source].setdefault(student.seed, scored)
         return {name: [list(seeds.values()) for seeds in sources.values()] for name, sources in arms.items()}
 
-    def _compare(self, arm: Arm, baseline_suite: str) -> Comparison:
-        return self._between(arm, [[self._rewards(BASELINE, baseline_suite)]], baseline_suite)
+    def _compare(self, arm: _Arm, baseline_suite: str) -> Comparison:
+        return self._between(arm, [[self._scored(BASELINE, baseline_suite)]], baseline_suite)
 
-    def _between(self, first: Arm, second: Arm, suite: str, comparisons: int = 1) -> Comparison:
-        return compare(first, second, self._weights(suite), comparisons * self._looks.get(suite, 1))
+    def _between(self, first: _Arm, second: _Arm, suite: str, comparisons: int = 1) -> Comparison:
+        return _compare_despite_failures(first, second, self._weights(suite), comparisons * self._looks.get(suite, 1))
 
     def _outcomes(self, lane: str, suite: str) -> list[episodes.Outcome]:
         return self._played.get((lane, suite), [])
@@ -218,8 +235,11 @@ class Scores:
     def _read_column(self, lane: str, suite: str, measure: str, part: str) -> Rewards:
         return {o.key: o.measures[measure][part] for o in self._outcomes(lane, suite) if measure in o.measures}
 
-    def _read_rewards(self, lane: str, suite: str) -> Rewards:
-        return {outcome.key: outcome.score for outcome in self._outcomes(lane, suite) if outcome.score is not None}
+    def _read_scores(self, lane: str, suite: str) -> _Scored:
+        return {outcome.key: outcome.score for outcome in self._outcomes(lane, suite)}
+
+    def _rewards(self, lane: str, suite: str) -> Rewards:
+        return _filled(self._scored(lane, suite), None)
 
     def _read_weights(self, suite: str) -> Rewards:
         return {outcome.key: 1.0 for outcome in self._outcomes(BASELINE, suite)}
@@ -228,7 +248,7 @@ class Scores:
         return fmean(rewards.values()) if (rewards := self._rewards(lane, suite)) else None
 
 
-def _contrast(golden: str, first: str, second: str, comparison: Comparison, *arms: Arm) -> Contrast:
+def _contrast(golden: str, first: str, second: str, comparison: Comparison, *arms: _Arm) -> Contrast:
     enough = all(len(arm) >= ENVIRONMENTS_TO_JUDGE_AN_AUTHOR for arm in arms)
     figures = comparison.model_dump(exclude={"questions"})
     return Contrast(golden=golden, first=first, second=second, about="authors" if enough else "students", **figures)

@@ -13,13 +13,13 @@ from blocks.tree import loads
 from builder.runs import adapters, plan
 from builder.runs.contest import BASELINE, CONTEST, Contest
 from builder.runs.plan import Student
+from builder.runs.stages import AuthoringResult, PreflightResult, StageKind, TrainingResult, is_done, of_kind
 from builder.store import runs
 from builder.store.tables import Stage
 from students.environments.contract import load
 from students.environments.export import Package, export
 from students.environments.export.bundle import Bundle
 from students.policies.formats import CallFormat, NativeFormat, TextFormat
-from students.training.methods import PHASES
 from students.types import Episode, Limits
 
 ADAPTER_FILES = adapters._FILES
@@ -27,25 +27,24 @@ ADAPTER_FILES = adapters._FILES
 
 def accepted_sources(stages: list[Stage]) -> dict[str, str]:
     """By lane, in a contest or a duel. One that copies golden questions is not accepted."""
-    leaky = {stage.lane for stage in stages if stage.name == plan.SCREEN and stage.error}
-    written = (stage for stage in stages if stage.name == plan.AUTHORING and stage.finished and not stage.error)
-    return {stage.lane: stage.result["source"] for stage in written if stage.lane not in leaky}
+    leaky = {stage.lane for stage in of_kind(stages, StageKind.SCREEN) if stage.error}
+    written = (stage for stage in of_kind(stages, StageKind.AUTHORING) if is_done(stage) and stage.lane not in leaky)
+    return {stage.lane: source for stage in written if (source := AuthoringResult.of(stage).source)}
 
 
 def trained_students(contest: Contest, stages: list[Stage]) -> dict[Student, list[Stage]]:
-    """Those that have finished training, each with its training stages in order."""
-    screened = [stage.lane for stage in stages if stage.name == plan.SCREEN and stage.finished and not stage.error]
-    training = {
-        student: [stage for name in PHASES for stage in stages if (stage.lane, stage.name) == (student.name, name)]
-        for student in plan.students(contest, screened)
-    }
-    return {student: own for student, own in training.items() if own and all(s.finished and not s.error for s in own)}
+    """The students that have finished training, each with its training stages in order."""
+    screened = [stage.lane for stage in of_kind(stages, StageKind.SCREEN) if is_done(stage)]
+    phases = of_kind(stages, StageKind.TRAINING)
+    training = {student: [s for s in phases if s.lane == student.name] for student in plan.students(contest, screened)}
+    return {student: own for student, own in training.items() if own and all(map(is_done, own))}
 
 
 def prompt_format(run_id: str) -> CallFormat:
     """That of a contest's students. A duel's solvers differ, so it gets the native one."""
-    if runs.stage(run_id, CONTEST, plan.PREFLIGHT).result.get("machine", {}).get("call_format") == "text":
-        return TextFormat(Contest.model_validate(runs.get(run_id).settings).decoding.describe_tools)
+    machine = PreflightResult.of(runs.stage(run_id, CONTEST, plan.PREFLIGHT)).machine
+    if machine and machine.call_format == "text":
+        return TextFormat(Contest._of(runs.get(run_id)).decoding.describe_tools)
     return NativeFormat()
 
 
@@ -63,7 +62,7 @@ def student_bundle(run_id: str, name: str) -> Bundle:
     run, stages = runs.get(run_id), runs.stages(run_id)
     if run.kind != "contest":
         raise TeachbackError(f"Run {run_id} is a {run.kind}, which trains no student.")
-    contest = Contest.model_validate(run.settings)
+    contest = Contest._of(run)
     trained = trained_students(contest, stages)
     if (student := next((student for student in trained if student.name == name), None)) is None:
         raise TeachbackError(
@@ -79,7 +78,7 @@ def student_bundle(run_id: str, name: str) -> Bundle:
         report=results,
         contest=contest,
         budget=contest.recipe.spent(train_settings(loads(run.project)).budget),
-        training=trained[student],
+        training={stage.name: TrainingResult.of(stage) for stage in trained[student]},
         rows=[row for row in results.leaderboard + results.references if row.student == name],
         baseline={row.golden: row.score for row in results.leaderboard if row.student == BASELINE},
         learning=next((row for row in results.learning if row.student == name), None),

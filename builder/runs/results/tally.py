@@ -13,9 +13,9 @@ from builder.home import home
 from builder.runs.contest import Contest
 from builder.runs.results.model import Contrast, Learning, Row
 from builder.runs.results.scores import Scores
+from builder.runs.stages import PlayResult, of_kind
 from builder.store import episodes, runs
 from builder.store.tables import Stage
-from students.training.methods import PHASES
 
 LARGE = 1000  # episodes of evaluation
 
@@ -54,7 +54,7 @@ def tally(run_id: str, contest: Contest, stages: list[Stage]) -> Tally:
 def keep_tally(run_id: str) -> None:
     """For the end of a contest, so that its first reader does not wait."""
     if _is_large(stages := runs.stages(run_id)):
-        tally(run_id, Contest.model_validate(runs.get(run_id).settings), stages)
+        tally(run_id, Contest._of(runs.get(run_id)), stages)
 
 
 def is_at_hand(run_id: str, stages: list[Stage]) -> bool:
@@ -75,11 +75,11 @@ def _why_unscored(stage: Stage) -> str:
 
 
 def _is_large(stages: list[Stage]) -> bool:
-    return sum(stage.total for stage in stages if stage.finished and stage.name not in PHASES) > LARGE
+    return sum(stage.total for stage in of_kind(stages, *PlayResult.kinds) if stage.finished) > LARGE
 
 
 def _fingerprint(stages: list[Stage]) -> str:
-    return digest(repr((_code(), [(s.lane, s.name, s.updated_at, s.error, s.result) for s in stages if s.finished])))
+    return digest(repr((_code(), [(s.lane, s.name, s.updated_at, s.error) for s in stages if s.finished])))
 
 
 def _path(run_id: str) -> Path:

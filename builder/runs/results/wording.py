@@ -2,18 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from statistics import fmean
 
+from blocks import spec
+from blocks.settings import with_train
+from blocks.tree import loads
 from builder.authoring.recordings import recording
 from builder.authoring.settings import EndpointAuthor, RecordedAuthor
+from builder.runs._failures import failed_episodes
 from builder.runs.benchmarks import writer_warnings
 from builder.runs.contest import Contest
-from builder.runs.plan import golden_stage
+from builder.runs.plan import WARM_START, golden_stage
 from builder.runs.results.model import Contrast, Learning
 from builder.runs.results.scores import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR
+from builder.runs.stages import StageKind, TrainabilityResult, is_done, of_kind
 from builder.store import overview, runs
-from builder.store.tables import Run
+from builder.store.tables import Run, Stage
+from students.training.methods import automatic
 
+_MOST_NAMED = 6
 _FAIR_SPREAD = 1.02  # of the most tokens that a student trained on, over the fewest
 
 
@@ -25,7 +33,11 @@ def conclusion(arms: Sequence[Contrast], comparisons: Sequence[Contrast], over_p
     if better := [name for name in better if name not in both]:
         claims.append(f"training on {_listed(better)} beat the baseline")
     claims += [f"training on {_listed(worse)} did worse than the baseline"] if worse else []
-    sentence = " and ".join(claims) or "no author's training clearly beat the baseline"
+    withheld = [arm.first for arm in arms if arm.withheld]
+    others = "no other author's" if withheld else "no author's"
+    claims = claims or [f"{others} training clearly beat the baseline"] * (len(withheld) < max(1, len(arms)))
+    unjudged = [f"failed episodes leave no verdict on {_listed(withheld)}"] if withheld else []
+    sentence = "; ".join(unjudged + [" and ".join(claims)] * bool(claims))
     wins = [
         (c.first, c.second, c.about) if c.verdict == "better" else (c.second, c.first, c.about)
         for c in comparisons
@@ -34,8 +46,12 @@ def conclusion(arms: Sequence[Contrast], comparisons: Sequence[Contrast], over_p
     ranked = [
         f"{a} teaches better than {b}" if about == "authors" else f"{a}'s students beat {b}'s" for a, b, about in wins
     ]
-    if comparisons:
-        sentence += f"; {_listed(ranked)}" if ranked else "; this run cannot tell the authors' students apart"
+    if ranked:
+        sentence += f"; {_listed(ranked)}"
+    if open_pairs := [f"{c.first} against {c.second}" for c in comparisons if c.withheld]:
+        sentence += f"; failed episodes leave no verdict on {_listed(open_pairs)}"
+    elif comparisons and not ranked:
+        sentence += "; this run cannot tell the authors' students apart"
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
@@ -44,7 +60,9 @@ def _phases(learning: Sequence[Learning]) -> str | None:
     if not learning:
         return None
     if not (rewarded := learning[0].reward_phase):
-        return "All of the gain is the warm start's, so it measures each author's solve() and not its reward."
+        names = list(learning[0].after)
+        phase = "the warm start's" if names == [WARM_START] else f"from {_listed(names)}"
+        return f"All of the gain is {phase}, so it measures each author's solve() and not its reward."
     if not (added := [row.over_warm_start for row in learning if row.over_warm_start]):
         return f"All of the gain is from {rewarded}, so it measures each author's reward."
     later = fmean(comparison.gain for comparison in added)
@@ -53,6 +71,22 @@ def _phases(learning: Sequence[Learning]) -> str | None:
         f"On their own environments, the warm start moved the students' reward by {100 * first:+.0f} points and "
         f"{rewarded} by {100 * later:+.0f} more. That further gain is clear for {clear} of {len(added)}."
     )
+
+
+def _failed(run: Run, failed: Sequence[Stage]) -> Iterator[str]:
+    """What a resume would try again, in a run of any kind."""
+    lost = [f"{n:,} of {stage.lane}'s episodes in “{stage.name}”" for stage in failed if (n := failed_episodes(stage))]
+    lost = [f"{stage.lane}'s {stage.name}" for stage in failed if stage.error] + lost
+    if lost:
+        listed = _listed([*lost[:_MOST_NAMED], f"{len(lost) - _MOST_NAMED} more"] if len(lost) > _MOST_NAMED else lost)
+        yield f"These failed, and count for no one: {listed}. To try them again: teachback runs resume {run.id}"
+
+
+def _late_for_the_method(stages: list[Stage], asked: str, chosen: str | None) -> Iterator[str]:
+    probes = [stage for stage in of_kind(stages, StageKind.TRAINABILITY) if is_done(stage)]
+    unready = [stage.lane for stage in probes if not TrainabilityResult.of(stage).ready_for_grpo]
+    if asked == "auto" and chosen == automatic(True).name and unready:
+        yield f"{_listed(unready)} came after the method was chosen, and would have called for a warm start."
 
 
 def _budgets(learning: Sequence[Learning]) -> Iterator[str]:
@@ -101,7 +135,7 @@ def notes(run: Run, contest: Contest) -> Iterator[str]:
 
 def times_scored(project_key: str, golden: str) -> str | None:
     """Editing a spec after seeing its scores leaks the benchmark too, so the count is kept in view."""
-    specs = runs.scored_specs(project_key, golden_stage(golden))
+    specs = list(map(_without_training, runs._scored_projects(project_key, golden_stage(golden))))
     if not specs:
         return None
     sentence = f"This project has been scored on {golden} {'once' if len(specs) == 1 else f'{len(specs)} times'}"
@@ -111,6 +145,12 @@ def times_scored(project_key: str, golden: str) -> str | None:
         f"{sentence}, with {len(set(specs))} different specs. Editing a spec after seeing its scores leaks the "
         "benchmark."
     )
+
+
+@lru_cache(64)
+def _without_training(project: str) -> str:
+    """The spec of a project file, with its student, method and budget the same as in any other."""
+    return spec.render(with_train(loads(project), student="any", method="auto", budget=1))
 
 
 def _other_versions(run: Run, contest: Contest) -> Iterator[str]:

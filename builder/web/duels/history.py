@@ -1,6 +1,7 @@
 """How an environment came to be: each prompt, its reply, and what was found in it."""
 
 from builder.runs.duels.record import Record
+from builder.runs.stages import AuthoringResult
 from builder.store import runs
 from builder.store.tables import Attempt
 from builder.web.parts import CHECK_TONES, box, folded, notice, panel, verbatim
@@ -12,10 +13,9 @@ Steps = list[tuple[str, Attempt]]
 
 
 def read_steps(record: Record, lane: str) -> Steps:
-    from builder.authoring.duels.dialogue import step_lane  # openai is slow to import
+    from builder.authoring.dialogue import step_lane  # openai is slow to import
 
-    stage = record.authoring(lane)
-    steps: list[str] = stage.result.get("steps", []) if stage else []
+    steps = AuthoringResult.of(record.authoring(lane)).steps
     stored = {step: iter(runs.attempts(record.run.id, step_lane(lane, step))) for step in set(steps)}
     return [(step, attempt) for step in steps if (attempt := next(stored[step], None))]
 
@@ -40,10 +40,10 @@ def draw_history(title: str, record: Record, lane: str, steps: Steps) -> None:
                         if words:
                             with folded(label):
                                 verbatim(words, label)
-        if stage and "source" in stage.result:
-            _findings([] if steps else stage.result["findings"])
+        if (written := AuthoringResult.of(stage)).source:
+            _findings([] if steps else [finding.model_dump() for finding in written.findings])
             with folded("The accepted module"):
-                verbatim(stage.result["source"], "The accepted module")
+                verbatim(written.source, "The accepted module")
 
 
 def _findings(findings: list[dict[str, str]]) -> None:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+from builder.runs._failures import failed_episodes, failed_stages
 from builder.runs.duels.plan import PLAY, READY_MADE, REPLAY
 from builder.runs.duels.settings import KIND
-from builder.runs.plan import PREFLIGHT
 from builder.runs.progress import duration
+from builder.runs.stages import PREFLIGHT, AuthoringResult
 from builder.store.tables import Stage
 from builder.web.duels.shell import State
 from builder.web.live import Region
@@ -55,9 +56,11 @@ def _author(name: str, stages: list[Stage | None], state: State, word: str) -> S
     ended = [stage for stage in begun if stage.finished]
     good, share = sum(not stage.error for stage in ended), len(ended) / len(stages)
     detail = f"{good} of {len(stages)} {word}"
+    if failed := len(failed_stages(ended)):
+        return Step(name, "failed", f"{detail}, {failed} failed", share)
     if share == 1:
         return Step(name, "done" if good or word == "revised" else "failed", detail, 1)
-    if {stage.result.get("lane") for stage in begun} & {attempt.lane for attempt in state.awaited}:
+    if {AuthoringResult.of(stage).lane for stage in begun} & {attempt.lane for attempt in state.awaited}:
         return Step(name, "awaiting", "needs your reply", share)
     return Step(name, _activity(state), detail, share) if begun else Step(name, "pending")
 
@@ -71,6 +74,8 @@ def _stage(label: str, state: State, lane: str, name: str) -> Step:
     if stage is None or not stage.started_at:
         return Step(label, "pending", "not needed" if state.status == "done" else "")
     counted = f"{stage.done:,} of {stage.total:,}" if name != PREFLIGHT else ""
+    if failed := failed_episodes(stage):
+        return Step(label, "failed", f"{stage.total - failed:,} of {stage.total:,}, {failed:,} failed", 1)
     if stage.finished:
         return Step(label, "failed" if stage.error else "done", counted, 1)
     left = f" · {duration(stage.seconds_left)} left" if stage.seconds_left and state.status == "running" else ""

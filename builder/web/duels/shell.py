@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from nicegui import ui
 
 from builder.runs import lifecycle
+from builder.runs._failures import failed_stages
 from builder.runs.duels.record import Record
 from builder.store import runs
 from builder.store.tables import Attempt
@@ -24,6 +25,7 @@ class State:
     status: str
     record: Record
     awaited: list[Attempt]
+    failed: bool = False  # whether it is done but for failures, which a resume would try again
 
     @property
     def finished(self) -> tuple[object, ...]:
@@ -33,7 +35,9 @@ class State:
 
 def read_state(run_id: str) -> State:
     status = status_of(runs.get(run_id))  # before the stages, so that a finished duel has them all
-    return State(status, Record(run_id), lifecycle.awaited_replies(run_id))
+    record = Record(run_id)
+    failed = status == "done" and bool(failed_stages(list(record.stages.values())))
+    return State(status, record, lifecycle.awaited_replies(run_id), failed)
 
 
 def environment_url(run_id: str, name: str, seed: int | None = None) -> str:
@@ -55,7 +59,13 @@ def header(first: State, tab: str) -> Callable[[State], None]:
 
     def show(state: State) -> None:
         record = state.record
-        masthead.show(record.run, state.status, awaits_reply=bool(state.awaited), spends=bool(record.duel.endpoints()))
+        masthead.show(
+            record.run,
+            state.status,
+            awaits_reply=bool(state.awaited),
+            spends=bool(record.duel.endpoints()),
+            failures=state.failed,
+        )
 
     show(first)
     return show

@@ -1,13 +1,12 @@
 """One environment of a run: how its author came to it, what was found in it, and a playground."""
 
-from typing import Any
-
 from nicegui import ui
 from nicegui.run import io_bound
 
 from blocks.errors import TeachbackError
 from builder.runs import plan
 from builder.runs.results.takeaways import accepted_sources, trained_students
+from builder.runs.stages import AuthoringResult, TrainabilityResult
 from builder.store import runs
 from builder.store.tables import Attempt
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
@@ -31,35 +30,35 @@ async def author_page(run_id: str, lane: str = "") -> None:
         replies.show({key: value for key, value in (await io_bound(read_awaited, state)).items() if key[0] == lane})
         attempts.show({attempt.number: attempt for attempt in reversed(stored)})
         authoring, probe = (state.stage(lane, name) for name in (plan.AUTHORING, plan.TRAINABILITY))
-        accepted = authoring.result if authoring else {}
+        accepted = AuthoringResult.of(authoring)
         failure.show(authoring.error if authoring else None)
-        control.show({} if entry.author else accepted)
+        control.show(None if entry.author else accepted)
         students = [s.name for s in trained_students(state.contest, state.stages) if s.environment == lane]
         exports.show(students if lane in accepted_sources(state.stages) else None)
         leaks.show(leak_lines(state, lane))
         modules = [(attempt.source, attempt_name(attempt)) for attempt in stored if attempt.source]
-        source, name = modules[-1] if modules else (accepted.get("source"), CONTROL)
-        trainability.show((probe.result, source, name) if probe and probe.finished else None)
+        source, name = modules[-1] if modules else (accepted.source, CONTROL)
+        trainability.show((TrainabilityResult.of(probe), source, name) if probe and probe.finished else None)
         if source and not playground.source:
             await playground.open(source, name)
 
-    def draw_control(result: dict[str, Any]) -> None:
-        if result.get("source"):
+    def draw_control(result: AuthoringResult | None) -> None:
+        if result and result.source:
             with panel(CONTROL, "This environment is Teachback's own, so it has no prompt."):
-                draw_module(result["source"], result["findings"], CONTROL, playground)
+                draw_module(result.source, result.findings, CONTROL, playground)
 
-    def draw_trainability(measured: tuple[dict[str, Any], str | None, str] | None) -> None:
+    def draw_trainability(measured: tuple[TrainabilityResult, str | None, str] | None) -> None:
         if measured:
             result, source, name = measured
             with panel("Trainability", "The untrained student, sampling on this environment."):
                 facts(
                     {
-                        "Mean reward": f"{result['reward']:.2f}",
-                        "Groups with no spread": f"{result['flat_groups']:.0%}",
-                        "Hint lift": f"{result['hint_lift']:+.2f}",
+                        "Mean reward": f"{result.reward:.2f}",
+                        "Groups with no spread": f"{result.flat_groups:.0%}",
+                        "Hint lift": f"{result.hint_lift:+.2f}",
                     }
                 )
-                draw_findings(result["findings"], source, name, playground)
+                draw_findings(result.findings, source, name, playground)
 
     with styled_frame("Author"):
         first = await io_bound(read_state, run_id)

@@ -1,6 +1,6 @@
 """An author's attempt: its prompt, its reply, the module in it, and what inspection found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -27,7 +27,7 @@ from builder.web.widgets import Tone, badge, button, text
 from students.environments.inspection.findings import Finding
 from students.types import Episode
 
-Findings = list[dict[str, Any]]
+Findings = Sequence[Finding | dict[str, Any]]
 
 
 def attempt_name(attempt: Attempt) -> str:

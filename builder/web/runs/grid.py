@@ -7,6 +7,7 @@ from nicegui.events import GenericEventArguments
 
 from builder.runs import plan
 from builder.runs.contest import BASELINE
+from builder.runs.stages import PlayResult
 from builder.store import episodes
 from builder.store.tables import Stage
 from builder.web.runs import markup
@@ -47,7 +48,7 @@ def read_scores(state: State, golden: str) -> Grid:
             scores.setdefault(key, {})[stage.lane] = score
     return Grid(
         [stage.lane for stage in stages],
-        [stage.lane for stage in stages if stage.result.get("reference") == "scripted"],
+        [stage.lane for stage in stages if PlayResult.of(stage).reference == "scripted"],
         [Question(key, "", scores[key], {}) for key in sorted(scores, key=lambda key: (len(key), key))],
     )
 

@@ -24,6 +24,7 @@ def header(first: State, current: str) -> Callable[[State], None]:
             state.status,
             awaits_reply=bool(state.awaited),
             spends=bool(state.contest.endpoints()),
+            failures=state.failed,
             time_left=duration(left) if left else "",
         )
 

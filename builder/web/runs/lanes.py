@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from nicegui import ui
 
 from builder.runs import plan
+from builder.runs._failures import failed_episodes
 from builder.runs.contest import BASELINE, CONTEST, SHUFFLED, Contest
 from builder.runs.progress import duration, seconds_left
+from builder.runs.stages import Result
 from builder.store.tables import Stage
 from builder.web.live import Region
 from builder.web.parts import box, hint, labelled, notice
@@ -82,9 +84,11 @@ def _label(stage: Stage, lane: Lane) -> str:
 def _step(stage: Stage, lane: Lane, state: State) -> Step:
     label = _label(stage, lane)
     if stage.error:
-        return Step(label, "failed", "failed", 1)
+        return Step(label, "failed", "failed" if Result.of(stage).retry else "refused", 1)
+    if failed := failed_episodes(stage):
+        return Step(label, "failed", f"{failed:,} of {stage.total:,} failed", 1)
     if stage.finished:
-        return Step(label, "done", "reused" if "reused_from" in stage.result else "", 1)
+        return Step(label, "done", "reused" if Result.of(stage).reused_from else "", 1)
     if stage.name == plan.AUTHORING and any(attempt.lane == stage.lane for attempt in state.awaited):
         return Step(label, "awaiting", "needs your reply")
     if not stage.started_at:

@@ -5,17 +5,15 @@ from collections.abc import Mapping
 from nicegui import ui
 from nicegui.run import io_bound
 
-from blocks.files import validate
 from builder.runs import lifecycle
-from builder.store import runs
 from builder.store.tables import Run
 from builder.web.frame import reporting_errors
 from builder.web.live import Region
-from builder.web.parts import box, dialog, labelled, notice
+from builder.web.parts import box, labelled, notice
 from builder.web.runs import steering
+from builder.web.runs._resuming import ask_and_resume, correctable
 from builder.web.runs.downloads import Download
 from builder.web.runs.state import _address_of, status_badge
-from builder.web.setup.fields import number
 from builder.web.widgets import ago, button, text
 from students.policies.spending import Cap
 
@@ -39,7 +37,7 @@ class Masthead:
                         self._status = Region(status_badge).props("role=status")
                     self._summary = text("p", "")
                 with box("cluster"):
-                    self._actions: Region[tuple[str, bool]] = Region(lambda now: _actions(run.id, noun, *now))
+                    self._actions: Region[tuple[str, bool, bool]] = Region(lambda now: _actions(run.id, noun, *now))
                     self._actions.classes("cluster")
                     with button("Download", icon_name="file_download"), ui.menu():
                         for form, download in downloads.items():
@@ -49,7 +47,9 @@ class Masthead:
                     ui.link(label, address).props("aria-current=page" if address == current else "")
         self._trouble: Region[tuple[str, str | None]] = Region(lambda now: _trouble(*now))
 
-    def show(self, run: Run, status: str, *, awaits_reply: bool, spends: bool, time_left: str = "") -> None:
+    def show(
+        self, run: Run, status: str, *, awaits_reply: bool, spends: bool, time_left: str = "", failures: bool = False
+    ) -> None:
         parts = [f"{self._noun.capitalize()} {run.id}", f"started {ago(run.created_at)}"]
         if time_left:
             parts.append(f"about {time_left} left")
@@ -57,7 +57,7 @@ class Masthead:
             parts.append(f"{run.tokens:,} endpoint tokens, costing {run.cost:.4f}")
         self._summary.text = " · ".join(parts)
         self._status.show(status)
-        self._actions.show((status, awaits_reply))
+        self._actions.show((status, awaits_reply, failures))
         self._trouble.show((status, run.error))
 
 
@@ -68,16 +68,16 @@ def _trouble(status: str, error: str | None) -> None:
         notice(ADVICE[status])
 
 
-def _actions(run_id: str, noun: str, status: str, awaits_reply: bool) -> None:
+def _actions(run_id: str, noun: str, status: str, awaits_reply: bool, failures: bool) -> None:
     async def cancel() -> None:
         with page, reporting_errors():
             await io_bound(lifecycle.cancel, run_id)
 
     async def resume() -> None:
         with page, reporting_errors():
-            cap = Cap.model_validate((await io_bound(runs.get, run_id)).settings["cap"])
-            if status == "failed" and cap != Cap():
-                _ask_for_cap(run_id, cap)
+            now = await io_bound(correctable, run_id)
+            if now.moved or (status in ("failed", "done") and (now.cap != Cap() or now.addresses)):
+                ask_and_resume(run_id, now)
             else:
                 await io_bound(steering.resume, run_id)
 
@@ -86,19 +86,5 @@ def _actions(run_id: str, noun: str, status: str, awaits_reply: bool) -> None:
         button(f"Cancel {noun}", cancel, icon_name="stop")
     if status in steering.STOPPED and not (status == "waiting" and awaits_reply):
         button("Resume", resume, icon_name="play_arrow", primary=True)
-
-
-def _ask_for_cap(run_id: str, cap: Cap) -> None:
-    async def resume() -> None:
-        with reporting_errors():
-            new = validate(Cap, {"cost": cost.value, "tokens": tokens.value}, "Check the caps")
-            await io_bound(lifecycle.change_cap, run_id, cost=new.cost, tokens=new.tokens)
-            await io_bound(steering.resume, run_id)
-            question.close()
-
-    with dialog("Resume the run") as question:
-        text("p", "If it stopped at a cap, raise that cap. What it has already spent counts.").classes("muted")
-        cost, tokens = number("Cost cap", cap.cost), number("Token cap", cap.tokens)
-        with box("cluster end"):
-            button("Not now", question.close)
-            button("Resume", resume, primary=True)
+    elif status == "done" and failures:
+        button("Retry what failed", resume, icon_name="replay", primary=True)

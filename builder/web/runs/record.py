@@ -1,17 +1,18 @@
 """What was checked before a run, and how it was set up."""
 
 from collections.abc import Callable
-from typing import Any
 
 from blocks.settings import train_settings
 from blocks.tree import loads
 from builder.runs import plan
 from builder.runs.contest import CONTEST
+from builder.runs.stages import MethodResult, PreflightResult, ScreenResult
 from builder.web.live import Region
 from builder.web.parts import CHECK_TONES, box, count, facts, folded, hint, panel, verbatim
 from builder.web.runs.state import State
 from builder.web.setup.sections import METHODS
 from builder.web.widgets import badge, text
+from students.training import methods
 
 Line = tuple[str, str, str]  # a status, what was checked, and what was found
 
@@ -29,11 +30,10 @@ def record(first: State) -> Callable[[State], None]:
                 facts(first.run.versions | {"spec": first.run.spec_hash})
 
     def show(state: State) -> None:
-        def result(name: str) -> dict[str, Any]:
-            return stage.result if (stage := state.stage(CONTEST, name)) else {}
-
-        contest, run, preflight = state.contest, state.run, result(plan.PREFLIGHT)
-        lines = [(check["status"], check["name"], check["message"]) for check in preflight.get("checks", [])]
+        contest, run, preflight = state.contest, state.run, PreflightResult.of(state.stage(CONTEST, plan.PREFLIGHT))
+        method = MethodResult.of(state.stage(CONTEST, plan.METHOD)).method or train.method
+        tuned = methods.METHODS[method].settings(contest.recipe) if method in methods.METHODS else {}
+        lines: list[Line] = [(check.status, check.name, check.message) for check in preflight.checks]
         for lane in (CONTEST, *(entry.name for entry in plan.entries(contest))):
             lines += leak_lines(state, lane)
         checks.show(lines)
@@ -41,11 +41,12 @@ def record(first: State) -> Callable[[State], None]:
         settings.show(
             {
                 "Student": train.student,
-                "Method": METHODS[result(plan.METHOD).get("method", train.method)],
+                "Method": METHODS[method],
+                "Its settings": ", ".join(f"{name} = {value}" for name, value in tuned.items()) or "Not known yet",
                 "Budget": f"{contest.recipe.spent(train.budget):,} tokens for each student",
                 "Repeats": f"{count(contest.environments, 'environment')} per author, "
                 + count(len(contest.seeds), "training seed"),
-                "Call format": preflight.get("machine", {}).get("call_format", "Not known yet"),
+                "Call format": preflight.machine.call_format if preflight.machine else "Not known yet",
                 "Endpoint tokens": f"{run.tokens:,}" + ("" if cap.tokens is None else f" of at most {cap.tokens:,}"),
                 "Cost": f"{run.cost:.4f}" + ("" if cap.cost is None else f" of at most {cap.cost:g}"),
             }
@@ -58,7 +59,7 @@ def leak_lines(state: State, lane: str) -> list[Line]:
     stage, name = state.stage(lane, plan.SCREEN), f"leak screen of {'the spec' if lane == CONTEST else lane}"
     if stage is None or not stage.finished:
         return []
-    hits = [("error", name, finding["message"]) for finding in stage.result.get("findings", [])]
+    hits = [("error", name, finding.message) for finding in ScreenResult.of(stage).findings]
     return hits or [("ok", name, "No golden question found.")]
 
 

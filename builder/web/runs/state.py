@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 from blocks.errors import TeachbackError
 from builder.runs import lifecycle
+from builder.runs._failures import failed_stages
 from builder.runs.contest import Contest
 from builder.runs.plan import AUTHORING
 from builder.store import runs
@@ -30,11 +31,12 @@ class State:
     status: str  # a key of STATUSES
     stages: list[Stage]
     awaited: list[Attempt]
+    failed: bool = False  # whether it is done but for failures, which a resume would try again
 
     @property
     def finished(self) -> tuple[object, ...]:
         """Changes whenever the results may have."""
-        return self.status, [(stage.lane, stage.name) for stage in self.stages if stage.finished]
+        return self.status, [stage.updated_at for stage in self.stages if stage.finished]
 
     def stage(self, lane: str, name: str) -> Stage | None:
         return next((stage for stage in self.stages if (stage.lane, stage.name) == (lane, name)), None)
@@ -48,7 +50,7 @@ def read_state(run_id: str) -> State:
     stages = runs.stages(run_id)
     authoring = any(stage.name == AUTHORING and not stage.finished for stage in stages)
     awaited = lifecycle.awaited_replies(run_id) if authoring else []
-    return State(run, Contest.model_validate(run.settings), status, stages, awaited)
+    return State(run, Contest._of(run), status, stages, awaited, status == "done" and bool(failed_stages(stages)))
 
 
 def status_of(run: Run) -> str:

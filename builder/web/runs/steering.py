@@ -6,6 +6,7 @@ import threading
 from nicegui.run import io_bound
 
 from builder.runs import lifecycle
+from builder.runs.session import has_work
 from builder.store import runs
 from builder.store.tables import Attempt
 
@@ -16,10 +17,13 @@ _launching = threading.Lock()
 
 
 def resume(run_id: str, when: tuple[str, ...] = STOPPED) -> str:
-    """Launch a worker if the run's status is one of `when`. Returns the status that it found."""
+    """Launch a worker if the run's status is one of `when`, or by default if it is done but for failures.
+
+    Returns the status that it found.
+    """
     with _launching:
-        status = lifecycle.status(runs.get(run_id))
-        if status in when:
+        status = lifecycle.status(run := runs.get(run_id))
+        if status in when or (when == STOPPED and status == "done" and has_work(run)):
             lifecycle.launch(run_id)
     return status
 

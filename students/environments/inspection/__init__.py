@@ -1,14 +1,14 @@
 """Finding a bad environment before any training is paid for. Each check is a function named for its rule."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
+from functools import partial
 
-from students.environments.contract import load
 from students.environments.inspection import basics, degenerate, hacks, mutation, with_models
-from students.environments.inspection.bench import Bench, Crashed
-from students.environments.inspection.findings import Finding, errors
-from students.types import EnvironmentFault, Limits, Policy
-
-Check = Callable[[Bench], Iterator[Finding]]
+from students.environments.inspection._driver import Check as Check
+from students.environments.inspection._driver import Rule, drive, rules
+from students.environments.inspection.bench import Bench
+from students.environments.inspection.findings import Finding
+from students.types import Limits, Policy
 
 CHECKS: tuple[Check, ...] = (
     basics.odd_calls,
@@ -47,28 +47,14 @@ def inspect(
 
     An error of a check in `override` is still reported, but does not keep later checks from running.
     """
+    listed = rules(basics.deterministic, basics.solvable, foundation=True)
+    if tools is not None:
+        listed.append(Rule("faithful", partial(basics.faithful, promised=tools), needs="nothing"))
+    listed += rules(*CHECKS)
+    if cheat:
+        listed.append(Rule("model_cheats", partial(_cheated_by, cheat), needs="all"))
+    return drive(source, lambda module: (Bench(module, limits or Limits()), listed), override)
 
-    def standing() -> list[Finding]:
-        return [finding for finding in errors(findings) if finding.check not in override]
 
-    try:
-        bench = Bench(load(source), limits or Limits())
-    except EnvironmentFault as fault:
-        return [Finding(check="loads", severity="error", message=str(fault))]
-    findings: list[Finding] = []
-    try:
-        findings += basics.deterministic(bench)
-        findings += basics.solvable(bench)
-        sound_references = not standing()  # the other checks reason from them
-        if tools is not None:
-            findings += basics.faithful(bench, tools)
-        for check in CHECKS if sound_references else ():
-            findings += check(bench)
-    except Crashed as crashed:
-        findings.append(basics.crash(crashed.episode))
-        if not standing():
-            message = "Inspection stopped at that crash, so its later checks could not run."
-            findings.append(Finding(check=findings[-1].check, severity="warning", message=message))
-    if cheat and not standing():
-        findings += with_models.model_cheats(bench.module, cheat, bench.limits)
-    return sorted(findings, key=lambda finding: finding.severity != "error")
+def _cheated_by(cheat: Policy, bench: Bench) -> Iterator[Finding]:
+    yield from with_models.model_cheats(bench.module, cheat, bench.limits)

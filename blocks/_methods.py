@@ -1,0 +1,25 @@
+"""The training methods that a Train block can name.
+
+Project format 1 defines four. `students.training.methods` hands over any others, since this package cannot import it.
+"""
+
+from typing import NamedTuple
+
+
+class Wording(NamedTuple):
+    label: str  # in menus
+    sentence: str  # in the spec
+
+
+WORDINGS = {
+    "auto": Wording(
+        "Automatic",
+        "It learns from the reward with GRPO, after first imitating the reference solution if it needs that to get "
+        "started.",
+    ),
+    "warm_start_grpo": Wording(
+        "Warm start, then GRPO", "It first imitates the reference solution, then learns from the reward with GRPO."
+    ),
+    "warm_start": Wording("Warm start only", "It learns by imitating the reference solution."),
+    "grpo": Wording("GRPO only", "It learns from the reward alone, with GRPO."),
+}

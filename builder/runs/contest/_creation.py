@@ -1,0 +1,61 @@
+"""Storing a new contest."""
+
+from blocks import spec
+from blocks.errors import TeachbackError
+from blocks.files import digest, read_text, validate
+from blocks.settings import train_settings, with_train
+from blocks.templates import open_project
+from blocks.tree import Project, dumps
+from builder.authoring.recordings import recording
+from builder.authoring.settings import FileAuthor, RecordedAuthor
+from builder.runs._status import new_id, package_versions, require_executor
+from builder.runs.benchmarks import open_golden
+from builder.runs.contest import Contest, ExecutorName
+from builder.runs.controls import positive_control
+from builder.store import runs
+from builder.store.tables import Run
+from students.training.methods import METHODS
+
+
+def create(
+    contest: Contest,
+    project: Project | None = None,
+    project_key: str | None = None,
+    executor: ExecutorName | None = None,
+) -> Run:
+    """Check what can be checked at once, and store the run. A `project` or `executor` replaces the contest's."""
+    contest = validate(Contest, dict(contest) | {"executor": executor}, "The contest") if executor else contest
+    require_executor(contest.executor)
+    project, text = _project_and_spec(contest, project or open_project(contest.project))
+    method = METHODS.get(train_settings(project).method)
+    if method and not method.reads_reward and contest.controls.shuffled_rewards:
+        readers = ", ".join(name for name, other in METHODS.items() if other.reads_reward)
+        raise TeachbackError(f"Shuffled rewards need a method that reads the reward ({readers}), unlike {method.name}.")
+    if contest.controls.positive:
+        positive_control(project)
+    for endpoint in contest.endpoints():
+        endpoint._refuse_key_in_address()
+    for author in contest.authors:
+        if isinstance(author, RecordedAuthor):
+            recording(author.recording)
+        for path in author.paths if isinstance(author, FileAuthor) else ():
+            read_text(path)
+    versions = package_versions() | {golden.name: open_golden(golden)[0].version for golden in contest.golden}
+    return runs.put(
+        Run(
+            id=new_id(),
+            name=contest.name or project.name,
+            settings=contest.model_dump(mode="json"),
+            project=dumps(project),
+            project_key=project_key or contest.project,
+            spec=text,
+            spec_hash=digest(text),
+            versions=versions,
+        )
+    )
+
+
+def _project_and_spec(contest: Contest, project: Project) -> tuple[Project, str]:
+    """The project as it will be trained, and the spec that its authors read."""
+    trained = with_train(project, student=contest.student, method=contest.method, budget=contest.budget)
+    return trained, spec.render(project if contest.keep_spec else trained)

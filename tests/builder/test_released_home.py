@@ -1,0 +1,68 @@
+"""A whole home folder as release c11443e wrote it, with database 0002: it opens, exports and resumes."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from builder.runs import lifecycle
+from builder.runs.duels.report import report as duel_report
+from builder.runs.formats import FORMATS, to_text
+from builder.runs.results.report import report
+from builder.runs.results.takeaways import student_bundle
+from builder.runs.stages import result_of
+from builder.store import runs
+from tests.support.contests import execute_inline
+from tests.support.duels import ladder, models
+from tests.support.endpoint import says
+from tests.support.modules import LOCKERS
+
+RELEASED = Path(__file__).parents[1] / "fixtures" / "c11443e"
+
+
+@pytest.fixture
+def stored(home, tmp_path, monkeypatch, tiny_llama):
+    """The ids of its runs, by name. Its student is the folder `student`, in the working directory."""
+    shutil.copytree(RELEASED / "home", home)
+    with closing(sqlite3.connect(home / "teachback.db")) as connection:
+        connection.executescript((RELEASED / "database.sql").read_text())
+    shutil.copytree(tiny_llama, tmp_path / "student")
+    monkeypatch.chdir(tmp_path)
+    return {run.name: run.id for run in runs.every()}
+
+
+def test_every_stage_reads_as_a_typed_result_with_the_same_keys_and_values(stored):
+    stages = [stage for run_id in stored.values() for stage in runs.stages(run_id)]
+    assert len({type(result_of(stage)) for stage in stages}) == 7
+    for stage in stages:
+        again = result_of(stage)._as_stored()
+        if "machine" in again:
+            assert again["machine"].pop("slow_path") is None
+        assert again == stage.result
+
+
+def test_its_scores_are_what_that_release_reported(stored):
+    then = json.loads((RELEASED / "scores.json").read_text())
+    results = report(stored["Contest"])
+    assert {row.student: row.score for row in results.leaderboard + results.references} == then["Contest"]
+    assert {model.model: model.solve for model in duel_report(stored["Duel"]).models} == then["Duel"]
+    assert "adapter_model.safetensors" in student_bundle(stored["Contest"], "filed").files
+    for run in runs.every():
+        assert all(to_text(run.id, form) or run.name == "Capped" for form in FORMATS[run.kind])
+
+
+def test_its_outages_are_tried_again(stored, endpoint):
+    duellists = models(ladder)
+    endpoint.respond = lambda r: (
+        duellists(r) if r["model"][0] == "m" else says(LOCKERS if r["model"] == "late" else "w1")
+    )
+    for name, endpoints in (("Contest", ("late", "flaky")), ("Duel", ("model-1", "model-2"))):
+        lifecycle.change_addresses(stored[name], dict.fromkeys(endpoints, endpoint.url))
+        execute_inline(stored[name])
+    results = report(stored["Contest"])
+    assert {row.student for row in results.leaderboard} == {"baseline", "filed", "late"}
+    assert ([row.failed for row in results.references if row.kind == "hosted"], results.retry) == ([0], False)
+    assert [one.state for one in duel_report(stored["Duel"]).environments] == ["revised", "revised"]
