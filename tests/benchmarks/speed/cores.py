@@ -16,16 +16,21 @@ os.environ |= {"THP_MEM_ALLOC_ENABLE": "1", "TOKENIZERS_PARALLELISM": "false"}
 
 
 def on_all_cores(target, *arguments):
-    return _run(1, target, arguments)
+    return _run(1, target, [arguments])
 
 
 def on_each_core(target, *arguments):
-    return _run(COUNT, target, arguments)
+    return _run(COUNT, target, [arguments] * COUNT)
 
 
-def _run(count, target, arguments):
+def side_by_side(target, *jobs):
+    """Each job is a tuple of arguments, and they share the cores."""
+    return _run(min(COUNT, len(jobs)), target, jobs)
+
+
+def _run(count, target, jobs):
     with ProcessPoolExecutor(count, get_context("spawn")) as pool:
-        futures = [pool.submit(_call, cores() // count, target, arguments) for _ in range(count)]
+        futures = [pool.submit(_call, cores() // count, target, arguments) for arguments in jobs]
         return [future.result() for future in futures]
 
 

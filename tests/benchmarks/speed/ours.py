@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from builder.runs.demo import demo_contest
+from builder.runs.demo import QUICK
 from students.lean.stack import Stack
 from students.policies.local import LocalPolicy
 from students.training.adapters import with_adapter
@@ -15,7 +15,7 @@ from students.training.warm_start import warm_start
 from tests.benchmarks.speed import workload
 from tests.benchmarks.speed.workload import ADAPTER, LIMITS, RECIPE, Timing, module, student
 
-LOSSY = RECIPE.model_copy(update={"backward_share": demo_contest().recipe.backward_share})  # on the same episodes
+LOSSY = RECIPE.model_copy(update={"backward_share": QUICK.backward_share})  # on the same episodes
 
 
 def prepare():

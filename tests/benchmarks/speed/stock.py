@@ -77,23 +77,30 @@ def training(checkpointing):
         def on_step_end(self, *arguments, **options):
             moments.append(time.perf_counter())
 
-    rows = [{"input_ids": ids, "completion_mask": mask} for ids, mask in map(flatten, workload.tapes(weights))]
+    sft(weights, workload.tapes(weights), [Clock()], **({} if checkpointing else {"activation_checkpointing": False}))
+    return workload.after_the_first(moments)
+
+
+def sft(weights, tapes, callbacks=None, **settings):
+    """Trains one tape a step, and gives the trainer."""
+    rows = [{"input_ids": ids, "completion_mask": mask} for ids, mask in map(flatten, tapes)]
     with tempfile.TemporaryDirectory() as scratch:
-        SFTTrainer(
+        trainer = SFTTrainer(
             model=weights.model,
             processing_class=weights.dialect.tokenizer,
             train_dataset=Dataset.from_list(rows),
             peft_config=LoraConfig(r=RECIPE.rank, lora_alpha=2 * RECIPE.rank, target_modules="all-linear"),
-            callbacks=[Clock()],
+            callbacks=callbacks,
             args=SFTConfig(
-                **_arguments(scratch) | ({} if checkpointing else {"activation_checkpointing": False}),
+                **_arguments(scratch) | settings,
                 num_train_epochs=1,
                 max_length=None,
                 completion_only_loss=True,
                 train_sampling_strategy="sequential",
             ),
-        ).train()
-    return workload.after_the_first(moments)
+        )
+        trainer.train()
+    return trainer
 
 
 def grpo_step():
