@@ -114,6 +114,8 @@ class _Scored:
         plans = [(max(2, self.seeds) * k, questions * n) for k, n in ((1, 1), (1, 4), (2, 1), (2, 4), (4, 4))]
         groups = [students for rung, students in self.scores.items() if rung.flaw != SOUND] + [self.sound]
         gaps = ladder.detectable_gaps(list(filter(None, groups)), _pairs(self.scores), plans)
+        # More questions leave fewer degrees of freedom, but one can always ignore them.
+        gaps = {(k, n): min(gap for (j, m), gap in gaps.items() if j == k and m <= n) for k, n in gaps}
         return SubjectResult(
             environment=self.subject.name,
             golden=self.subject.golden.label,
