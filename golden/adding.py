@@ -6,10 +6,11 @@ from pathlib import Path
 from blocks.errors import TeachbackError
 from blocks.files import Strict, read_text, validate
 from golden import hud
-from golden.origins import MODULE, SIZE, Origin, questions_file
-from golden.quiz import gym
+from golden.origins import MODULE, SIZE, Origin
+from golden.quiz import _sources, gym
+from golden.quiz._layouts import AnswerIs
 from golden.quiz.benchmark import Scoring
-from golden.quiz.files import SUFFIXES, read_questions
+from golden.quiz.files import SUFFIXES, _read, _Reading
 from students.environments.inspection import inspect
 from students.environments.inspection.findings import errors
 
@@ -23,6 +24,28 @@ class Options(Strict):
     size: int | None = None
     writer: str | None = None
     hud: bool | None = None  # and so is this
+    columns: dict[str, str] | None = None  # the file's own, by role
+    answer_is: AnswerIs | None = None
+    dataset: str | None = None  # on the Hugging Face Hub
+    subset: str | None = None
+    split: str | None = None
+
+
+def _reading(source: Path | None, options: Options) -> _Reading | None:
+    """The questions that adding would install. None if it is another kind of benchmark."""
+    if options.dataset and source:
+        raise TeachbackError("Give a file or a data set's name, not both.")
+    if options.dataset:
+        records = _sources.from_dataset(options.dataset, options.subset, options.split)
+    elif source and not options.hud and (source.suffix.lower() in SUFFIXES or _is_saved_dataset(source)):
+        records = _sources.records(source, options.columns or {}, options.split)
+    else:
+        return None
+    return _read(options.dataset or source or "", records, options.scoring, options.columns, options.answer_is)
+
+
+def _is_saved_dataset(source: Path) -> bool:
+    return any((source / name).is_file() for name in ("dataset_dict.json", "dataset_info.json"))
 
 
 def prepare(name: str, source: Path | None, options: Options) -> tuple[Origin, dict[str, str]]:
@@ -36,15 +59,16 @@ def prepare(name: str, source: Path | None, options: Options) -> tuple[Origin, d
         if source is None or not (source.is_dir() or source.suffix in hud.SUFFIXES):
             raise TeachbackError("With --hud, --from names a taskset: a .py, .json or .jsonl file, or a folder.")
         return origin("a HUD taskset", "hud", kind="hud", file=str(source.resolve())), {}
+    if reading := _reading(source, options):
+        allowed = ("scoring", "columns", "answer_is", "dataset", "subset", "split")
+        file, stored = options.dataset or (source.name if source else ""), "questions.jsonl"
+        made = origin("a file of questions", *allowed, kind="questions", file=file, stored_as=stored)
+        return made, {stored: reading.as_stored()}
     if source is None:
         return origin("Reasoning Gym", "tasks", "size", kind="gym", tasks=gym.TASKS), {}
-    if source.suffix.lower() in SUFFIXES:
-        read_questions(source, options.scoring, refuse_slips=True)  # here, so that an error names the user's file
-        made = origin("a file of questions", "scoring", kind="questions", file=source.name)
-        return made, {questions_file(made): read_text(source)}
     if source.suffix.lower() != ".py":
         raise TeachbackError(
-            f"{source} is not a .csv, .tsv, .jsonl or .py file. For a paper, use: teachback golden from-paper"
+            f"{source} is not a {', '.join(SUFFIXES)} or .py file. For a paper, use: teachback golden from-paper"
         )
     if options.class_name:
         return origin("a class", "class_name", kind="class", file=str(source.resolve())), {}

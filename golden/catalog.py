@@ -10,7 +10,7 @@ from pathlib import Path
 from blocks.errors import TeachbackError
 from blocks.files import suggest
 from golden import decisions, origins
-from golden.adding import Options, prepare
+from golden.adding import Options, _is_saved_dataset, prepare
 from golden.benchmark import Benchmark, verified
 from golden.decisions import Decision
 from golden.origins import DOWNLOADED, GENERATED, Origin
@@ -28,6 +28,8 @@ DESCRIPTIONS = {
     "deliveries": "Generated parcels to book, for the parcel dispatch template. It changes state. Built in.",
     "supchain-bench": "SupChain-Bench's tool track (Guan, Liu and Cao; Apache 2.0).",
     "supchain-knowledge": "SupChain-Bench's knowledge track, as a check on forgetting (Apache 2.0).",
+    "gsm8k": "GSM8K's 1,319 test problems of grade-school mathematics (Cobbe and others; MIT).",
+    "bfcl": "The Berkeley Function Calling Leaderboard's single-turn Python categories (Patil and others; Apache 2.0).",
     "reasoning-gym": "Tasks from the Reasoning Gym library, which is an extra (Apache 2.0).",
 }
 _OWN = {
@@ -50,7 +52,7 @@ class Catalog:
         return list(dict.fromkeys([*DESCRIPTIONS, *filter(_NAME.fullmatch, own)]))
 
     def describe(self, name: str) -> str:
-        if name in DESCRIPTIONS:
+        if name in DESCRIPTIONS and not (name in DOWNLOADED and origins.read(self.folder(name))):
             return DESCRIPTIONS[name]
         origin = self._installed_origin(name)
         return _OWN[origin.kind].format(**dict(origin) | {"tasks": ", ".join(origin.tasks)})
@@ -62,9 +64,9 @@ class Catalog:
 
     def origin(self, name: str) -> Origin | None:
         """None if no such benchmark is installed."""
-        if name in DOWNLOADED:
-            return Origin(kind="downloaded") if self.folder(name).is_dir() else None
         recorded = origins.read(self.folder(name)) if _NAME.fullmatch(name) else None
+        if name in DOWNLOADED and not recorded:  # a user's own may have had the name first
+            return Origin(kind="downloaded") if self.folder(name).is_dir() else None
         return recorded or (Origin(kind="generated") if name in GENERATED else None)
 
     def installed(self, name: str) -> bool:
@@ -94,11 +96,12 @@ class Catalog:
             return self.open(name)
         if name == gym.NAME and source:
             raise TeachbackError(f"{name} reads no files. Choose another name.")
-        if source and source.is_dir() and not options.hud:
+        if source and source.is_dir() and not options.hud and not _is_saved_dataset(source):
             raise TeachbackError(
-                f"{source} is a folder. Only {' and '.join(DOWNLOADED)} are added from one, or a taskset with --hud."
+                f"{source} is a folder. Only {', '.join(DOWNLOADED)} and saved data sets are added from one, or a "
+                "taskset with --hud."
             )
-        if name != gym.NAME and source is None and not (options.tasks or options.hud):
+        if name != gym.NAME and source is None and not (options.tasks or options.hud or options.dataset):
             return self.open(name)
         if (earlier := origins.read(self.folder(name))) and earlier.kind == "paper":
             raise TeachbackError(f"{name} was drafted from a paper. Remove it first, or choose another name.")

@@ -8,13 +8,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from blocks.files import digest, parse_json, read_text, validate
-from golden import hud, modules, trusted
+from golden import _bfcl, hud, modules, trusted
 from golden.benchmark import Benchmark
 from golden.drawn import _parcels, calculator, tickets, word_game
 from golden.orders import generated, supchain
-from golden.quiz import gym, knowledge
+from golden.quiz import _gsm8k, gym, knowledge
 from golden.quiz.benchmark import Quiz, Scoring
-from golden.quiz.files import read_questions
+from golden.quiz.files import _read_stored
 from golden.storage import replace_text
 
 RECORD, MODULE = "origin.json", "environment.py"
@@ -27,7 +27,7 @@ GENERATED: dict[str, Callable[[int], Benchmark]] = {
     tickets.NAME: tickets.help_desk,
     _parcels.NAME: _parcels.deliveries,
 }
-DOWNLOADED = {supchain.NAME: supchain, knowledge.NAME: knowledge}
+DOWNLOADED = {supchain.NAME: supchain, knowledge.NAME: knowledge, _gsm8k.NAME: _gsm8k, _bfcl.NAME: _bfcl}
 
 Kind = Literal["generated", "downloaded", "gym", "questions", "module", "class", "paper", "hud"]
 
@@ -49,6 +49,7 @@ class Origin(BaseModel, frozen=True):
     seed: int = 0
     size: int = Field(default=SIZE, ge=2, le=MAX_SIZE)
     scoring: Scoring | None = None
+    stored_as: str = ""  # the file that holds its questions in our layout. Without one, the user's is kept as it was
     tasks: tuple[str, ...] = ()  # Reasoning Gym's
     class_name: str = ""
     writer: str | None = None  # the model that wrote it
@@ -77,7 +78,7 @@ def load(name: str, origin: Origin, folder: Path) -> Benchmark:
     if origin.kind == "downloaded":
         return DOWNLOADED[name].load(folder)
     if origin.kind == "questions":
-        return Quiz(name, read_questions(folder / questions_file(origin), origin.scoring))
+        return Quiz(name, _read_stored(folder / questions_file(origin), origin.scoring))
     if origin.kind == "class":
         return trusted.load(name, Path(origin.file), origin.class_name)
     if origin.kind == "hud":
@@ -92,7 +93,7 @@ def load(name: str, origin: Origin, folder: Path) -> Benchmark:
 
 
 def questions_file(origin: Origin) -> str:
-    return f"questions{Path(origin.file).suffix.lower()}"
+    return origin.stored_as or f"questions{Path(origin.file).suffix.lower()}"
 
 
 def _drawn(folder: Path, origin: Origin, generator: str, draw: Callable[[], dict[str, Any]]) -> dict[str, Any]:

@@ -3,13 +3,13 @@
 import shutil
 import tempfile
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path
 
 from blocks.errors import TeachbackError
-from blocks.files import read_text
+from blocks.files import digest, read_text
 
 
 @contextmanager
@@ -35,6 +35,13 @@ def gather(names: Sequence[str], staged: Path, source: Path | None, upstream: st
     for name in names:
         (staged / name).write_text(read_text(source / name), encoding="utf-8")
     return source
+
+
+def _require_hashes(folder: Path, hashes: Mapping[str, str], advice: str) -> None:
+    """Line endings and a byte-order mark do not count."""
+    for name, expected in hashes.items():
+        if digest(read_text(folder / name)) != expected:
+            raise TeachbackError(f"{name} is not the file that was published: its SHA-256 differs. {advice}")
 
 
 def replace_text(path: Path, text: str) -> None:

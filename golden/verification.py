@@ -12,6 +12,7 @@ from blocks.errors import TeachbackError
 from blocks.files import digest
 from golden.benchmark import Benchmark, Item, assignments, verified
 from golden.storage import replace_text
+from students.environments.inspection.basics import estimate_tokens
 from students.loop import play_one
 from students.policies.scripted import Script, Scripted, do_nothing, recite
 from students.types import Call, Episode, Limits, Policy
@@ -71,12 +72,22 @@ def verify_item(benchmark: Benchmark, item: Item) -> Verdict:
     if policy and score != 1:
         reason = f"The oracle's episode failed. {oracle.failure}" if oracle.failure else f"The oracle earns {score:g}."
         return Verdict(failed="oracle", reason=reason)
-    for what, script in SHORTCUTS.items():
+    if (tokens := _prompt_tokens(oracle)) > (limit := Limits().max_tokens):
+        reason = f"Its question and tools take about {tokens:,} tokens, past the limit of {limit:,} tokens."
+        return Verdict(failed="oracle", reason=reason)
+    silence_is_right = item.id in getattr(getattr(benchmark, "source", benchmark), "_abstentions", ())
+    for what, script in () if silence_is_right else SHORTCUTS.items():
         episode, score = play(benchmark, item, Scripted(script))
         if episode.failure or score >= PAID:
             outcome = f"breaks it. {episode.failure}" if episode.failure else f"earns {score:g}."
             return Verdict(failed="shortcuts", reason=f"{what} {outcome}")
-    return Verdict(signature=digest(repr((oracle.task, oracle.calls, oracle.answer) if policy else item.id))[:16])
+    alike = (oracle.task, oracle.calls, oracle.answer, oracle.tools)
+    return Verdict(signature=digest(repr(alike if policy else item.id))[:16])
+
+
+def _prompt_tokens(episode: Episode) -> int:
+    described = " ".join([episode.task, *(tool.description for tool in episode.tools)])
+    return estimate_tokens(Episode(key="", task=described, tools=episode.tools))
 
 
 def verify(benchmark: Benchmark, keys: Mapping[str, str], memory: Path, again: bool = False) -> dict[str, Verdict]:

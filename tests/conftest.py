@@ -19,11 +19,18 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def supchain_data():
-    folder = Path(__file__).parents[2] / "shared" / "data" / "supchain-bench"
-    if not folder.is_dir():
-        pytest.skip("SupChain-Bench's data is not in ../shared/data/supchain-bench")
-    return folder
+def shared_data():
+    def folder_of(name):
+        if not (folder := Path(__file__).parents[2] / "shared" / "data" / name).is_dir():
+            pytest.skip(f"the published data is not in ../shared/data/{name}")
+        return folder
+
+    return folder_of
+
+
+@pytest.fixture(scope="session")
+def supchain_data(shared_data):
+    return shared_data("supchain-bench")
 
 
 @pytest.fixture

@@ -4,6 +4,10 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from decimal import Decimal
+from fractions import Fraction
+
+from golden.quiz._final import statements, unmarked
+from golden.quiz._numbers import stated_number
 
 _NUMBER = re.compile(r"(?<![\w.])-?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?")
 _LEAD = re.compile(r"\A\s*(?:the )?(?:correct |final )?(?:answers?|options?)(?: is| are)?\b\s*:?\s*", re.I)
@@ -15,7 +19,8 @@ def plain(text: str) -> str:
 
 
 def is_exact(answer: str, expected: str) -> bool:
-    return plain(expected) in (plain(answer), plain(_LEAD.sub("", answer)))
+    stated = [unmarked(statement) for statement in statements(answer)[:1]]
+    return plain(expected) in map(plain, (answer, _LEAD.sub("", answer), *stated))
 
 
 def numbers(text: str) -> set[Decimal]:
@@ -24,25 +29,37 @@ def numbers(text: str) -> set[Decimal]:
 
 
 def is_number(answer: str, expected: Decimal, question: str, tolerance: Decimal = Decimal(0)) -> bool:
-    """The answer may repeat the question's numbers around its own."""
-    stated = numbers(answer) - numbers(question) or numbers(answer)
-    return len(stated) == 1 and abs(stated.pop() - expected) <= tolerance
+    stated = stated_number(answer, question)
+    return stated is not None and abs(stated - Fraction(expected)) <= Fraction(tolerance)
 
 
 def chosen(answer: str, options: Mapping[str, str]) -> set[str]:
+    """The keys of the reply's last statement that names any; or else those that open it, or its last sentence."""
+    last = re.split(r"(?<=[.!?])\s+|\n", answer.strip())[-1]
+    named = re.findall(r"(?:\b(?i:option|choice|is|it's|be|pick|choose|with)\s+|(?=\())([*(]*[A-Z]\b.*)", last)
+    for text in (*statements(answer), answer, *named[:1]):
+        if (keys := _opening_keys(unmarked(text).strip("$"), options)) is not None:
+            return keys
+    return set()
+
+
+def _opening_keys(answer: str, options: Mapping[str, str]) -> set[str] | None:
     """The keys that open its lines, as in `B`, `A, C and D` or `(B) Its text`; or one option's own text.
 
-    If it begins with anything else, such as reasoning, only its last line counts.
+    If it begins with anything else, such as reasoning, only its last line counts. A hedge has no keys.
     """
     text, keys = _LEAD.sub("", answer.replace("*", "")).strip(), {key.casefold(): key for key in options}
-    quoted = {key for key, option in options.items() if option and is_exact(text, option)}
+    quoted = {key for key, option in options.items() if option and plain(text) == plain(option)}
     if quoted and plain(text) not in keys:
         return quoted
     key = rf"\b(?:{'|'.join(map(re.escape, options))})\b"
-    run = rf"{key}(?:(?:[ ,;/&|()\"']|\band\b|\bor\b)+{key})*"
-    opening = re.compile(rf"^[ \t(\[\"'-]*({run})(?!-\w)(?= *(?:$|[^\w\s]|because\b))", re.I | re.M)
+    run = rf"{key}(?:(?:[ ,;/&|()\"']|\b(?:and|or|maybe|perhaps|possibly)\b)+{key})*"
+    opening = re.compile(rf"^[ \t(\[\"'-]*({run})(?!-\w)(?= *(?:$|[^\w\s]|(?:because|since|as|which)\b))", re.I | re.M)
     if not opening.match(text):
         text = _LEAD.sub("", text.rpartition("\n")[2])
-    found = {keys[k.casefold()] for line in opening.findall(text) for k in re.findall(key, line, re.I)}
+    runs = opening.findall(text)
+    if any(re.search(r"\b(?:or|maybe|perhaps|possibly)\b", one, re.I) for one in runs):
+        return set()
+    found = {keys[k.casefold()] for one in runs for k in re.findall(key, one, re.I)}
     joined = set(text.rstrip("."))  # as in ACD
-    return found or (joined if joined <= options.keys() else set())
+    return found or (joined if joined and joined <= options.keys() else None)

@@ -8,14 +8,22 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from blocks.files import digest
-from golden.benchmark import Fact, Item, Marking, full_success
+from golden.benchmark import Fact, Item, Marking, Measure, full_success
+from golden.quiz import _mathematics
+from golden.quiz._numbers import stated_number
 from golden.quiz.answers import chosen, is_exact, is_number, plain
 from students.policies.scripted import Scripted, do_nothing, recite
 from students.types import INSTRUCTION, Call, Environment, Episode, Policy, Tool
 
-Scoring = Literal["exact", "numeric", "choice"]
+Scoring = Literal["exact", "numeric", "choice", "math"]
 TRUE_OR_FALSE = {"true": "", "false": ""}
 PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
+_READER = 2  # a part of each version, since another way of reading replies gives other scores
+_FORMS = {
+    "exact": "Give only the answer.",
+    "numeric": "End your reply with the final answer, as one number.",
+    "math": "End your reply with the final answer, in \\boxed{}.",
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Question:
 
     def prompt(self) -> str:
         if self.scoring != "choice":
-            return f"{self.text}\nGive only the {'number' if self.scoring == 'numeric' else 'answer'}."
+            return f"{self.text}\n{_FORMS[self.scoring]}"
         if self.options == TRUE_OR_FALSE:
             return f"{self.text}\nAnswer true or false."
         ask = "Answer with the letters of all that apply." if self.several else "Answer with one letter."
@@ -40,7 +48,7 @@ class Question:
         if not plain(self.answer):
             return "It has no answer."
         if self.scoring == "numeric" and not PLAIN_NUMBER.fullmatch(self.answer):
-            return f"Its answer {self.answer!r} is not a plain number. Write it like 1234.5."
+            return f"Its answer {self.answer!r} is not a plain number. Write it like 1234.5, or pass --scoring exact."
         if self.scoring != "choice":
             return None
         if len(self.options) < 2:
@@ -57,7 +65,17 @@ class Question:
             return chosen(answer, self.options) == chosen(self.answer, self.options)
         if self.scoring == "numeric":
             return is_number(answer, Decimal(self.answer), self.text, self.tolerance)
+        if self.scoring == "math":
+            return _mathematics.is_equal(answer.replace(self.prompt(), ""), self.answer)
         return is_exact(answer, self.answer)
+
+    def _can_read(self, answer: str) -> bool:
+        """Whether the reply gives one answer of the kind asked for, right or wrong."""
+        if self.scoring == "choice":
+            return bool(chosen(answer, self.options))
+        if self.scoring == "numeric":
+            return stated_number(answer, self.text) is not None
+        return bool(_mathematics.expressions(answer) if self.scoring == "math" else plain(answer))
 
     def _mentionable(self) -> set[str]:
         return {*self.options, *re.findall(r"\b[A-Z]\b", " ".join(self.options.values()))}
@@ -92,7 +110,7 @@ class Quiz:
 
     def __init__(self, name: str, questions: Iterable[Question]) -> None:
         self.name, self.questions = name, {question.id: question for question in questions}
-        self.version = digest(repr(sorted(self.questions.items())))[:12]
+        self.version = digest(repr((_READER, sorted(self.questions.items()))))[:12]
         self.tracks: Mapping[str, str] = {"bare": INSTRUCTION}
         self.items: Sequence[Item] = [
             Item(id=q.id, question=q.text, excluded=q.fault(), excluded_by=q.fault() and "gradable")
@@ -114,7 +132,8 @@ class Quiz:
 
     def mark(self, item: Item, episode: Episode) -> Marking:
         fact = Fact(label=f"The answer is {self.questions[item.id].answer}", found=episode.reward == 1)
-        return Marking(score=full_success(episode), facts=[fact])
+        readable = Measure(value=fact.found or self.questions[item.id]._can_read(episode.answer))
+        return Marking(score=full_success(episode), measures={"readable answers": readable}, facts=[fact])
 
     def references(self) -> dict[str, Policy]:
         return {

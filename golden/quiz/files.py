@@ -1,8 +1,9 @@
-"""Reading the user's questions and answers from CSV or JSON Lines."""
+"""Reading the user's questions and answers from a file or a data set."""
 
+import json
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
@@ -10,49 +11,94 @@ from string import ascii_uppercase
 from typing import Any, cast, get_args
 
 from blocks.errors import TeachbackError
-from blocks.files import digest, read_json_lines, slip, suggest
+from blocks.files import digest, slip, suggest
 from blocks.tables import read_rows
+from golden.quiz import _sources
+from golden.quiz._layouts import AnswerIs, Misfit, standardise
+from golden.quiz._sources import Numbered
 from golden.quiz.answers import chosen, plain
 from golden.quiz.benchmark import PLAIN_NUMBER, TRUE_OR_FALSE, Question, Scoring
 
-SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet")
 _REQUIRED, _OPTIONAL = ("question", "answer"), ("scoring", "options", "choices", "tolerance")
 _OPTION = re.compile(r"(?:option|choice)?[ _]?([a-z])")
 
 Record = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class _Reading:
+    questions: list[Question]
+    notes: list[str]  # what was inferred
+
+    def as_stored(self) -> str:
+        """JSON Lines in our own layout, from which nothing needs to be inferred again."""
+        records = (
+            {"id": q.id, "question": q.text, "answer": q.answer, "scoring": q.scoring, "tolerance": str(q.tolerance)}
+            | ({"options": q.options} if q.options else {})
+            for q in self.questions
+        )
+        return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
 def read_questions(path: Path, scoring: Scoring | None = None, *, refuse_slips: bool = False) -> list[Question]:
-    """`scoring` is for records that name none and have no options.
+    """`scoring` is for records that name none and have no options. Without it, it is inferred from their keys.
 
     Unknown keys are ignored, except that `refuse_slips` refuses one that looks like an optional key mistyped.
     """
-    records = read_rows(path, _REQUIRED) if path.suffix.lower() in SUFFIXES[:2] else _lines(path)
-    questions: list[Question] = []
-    lines: dict[str, int] = {}
+    return _read(path, _sources.records(path, {}), scoring, refuse_slips=refuse_slips).questions
+
+
+def _read(
+    source: Path | str,
+    records: list[Numbered],
+    scoring: Scoring | None,
+    columns: Mapping[str, str] | None = None,
+    answer_is: AnswerIs | None = None,
+    refuse_slips: bool = True,
+) -> _Reading:
+    if not records:
+        raise TeachbackError(f"{source} holds no questions.")
+    try:
+        rows, notes = standardise(records, columns or {}, answer_is, scoring)
+    except Misfit as misfit:
+        raise TeachbackError(f"{source}, line {misfit.line}: {misfit}") from misfit
+    for (line, record), (_, row) in zip(records, rows, strict=True):
+        if refuse_slips and (fault := _slip(tuple(record), bool(row["options"]))):
+            raise TeachbackError(f"{source}, line {line}: {fault}")
+    questions = _questions(source, rows, scoring)
+    repeats = len(rows) - len(questions)
+    return _Reading(questions, notes + [f"Rows that repeat an earlier one are left out: {repeats}."] * bool(repeats))
+
+
+def _read_stored(path: Path, scoring: Scoring | None) -> list[Question]:
+    """An installed benchmark's file, in which nothing is inferred."""
+    is_table = path.suffix.lower() in _sources.TABLES
+    return _questions(path, read_rows(path, _REQUIRED) if is_table else _sources.objects(path), scoring)
+
+
+def _questions(source: Path | str, records: Iterable[Numbered], scoring: Scoring | None) -> list[Question]:
+    found: dict[str, tuple[int, Question]] = {}
     for line, record in records:
         try:
-            if fault := _key_fault(tuple(record), refuse_slips):
-                raise ValueError(fault)
             question = _question(record, scoring)
         except ValueError as error:
-            raise TeachbackError(f"{path}, line {line}: {error}") from error
-        if lines.setdefault(question.id, line) != line:
+            raise TeachbackError(f"{source}, line {line}: {error}") from error
+        first, earlier = found.setdefault(question.id, (line, question))
+        if earlier != question:
             what = "id" if _text(record.get("id")) else "question"
-            raise TeachbackError(f"{path}, line {line}: line {lines[question.id]} has the same {what}.")
-        questions.append(question)
-    if not questions:
-        raise TeachbackError(f"{path} holds no questions.")
+            raise TeachbackError(f"{source}, line {line}: line {first} has the same {what}.")
+    questions = [question for _, question in found.values()]
     # If any has several right options all say that they may, or the wording would give the count away.
     several = any(len(chosen(q.answer, q.options)) > 1 for q in questions if q.scoring == "choice")
     return [replace(q, several=several and q.scoring == "choice" and q.options != TRUE_OR_FALSE) for q in questions]
 
 
 @lru_cache
-def _key_fault(keys: tuple[str, ...], refuse_slips: bool) -> str | None:
+def _slip(keys: tuple[str, ...], has_options: bool) -> str | None:
     unknown = set(keys) - {*_REQUIRED, *_OPTIONAL}
-    for key in _REQUIRED + _OPTIONAL * refuse_slips:
-        if key not in keys and (advice := slip(key, unknown, 0.6 if key in _REQUIRED else 0.85)):
+    for key in ("scoring", "tolerance") if has_options else _OPTIONAL:
+        if key not in keys and (advice := slip(key, unknown, 0.85)):
             return f"there is no {key}.{advice}"
     return None
 
@@ -94,8 +140,8 @@ def _options(record: Record) -> dict[str, str]:
         if len(texts) > len(ascii_uppercase) or not all(texts):
             raise ValueError("there must be at most 26 options, and none empty.")
         return dict(zip(ascii_uppercase, texts, strict=False))
-    columns = {match[1].upper(): _text(text) for name, text in record.items() if (match := _OPTION.fullmatch(name))}
-    return {key: text for key, text in sorted(columns.items()) if text} if "A" in columns else {}
+    columns = {match[1].upper(): cell for name, cell in record.items() if (match := _OPTION.fullmatch(name))}
+    return {key: text for key in sorted(columns) if (text := _text(columns[key]))} if "A" in columns else {}
 
 
 def _text(value: Any) -> str:
@@ -105,10 +151,3 @@ def _text(value: Any) -> str:
         return ", ".join(map(_text, value))
     text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
     return text.replace("\N{NO-BREAK SPACE}", " ").encode(errors="replace").decode().strip()
-
-
-def _lines(path: Path) -> Iterator[tuple[int, Record]]:
-    for line, record in read_json_lines(path):
-        if not isinstance(record, dict):
-            raise TeachbackError(f"{path}, line {line}: expected an object with a question and an answer.")
-        yield line, {key.strip().lower(): value for key, value in record.items()}

@@ -98,7 +98,7 @@ def test_options_come_as_columns_or_a_list(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("prompt,answer\nx,y\n", "line 1: expected a header"),
+        ("ask,answer\nx,y\n", "line 1: expected a header.*--column"),
         ("Quiz\nquestion,anwser\nx,y\n", "line 2: .*Did you mean 'answer' where it says 'anwser'"),
         ("question,answer,Answer\nx,y,z\n", "line 1: there are two columns 'answer'"),
         ("question,answer\n", "holds no questions"),
@@ -123,7 +123,7 @@ def test_a_bad_file_names_its_line_and_replaces_nothing(tmp_path, text, message)
 
 @pytest.mark.parametrize(
     ("fields", "message"),
-    [('"options": ["2", "3", "4"], "answer": 2', "Give the option's letter"), ('"answer": ["2", "two"]', "is a list")],
+    [('"options": ["2", "3", "4"], "answer": 2', "--answer-is text"), ('"answer": ["2", "two"]', "is a list")],
 )
 def test_an_ambiguous_answer_is_refused(tmp_path, fields, message):
     with pytest.raises(TeachbackError, match=f"line 1: .*{message}"):

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from blocks.errors import TeachbackError
 from blocks.files import read_text, validate
 from builder.cli import output
 from builder.cli.output import Json, command, out
 
 if TYPE_CHECKING:
     from golden.benchmark import Benchmark
+    from golden.quiz.files import _Reading
 
 app = typer.Typer(help="Manage the golden benchmarks.", no_args_is_help=True)
 
@@ -47,9 +49,13 @@ def add(
     name: str,
     source: Annotated[
         Path | None,
-        typer.Option("--from", help="Your .csv, .jsonl or .py file; or a folder with the data, instead of a download."),
+        typer.Option(
+            "--from", help="Your file of questions, saved data set or .py file; or the data, in place of a download."
+        ),
     ] = None,
-    scoring: Annotated[str | None, typer.Option(help="exact, numeric or choice, for rows that name none.")] = None,
+    scoring: Annotated[
+        str | None, typer.Option(help="exact, numeric, math or choice. By default, as the keys suggest.")
+    ] = None,
     class_name: Annotated[
         str | None, typer.Option("--class", help="Trust the .py file, and run this Benchmark class with no sandbox.")
     ] = None,
@@ -60,18 +66,42 @@ def add(
     hud: Annotated[
         bool, typer.Option("--hud", help="Trust --from as a HUD taskset, and run its code with no sandbox.")
     ] = False,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="ROLE=NAME", help="The question, answer, options, context or id.")
+    ] = None,
+    answer_is: Annotated[str | None, typer.Option(help="A choice's key: letter, text, index0 or index1.")] = None,
+    dataset: Annotated[str | None, typer.Option(help="A data set on the Hugging Face Hub.")] = None,
+    subset: Annotated[str | None, typer.Option(help="That data set's configuration.")] = None,
+    split: Annotated[str | None, typer.Option(help="A data set's split. By default, test.")] = None,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show the first questions as read, and add nothing.")
+    ] = False,
 ) -> None:
     """Install a benchmark, or add your own under a new name."""
     from builder.runs.benchmarks import catalog
-    from golden.adding import Options
+    from golden.adding import Options, _reading
+    from golden.origins import DOWNLOADED
 
     with command(as_json, name=name, installed=False) as result:
         named = tasks and tuple(dict.fromkeys(tasks.replace(",", " ").split())) or None
-        given = {"scoring": scoring, "class_name": class_name, "tasks": named, "size": size, "writer": writer}
+        given: dict[str, Any] = {
+            "scoring": scoring,
+            "class_name": class_name,
+            "tasks": named,
+            "size": size,
+            "writer": writer,
+        }
+        given |= {"answer_is": answer_is, "dataset": dataset, "subset": subset, "split": split}
+        given["columns"] = dict(pair.partition("=")[::2] for pair in column) if column else None
         options = validate(Options, given | {"hud": hud or None}, "The options")
         if hud and source:
             output.err.print(f"Running {source} as your own trusted code, with your rights and no sandbox.")
-        _announce("Added", catalog().add(name, source, options), result, as_json)
+        if reading := None if name in DOWNLOADED else _reading(source, options):
+            _show_first(reading, result, as_json)
+        elif preview:
+            raise TeachbackError("Only your own questions can be previewed.")
+        if not preview:
+            _announce("Added", catalog().add(name, source, options), result, as_json)
 
 
 @app.command()
@@ -129,6 +159,15 @@ def screen(file: Annotated[Path, typer.Argument(help="A spec's text, or a module
         output.findings(
             LeakScreen(catalog().open_installed()).screen(read_text(file)), result, as_json, "No leak found."
         )
+
+
+def _show_first(reading: "_Reading", result: dict[str, Any], as_json: bool) -> None:
+    first = [{"question": q.prompt(), "answer": q.answer, "scoring": q.scoring} for q in reading.questions[:3]]
+    result |= {"first": first, "inferred": reading.notes}
+    if not as_json:
+        output.table("The first questions, as read", ("Question", "Key", "Scoring"), (list(q.values()) for q in first))
+        for note in reading.notes:
+            out.print(note, soft_wrap=True)
 
 
 def _announce(verb: str, benchmark: "Benchmark", result: dict[str, Any], as_json: bool) -> None:

@@ -15,22 +15,32 @@ from builder.curation import drafts, importing, papers
 from builder.runs.benchmarks import catalog
 from builder.store import models
 from builder.web.golden import drafting
+from builder.web.golden._preview import draw_preview, layout_fields
 from builder.web.live import Region
 from builder.web.parts import box, busy, dialog, folded, hint, notice
 from builder.web.setup.fields import line, number
 from builder.web.widgets import button, icon, text
-from golden.adding import Options
+from golden.adding import Options, _reading
 from golden.catalog import name_for
 from golden.quiz import files
 
 PASTED = ""
-SCORINGS = {"": "Exact text", "numeric": "A number", "choice": "True or false"}
+SCORINGS = {
+    "": "As the keys suggest",
+    "exact": "Exact text",
+    "numeric": "A number",
+    "math": "Mathematics",
+    "choice": "True or false",
+}
 
 
 class _Upload:
     """A drop zone, and a name that follows the file's until the user types one."""
 
-    def __init__(self, advice: str, suffixes: tuple[str, ...]) -> None:
+    def __init__(
+        self, advice: str, suffixes: tuple[str, ...], on_file: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
+        self._on_file = on_file
         self._file, self._content = "", b""
         refusal = f"Choose one file of up to {MAX_FILE_BYTES // 10**6} MB: {', '.join(suffixes)}."
         with box("drop-zone"):
@@ -48,6 +58,8 @@ class _Upload:
         self._file, self._content = Path(event.file.name).name, await event.file.read()
         self._shown.text = self._file
         self._picker.reset()
+        if self._on_file:
+            await self._on_file()
 
     async def use(self, action: Callable[[str, Path], Any]) -> str:
         """Errors name the file as the user knows it."""
@@ -71,19 +83,33 @@ def add_own() -> None:
     def add(name: str, path: Path) -> None:
         if name in catalog().names() or name in drafts.names():
             raise TeachbackError(f"The name {name} is taken. Choose another, or remove that benchmark first.")
-        given = {"scoring": scoring.value or None} if path.suffix.lower() in files.SUFFIXES else {}
-        catalog().add(name, path, validate(Options, given | {"writer": writer.value.strip() or None}, "The form"))
+        catalog().add(name, path, options(path))
+
+    def options(path: Path) -> Options:
+        given = {"scoring": scoring.value or None} | layout() if path.suffix.lower() in files.SUFFIXES else {}
+        return validate(Options, given | {"writer": writer.value.strip() or None}, "The form")
+
+    async def show_as_read() -> None:
+        read: list[files._Reading | None] = []
+        try:
+            await upload.use(lambda name, path: read.append(_reading(path, options(path))))
+        except TeachbackError as error:
+            preview.show(str(error))
+        else:
+            preview.show(read[0])
 
     async def submit() -> str:
         return f"/golden/{await upload.use(add)}"
 
     with dialog("Add your own benchmark", "wide") as form:
-        advice = "CSV or JSON Lines with a question and an answer, or a module in the environment contract"
-        upload = _Upload(advice, (*files.SUFFIXES, ".py"))
+        advice = "Questions and answers in CSV, JSON, Excel or Parquet, or a module in the environment contract"
+        upload = _Upload(advice, (*files.SUFFIXES, ".py"), show_as_read)
         with box("fields"):
-            scoring = ui.select(SCORINGS, label="Answers are", value="")
+            scoring = ui.select(SCORINGS, label="Answers are", value="", on_change=show_as_read)
             scoring.props["hint"] = "Rows with options are scored as choices"
             writer = line("Written by", advice="The model, if one wrote it")
+        layout = layout_fields(show_as_read)
+        preview: Region[files._Reading | str | None] = Region(draw_preview)
         hint("A module runs in the sandbox. A trusted class can be added only on the command line.")
         _finish(form, "Add and verify", submit)
 
