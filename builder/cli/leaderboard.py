@@ -41,7 +41,7 @@ def _print_benchmark(report: Report, golden: str) -> None:
     cells = (
         (
             row.student if row.kind in ("student", "baseline") else f"({row.student})",
-            _score(row),
+            _score(row) + f" ({row.cut_short} cut short)" * bool(row.cut_short),
             *(("", "", "") if row.kind == "baseline" else _versus(row)),
             *(_percent(row.measures[name].value) if name in row.measures else "" for name in measures),
         )

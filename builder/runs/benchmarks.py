@@ -136,10 +136,15 @@ def detectable_gain(choice: Golden) -> float:
 
 def transfer(choice: Golden, project: Project) -> Literal["near", "far"]:
     """Near, if the benchmark is played with the project's own tools."""
+    tools = _tools_of(choice)
+    return "near" if tools and tools <= tool_inputs(project).keys() else "far"
+
+
+def _tools_of(choice: Golden) -> set[str]:
+    """The names of its first item's tools."""
     benchmark, items = open_golden(choice)
     with closing(benchmark.open(items[0])) as environment:
-        tools = {tool.name for tool in environment.tools}
-    return "near" if tools and tools <= tool_inputs(project).keys() else "far"
+        return {tool.name for tool in environment.tools}
 
 
 def writer_warnings(contest: _Authored) -> list[str]:

@@ -1,7 +1,7 @@
 """Checks before anything is paid for: keys, tool calling, disk and memory. `teachback doctor` runs them too."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import psutil
@@ -9,6 +9,8 @@ import psutil
 from blocks.errors import TeachbackError
 from builder.authoring.settings import EndpointAuthor
 from builder.home import home
+from builder.runs._settings import Golden
+from builder.runs.benchmarks import _tools_of, catalog
 from builder.runs.jobs.work import Setting
 from builder.runs.progress import Progress
 from builder.runs.stages import PREFLIGHT, PreflightResult, is_done
@@ -31,6 +33,12 @@ _PROBE = Episode(key="probe", task="What is the weather in Oslo right now? Use t
 
 
 class _WithEndpoints(Protocol):
+    @property
+    def golden(self) -> Sequence[Golden]: ...
+
+    @property
+    def hosted(self) -> Sequence[Endpoint]: ...
+
     def endpoints(self) -> list[Endpoint]: ...
 
 
@@ -67,8 +75,13 @@ def check_endpoint(endpoint: Endpoint, ledger: Ledger | None = None, *, tools: b
 
 
 def check_endpoints(contest: _WithEndpoints, ledger: Ledger | None = None) -> list[Check]:
-    """Authors need only answer; models that play must call tools."""
-    return [check_endpoint(e, ledger, tools=not isinstance(e, EndpointAuthor)) for e in contest.endpoints()]
+    """Authors need only answer. Models that play must call tools, if what they play has any."""
+    with_tools = (not catalog().installed(golden.name) or _tools_of(golden) for golden in contest.golden)
+    toolless = contest.hosted if contest.hosted and not any(with_tools) else ()
+    return [
+        check_endpoint(endpoint, ledger, tools=not isinstance(endpoint, EndpointAuthor) and endpoint not in toolless)
+        for endpoint in contest.endpoints()
+    ]
 
 
 def _check_tool_calls(chat: Chat, name: str) -> Check:

@@ -45,8 +45,6 @@ def test_a_model_that_fails_on_the_hard_questions_gets_bounds_and_no_place(tmp_p
     down = True
 
     def respond(request):
-        if "weather" in str(request):
-            return says("", ("get_weather", '{"city": "Oslo"}'))
         word = request["messages"][-1]["content"].removeprefix("Say ").partition(".")[0]
         number = int(word[1:]) if word[1:].isdigit() else 0
         if request["model"] == "steady":

@@ -39,10 +39,16 @@ def to_csv(run_id: str) -> str:
     rows = results.leaderboard + results.references
     measures = sorted({name for row in rows for name in row.measures})
     spans = ("interval_low", "interval_high", "score_low", "score_high", "least", "most")
-    writer.writerow([*COLUMNS, *spans, "withheld", *map(_not_a_formula, measures)])
+    writer.writerow([*COLUMNS, *spans, "withheld", "cut_short", *map(_not_a_formula, measures)])
     for row in rows:
         cells = [_not_a_formula(getattr(row, column)) for column in COLUMNS]
-        cells += [*row.interval, *row.score_interval, *(row.bounds or (row.score, row.score)), row.withheld]
+        cells += [
+            *row.interval,
+            *row.score_interval,
+            *(row.bounds or (row.score, row.score)),
+            row.withheld,
+            row.cut_short,
+        ]
         writer.writerow(cells + [row.measures[name].value if name in row.measures else None for name in measures])
     return text.getvalue()
 

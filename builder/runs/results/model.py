@@ -39,6 +39,7 @@ class Row(BaseModel):
     measures: dict[str, Measured] = {}
     questions: int
     failed: int = 0  # episodes lost to our own failures. `score` is the mean of the others
+    cut_short: int = 0  # episodes that a limit on calls or tokens ended. They are graded as they stand
     bounds: Interval | None = None  # the score if all of those had earned 0, and if all had earned 1
     withheld: bool = False  # failed episodes could change the verdict, so it stands as inconclusive
     ranked: bool = True  # False if this row's failed episodes could change its place

@@ -28,6 +28,7 @@ from students.training.methods import PHASES
 
 ENVIRONMENTS_TO_JUDGE_AN_AUTHOR = 3
 
+_LIMITED = ("out_of_turns", "out_of_tokens", "stuck")
 _Scored = Mapping[str, float | None]  # one player's scores by question, with None for an episode that failed
 _Arm = Sequence[Sequence[_Scored]]
 
@@ -90,6 +91,7 @@ class Scores:
             score_interval=(score_interval(worst, weights)[0], score_interval(best, weights)[1]),
             questions=len(rewards),
             failed=len(scored) - len(rewards),
+            cut_short=sum(outcome.ending in _LIMITED for outcome in self._outcomes(lane, suite)),
             bounds=(score(worst, weights), score(best, weights)) if len(rewards) < len(scored) else None,
             measures=self._measures(lane, suite),
             adapter_effect=played.adapter_effect,
