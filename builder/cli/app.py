@@ -52,6 +52,24 @@ def spec(
 
 
 @app.command()
+def prompt(
+    project: Annotated[str, typer.Argument(help="A project file or a template's name.")], as_json: Json = False
+) -> None:
+    """Print all that an author is sent, with the default limits."""
+    from blocks.checks import require_complete
+    from blocks.spec import render
+    from blocks.templates import open_project
+    from builder.authoring.prompts import author_prompt
+    from students.types import Limits
+
+    with command(as_json, prompt=None) as result:
+        require_complete(opened := open_project(project))
+        result["prompt"] = author_prompt(render(opened), Limits())
+        if not as_json:
+            sys.stdout.write(result["prompt"])
+
+
+@app.command()
 def demo(
     placebo: Annotated[bool, typer.Option(help="Train a placebo in the order desk demo too.")] = False,
     as_json: Json = False,

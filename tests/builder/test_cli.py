@@ -141,3 +141,11 @@ def test_doctor(tmp_path, tiny_llama, endpoint, monkeypatch):
         1,
         [True],
     )
+
+
+def test_the_prompt_is_the_one_that_a_recorded_author_answered():
+    from blocks.files import digest
+    from builder.authoring.recordings import recording
+    from tests.builder.duels.test_duels import teachback
+
+    assert digest(teachback("prompt", "order-desk")) == recording("order-desk-a").replies[0].prompt_hash

@@ -6,6 +6,7 @@ from typing import Literal
 
 from students.environments.contract import Module, load
 from students.environments.inspection import basics
+from students.environments.inspection._gaps import advice
 from students.environments.inspection.bench import Bench, Crashed
 from students.environments.inspection.findings import Finding, errors
 from students.types import EnvironmentFault
@@ -40,7 +41,7 @@ def drive(
     try:
         bench, listed = plan(load(source))
     except EnvironmentFault as fault:
-        return [Finding(check="loads", severity="error", message=str(fault))]
+        return [Finding(check="loads", severity="error", message=str(fault) + advice(source))]
     findings: list[Finding] = []
     skipped: dict[str, list[str]] = {}  # the rules' names, by the reason
     stopped: dict[str, str] = {}  # the reason, by what a rule needs
@@ -70,5 +71,6 @@ def _run(rule: Rule, bench: Bench) -> tuple[list[Finding], bool]:
     try:
         found += rule.check(bench)
     except Crashed as crashed:
-        return [*found, basics.crash(crashed.episode)], True
+        crash = basics.crash(crashed.episode)
+        return [*found, crash.model_copy(update={"message": crash.message + advice(bench.module.source)})], True
     return found, False

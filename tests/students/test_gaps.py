@@ -1,0 +1,22 @@
+"""The list of what the sandbox lacks, against the installed Monty."""
+
+import re
+from contextlib import suppress
+
+import pytest
+
+from students.environments.inspection import inspect
+from students.environments.inspection._gaps import GAPS, advice
+from students.environments.sandbox import Sandbox
+from students.types import EnvironmentFault
+from tests.support.modules import LOCKERS, lockers
+
+
+@pytest.mark.parametrize("gap", GAPS, ids=lambda gap: gap.advice)
+def test_each_gap_is_real_and_is_named_in_the_repair(gap):
+    in_sandbox = False
+    with suppress(EnvironmentFault), Sandbox("import re") as sandbox:
+        in_sandbox = sandbox.value(gap.example)
+    assert (eval(gap.example, {"re": re}), in_sandbox) == (True, False)
+    [crash, *_] = inspect(lockers("        looked =", f"        assert {gap.example}\n        looked ="))
+    assert gap.advice in crash.message and not advice(LOCKERS)
