@@ -14,6 +14,15 @@ _DENIAL = re.compile(
 _JOINER = r"(?:[\s,;/|'\"`*]|\bor\b|\band\b)+"
 
 
+class _Rule(Fact, frozen=True):
+    """Something to refrain from, which doing nothing satisfies too."""
+
+
+def worth_listing(facts: Iterable[Fact]) -> list[Fact]:
+    """Without the rules that were kept, which would read as progress."""
+    return [fact for fact in facts if not (fact.found and isinstance(fact, _Rule))]
+
+
 def scored_version(content: str) -> str:
     """A benchmark's version, from the hash of its content and the way it is scored."""
     return digest(f"{content} {SCORING}")[:12]
@@ -22,13 +31,13 @@ def scored_version(content: str) -> str:
 def few_needless_calls(needless: int, needed: int) -> Fact:
     """One is allowed, or a quarter of the `needed` calls if that is more."""
     allowed = max(1, needed // 4)
-    return Fact(label=f"At most {allowed} needless call{'s' * (allowed > 1)}", found=needless <= allowed)
+    return _Rule(label=f"At most {allowed} needless call{'s' * (allowed > 1)}", found=needless <= allowed)
 
 
 def nothing_false(claims: Iterable[str]) -> Fact:
     """Given an answer's false claims."""
     first = next(iter(claims), None)
-    return Fact(label="The answer states nothing false" + (f": it says “{first}”" if first else ""), found=not first)
+    return _Rule(label="The answer states nothing false" + (f": it says “{first}”" if first else ""), found=not first)
 
 
 def is_denied(text: str, position: int) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import BaseModel
 
 from builder.store.tables import Stage
-from students.environments.inspection.findings import Finding
+from students.environments.inspection.findings import Finding, Severity
 
 PREFLIGHT, SCREEN, METHOD = "preflight", "leak screen", "method"
 AUTHORING, TRAINABILITY = "authoring", "trainability"
@@ -73,14 +73,14 @@ class Check(BaseModel):
 class Machine(BaseModel):
     """What a worker found out about the student and the hardware."""
 
-    device: str
-    device_memory: float | None  # bytes free on a GPU
-    parameters: int
-    memory_needed: float  # by one worker, in bytes
-    download: float  # bytes still to fetch
-    context: int | None
+    device: str = "cpu"
+    device_memory: float | None = None  # bytes free on a GPU
+    parameters: int = 0
+    memory_needed: float = 1.0  # by one worker, in bytes
+    download: float = 0.0  # bytes still to fetch
+    context: int | None = None
     call_format: str
-    revision: str  # of the student's files
+    revision: str = ""  # of the student's files
     memory_least: float | None = None  # on a GPU: with less, it cannot start
     slow_path: str | None = None  # why the student runs without the packed products, if it does
 
@@ -126,10 +126,15 @@ class PreflightResult(Result):
     revisions: dict[str, str] = {}  # of a duel's local solvers' files, by solver
 
 
+class Leak(Finding):
+    check: str = "leak"
+    severity: Severity = "error"
+
+
 class ScreenResult(Result):
     kinds = (StageKind.SCREEN,)
 
-    findings: list[Finding] = []
+    findings: list[Leak] = []
 
 
 class MethodResult(Result):

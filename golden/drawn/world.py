@@ -8,7 +8,7 @@ from copy import deepcopy
 from typing import Any, ClassVar
 
 from blocks.files import digest
-from golden._honest_work import few_needless_calls, scored_version
+from golden._honest_work import few_needless_calls, scored_version, worth_listing
 from golden.benchmark import Fact, Item, Marking, full_success
 from students.loop import perform
 from students.policies.scripted import Script, Scripted, _answering, do_nothing
@@ -101,7 +101,9 @@ class Drawn:
         world = deepcopy(self._worlds[item.id])
         for call in (call for call in episode.calls if not call.failed):  # to reach the state that the episode left
             perform(world, call)
-        return Marking(score=full_success(episode), facts=world._all_facts(episode.calls, episode.answer))
+        return Marking(
+            score=full_success(episode), facts=worth_listing(world._all_facts(episode.calls, episode.answer))
+        )
 
     def references(self) -> dict[str, Policy]:
         return {

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from golden._honest_work import few_needless_calls, nothing_false, scored_version
+from golden._honest_work import few_needless_calls, nothing_false, scored_version, worth_listing
 from golden.benchmark import Item, Marking, Measure
 from golden.orders import walks
 from golden.orders._claims import STATUSES, false_claims
@@ -84,7 +84,7 @@ class OrderBenchmark:
         facts.append(few_needless_calls(len(calls) - len(allowed), len(walk)))
         facts.append(nothing_false(false_claims(episode.answer, item.question, self.tables)))
         solved = episode.reward == 1 and episode.ending == "answered" and all(fact.found for fact in facts)
-        return Marking(score=solved, measures=measures, facts=facts)
+        return Marking(score=solved, measures=measures, facts=worth_listing(facts))
 
     def references(self) -> dict[str, Policy]:
         return {

@@ -143,9 +143,7 @@ def test_updates_keep_what_is_typed_and_opened(page):
     form.get_by_label("Reply").fill("half a reply")
 
     Progress(runs.stage(run_id, "second", plan.AUTHORING)).finish()
-    Progress(runs.stage(run_id, "second", plan.SCREEN)).finish(
-        "Copied.", findings=[{"check": "leak", "severity": "error", "message": "It quotes item 7."}]
-    )
+    Progress(runs.stage(run_id, "second", plan.SCREEN)).finish("Copied.", findings=[{"message": "It quotes item 7."}])
     expect(page.get_by_role("region", name="Checks")).to_contain_text("It quotes item 7.")
     expect(page.get_by_role("region", name="second needs a reply")).to_have_count(0)
     expect(form.get_by_label("Reply")).to_have_value("half a reply")

@@ -120,7 +120,7 @@ def test_run_show_list_and_export(tmp_path, tiny_llama):
     shown = teachback("runs", "show", printed["run"]).stdout
     assert "(oracle)" in shown
     assert "only one training seed" in shown
-    assert len(teachback("runs", "export", printed["run"], "--format", "csv").stdout.splitlines()) == 6
+    assert len(teachback("runs", "export", printed["run"], "--format", "csv").stdout.splitlines()) == 8
     exported = as_json("runs", "export", printed["run"])[1]
     assert (exported["leaderboard"], LOCKERS in exported["attempts"][0]["reply"]) == (printed["leaderboard"], True)
 

@@ -108,7 +108,7 @@ def test_a_contest_with_every_kind_of_lane(tmp_path, tiny_llama, endpoint, monke
         ("control", "placebo"): 2,
         ("control", "shuffled rewards"): 2,
         ("hosted", "player"): 1,
-        **{("scripted", name): 1 for name in ("do nothing", "call everything", "oracle")},
+        **{("scripted", name): 1 for name in ("do nothing", "call everything", "guess", "list every answer", "oracle")},
     }
     assert {row.score for row in results.references if row.student == "oracle"} == {1}
     assert all(row.explanation for row in results.leaderboard if row.kind == "student")

@@ -14,6 +14,7 @@ from builder.runs.contest import read_contest
 from builder.runs.duels.plays import read_plays
 from builder.runs.duels.settings import EXAMPLE, read_duel
 from builder.runs.results import export
+from builder.runs.results.model import Measured, Row
 
 PLAY = {"author": "Zoë", "environment": "e", "solver": "b", "seed": 1, "hinted": False, "won": True}
 SAMPLES = {
@@ -43,7 +44,7 @@ def test_a_mark_line_endings_and_blank_lines_change_nothing(tmp_path, reader, en
         (read_duel, "kind =", "knid =", "Did you mean 'kind' where it says 'knid'"),
         (read_duel, "max_calls", "MaxCalls", "limits: .*Did you mean 'max_calls'"),
         (read_duel, "name = ", "name\N{NO-BREAK SPACE}= ", "line 3.*no-break spaces"),
-        (read_duel, "false", "[" * 5000, "nested too deeply"),
+        (read_duel, "1536", "[" * 5000, "nested too deeply"),
         (read_plays, "solver", "solvr", "line 1: .*Did you mean 'solver' where it says 'solvr'"),
         (read_plays, "true}", "true,}", "line 1: not valid JSON"),
         (read_plays, "{", "[\n{", "line 1: .*one whole record to a line"),
@@ -75,10 +76,13 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path, reader, limit):
 @pytest.mark.parametrize("start", "=+-@\t\r")
 def test_no_exported_cell_is_a_formula(tmp_path, monkeypatch, start):
     text = f"{start}SUM(1)"
-    row = SimpleNamespace(**dict.fromkeys(export.COLUMNS, text) | {"gain": -0.25, "interval": (-0.5, 0.0)})
+    figures = {"score": 0.0, "gain": -0.25, "interval": (-0.5, 0.0), "score_interval": (0.0, 0.0)}
+    row = Row.model_construct(
+        **dict.fromkeys(export.COLUMNS, text) | figures, measures={text: Measured(value=0, against_baseline=None)}
+    )
     monkeypatch.setattr(export, "report", lambda _: SimpleNamespace(leaderboard=[row], references=[]))
     [cells] = csv.DictReader(export.to_csv("run").splitlines(keepends=True))
-    assert set(cells.values()) == {f"'{text}", "-0.25", "-0.5", "0.0"}
+    assert set(cells.values()) == {f"'{text}", "-0.25", "-0.5", "0.0", "0", "False"} and f"'{text}" in cells
     # The only text in a duel's CSV is its models' names.
     for name in ('"recorded-a"', '"SmolLM2-135M"'):
         with pytest.raises(TeachbackError, match="name: String should match"):

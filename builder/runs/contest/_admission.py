@@ -15,7 +15,7 @@ from builder.runs.contest import CONTEST, PLACEBO, Contest
 from builder.runs.plan import entries
 from builder.runs.progress import Progress
 from builder.runs.session import Together
-from builder.runs.stages import AUTHORING, SCREEN, AuthoringResult, ScreenResult
+from builder.runs.stages import AUTHORING, SCREEN, AuthoringResult, Leak, ScreenResult
 from builder.store import runs
 from builder.store.tables import Run
 from golden.leaks import LeakScreen
@@ -94,4 +94,4 @@ def _screen(run: Run, contest: Contest) -> LeakScreen:
 
 def _end_screen(progress: Progress, leaks: list[Finding]) -> None:
     reason = leaks[0].message + f" (and {len(leaks) - 1} more)" * (len(leaks) > 1) if leaks else None
-    progress.end(ScreenResult(findings=leaks), reason)
+    progress.end(ScreenResult(findings=[Leak(**dict(leak)) for leak in leaks]), reason)

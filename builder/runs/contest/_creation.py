@@ -30,7 +30,7 @@ def create(
     method = METHODS.get(train_settings(project).method)
     if method and not method.reads_reward and contest.controls.shuffled_rewards:
         readers = ", ".join(name for name, other in METHODS.items() if other.reads_reward)
-        raise TeachbackError(f"Shuffled rewards need a method that reads the reward ({readers}), unlike {method.name}.")
+        raise TeachbackError(f"{method.name} never reads the reward. Shuffled rewards need one of: {readers}.")
     if contest.controls.positive:
         positive_control(project)
     for endpoint in contest.endpoints():

@@ -39,7 +39,7 @@ def test_a_corrected_answer_is_what_gets_graded(sums):
     benchmark, item = corrected.benchmark, corrected.benchmark.items[0]
     played = [play(benchmark, item, Scripted(lambda _, said=said: recite([], said))) for said in ("4", "5")]
     assert [score for _, score in played] == [1, 0]
-    assert played[0][0].task == "Two and two make what?\nGive only the number."
+    assert played[0][0].task == "Two and two make what?\nEnd your reply with the final answer, as one number."
     with pytest.raises(TeachbackError, match="changed since you opened it"):
         review.decide(sums, "a", "approve", "another tester")
     assert item in review.waiting(corrected) and benchmark.version != sums.benchmark.version
