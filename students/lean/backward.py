@@ -10,9 +10,10 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch.nn.functional import silu
 
 from students.lean.projection import Gradients
-from students.lean.stack import Layer, Stack, Trace, gated, norm
+from students.lean.stack import Layer, Stack, Trace, norm
 from students.lean.tree import Tree
 
 
@@ -32,7 +33,9 @@ class _Pass:
     def forward(self) -> torch.Tensor:
         x, self._turns = self._stack.embed(self._tree.tokens, self._tree.positions)
         for layer in self._stack.layers:
-            x, trace = layer(x, self._turns, self._tree.attend)
+            x, trace = (
+                self._last_layer(x) if layer is self._stack.layers[-1] else layer(x, self._turns, self._tree.attend)
+            )
             if self._kept or layer.parameters:
                 if self._stack.int8:  # whose own rounding is far coarser
                     trace = Trace(*(part.bfloat16() for part in trace))
@@ -40,6 +43,16 @@ class _Pass:
                 self._kept.append((layer, trace if self._room > 0 else trace.x))
         self._last = x
         return self._stack.head(norm(x[self._rows], self._stack.last_norm))
+
+    def _last_layer(self, x: torch.Tensor) -> tuple[torch.Tensor, Trace]:
+        """Past its attention, only the rows with logits are worked out. The others are left at zero."""
+        rows = self._rows.unique()
+        y, trace = self._stack.layers[-1](x, self._turns, self._tree.attend, rows.tolist())
+        y, middle, gate_up = (
+            part.new_zeros(len(x), part.shape[1]).index_copy_(0, rows, part)
+            for part in (y, trace.middle, trace.gate_up)
+        )
+        return y, trace._replace(middle=middle, gate_up=gate_up)
 
     def backward(self, d_logits: torch.Tensor) -> None:
         normed, back = _pullback(partial(norm, module=self._stack.last_norm), self._last[self._rows])
@@ -53,8 +66,12 @@ class _Pass:
 
     def _through_mlp(self, layer: Layer, trace: Trace, dx: torch.Tensor) -> None:
         rows = self._strongest(dx)
-        active, back = _pullback(gated, _take(trace.gate_up, rows))
-        d_gate_up = back(layer.down.backward(active, _take(dx, rows), self.gradients))
+        gate, up = _take(trace.gate_up, rows).chunk(2, dim=1)
+        opened, d_gate_up = silu(gate), gate.new_empty(len(rows), 2 * gate.shape[1])
+        d_active = layer.down.backward(opened * up, _take(dx, rows), self.gradients)
+        d_gate, d_up = d_gate_up.chunk(2, dim=1)
+        torch.mul(d_active, opened, out=d_up)
+        torch.ops.aten.silu_backward.grad_input(d_active.mul_(up), gate, grad_input=d_gate)
         normed, back = _pullback(partial(norm, module=layer.second_norm), _take(trace.middle, rows))
         dx.index_add_(0, rows, back(layer.gate_up.backward(normed, d_gate_up, self.gradients)))
 
@@ -73,7 +90,8 @@ class _Pass:
 
 
 def _take(tensor: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-    return tensor.index_select(0, rows).float()
+    """The sorted `rows` of the tensor. If they are its first, as they are where nothing is skipped, it is no copy."""
+    return (tensor[: len(rows)] if rows[-1] == len(rows) - 1 else tensor.index_select(0, rows)).float()
 
 
 def _pullback(function: Callable[[torch.Tensor], Any], x: torch.Tensor) -> tuple[Any, Callable[[Any], torch.Tensor]]:

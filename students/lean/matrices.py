@@ -5,7 +5,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 import torch
 from scipy.linalg import hadamard
@@ -16,6 +16,7 @@ ROTATED = 32  # channels mixed at a time
 _FBGEMM = ("linear_dynamic_fp16", "linear_with_input_q_dq_qweight_dq_output_fp32")
 _ONEDNN = "qlinear_prepack"
 _MANY_ROWS = 256  # oneDNN chooses a layout for inputs of this many rows
+_BLAS_ROWS = 128  # from which MKL's product beats the packed one, on Intel's processors only
 STEPS = 63  # each side of zero. AVX2 adds pairs of products in 16 bits, which 8-bit inputs would overflow
 
 
@@ -28,6 +29,12 @@ class Packing:
 
     def product(self, weights: Sequence[torch.Tensor], transposed: bool = False) -> Product:
         """`x @ W.T` for the stacked `weights`, or `x @ W`."""
+        if self.int8 or not _is_intel():
+            return self._packed(weights, transposed)
+        plain, packed = [weight.detach() for weight in weights], cache(partial(self._packed, weights, transposed))
+        return lambda x: packed()(x) if len(x) < _BLAS_ROWS else _by_blas(x, plain, transposed)
+
+    def _packed(self, weights: Sequence[torch.Tensor], transposed: bool) -> Product:
         shelf = _shelf(self)
         key = (transposed, *((w.shape, zlib.crc32(w.detach().contiguous().numpy().data)) for w in weights))
         if key not in shelf:
@@ -57,6 +64,24 @@ def _why_slow() -> str | None:
 
 def _is_x86() -> bool:
     return torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def _is_intel() -> bool:
+    return torch.backends.mkl.is_available() and "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
+
+
+def _by_blas(x: torch.Tensor, weights: Sequence[torch.Tensor], transposed: bool) -> torch.Tensor:
+    """On the model's own weights, so nothing is copied."""
+    widths = [len(weight) for weight in weights]
+    if transposed:
+        y = (parts := x.split(widths, dim=1))[0] @ weights[0]
+        for part, weight in zip(parts[1:], weights[1:], strict=True):
+            y.addmm_(part, weight)
+        return y
+    y = x.new_empty(len(x), sum(widths))
+    for part, weight in zip(y.split(widths, dim=1), weights, strict=True):
+        torch.mm(x, weight.T, out=part)
+    return y
 
 
 def _has_fbgemm() -> bool:

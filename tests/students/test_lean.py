@@ -109,3 +109,11 @@ def test_a_changed_weight_is_packed_again(tiny_llama):
         model.model.layers[0].mlp.up_proj.weight.mul_(2)
         logits = LeanRunner(model).logits([(Cache(), TRUNK)])
         torch.testing.assert_close(logits[0], model(torch.tensor([TRUNK])).logits[0, -1], atol=1e-4, rtol=1e-4)
+
+
+def test_mkl_s_products_give_the_same_gradients(tiny_llama, monkeypatch):
+    monkeypatch.setattr("students.lean.matrices._is_intel", lambda: True)
+    monkeypatch.setattr("students.lean.matrices._BLAS_ROWS", 1)
+    model = adapted(tiny_llama)
+    ours = torch.cat(likelihood_for(model)(TAPES, 1.0))
+    torch.testing.assert_close(gradient(model, ours), gradient(model, plainly(model)), atol=2e-3, rtol=1e-3)
