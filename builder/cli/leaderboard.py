@@ -57,7 +57,7 @@ def _print_benchmark(report: Report, golden: str) -> None:
         cells = ((f"{c.first} over {c.second}", c.about, *_versus(c)) for c in contrasts)
         table(None, ("Comparison", "About", "Gain", "95% interval", "Verdict"), cells)
     lines = [report.conclusions[golden]] if golden in report.conclusions else []
-    lines += [report.phases] if report.phases else []
+    lines += filter(None, (report.phases, report.token_spread))
     lines += [f"  {row.student}: {row.explanation.text}" for row in rows if row.explanation]
     out.print("\n".join(lines) + "\n", soft_wrap=True)
 

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from filelock import FileLock
+from safetensors import SafetensorError, safe_open
 
 from blocks.files import digest
 from builder.home import home
@@ -34,7 +35,15 @@ def fetch(run_id: str, student: str, stage: str) -> Path | None:
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
                 adapters.download(run_id, _name(folder), folder)
-    return folder if all((folder / name).is_file() for name in _FILES) else None
+    return folder if _is_whole(folder) else None
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        with safe_open(folder / _FILES[1], "numpy"):
+            return (folder / _FILES[0]).is_file()
+    except (OSError, SafetensorError):
+        return False
 
 
 def _name(folder: Path) -> str:

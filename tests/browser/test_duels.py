@@ -9,7 +9,9 @@ from builder.runs.duels.creation import create
 from builder.runs.duels.training import contests
 from builder.runs.execution import execute
 from builder.store import models as saved
+from builder.store import runs
 from students.policies.endpoint_settings import Endpoint
+from tests.browser.canvas import click_when_connected
 from tests.support.duels import SHARPER, duel, ladder, models, plan
 
 
@@ -79,3 +81,19 @@ def test_a_pasted_author_is_answered_in_the_app(page, endpoint):
     expect(page.get_by_text("Cancelled", exact=True)).to_be_visible()
     page.goto(f"/duels/{run_id}/environment?name=nothing")
     expect(page.get_by_text("This duel has no environment 'nothing'")).to_be_visible()
+
+
+def test_what_failed_is_retried_at_the_corrected_address_with_the_cap_emptied(page, endpoint):
+    endpoint.respond = models(ladder)
+    settings = duel(endpoint.url, endpoint={"retries": 0}, counter_move=False, cap={"tokens": 10**6})
+    moved = settings.authors[1].model_copy(update={"base_url": endpoint.url.replace("/v1", "/v0")})
+    execute(run_id := create(settings.model_copy(update={"authors": (settings.authors[0], moved)})).id)
+    saved.save("model-2", Endpoint(base_url=endpoint.url, model="m2"))
+    page.goto(f"/duels/{run_id}")
+    expect(page.get_by_role("region", name="Play", exact=True)).to_contain_text("0 of 4, 4 failed")
+    click_when_connected(page, page.get_by_role("button", name="Retry what failed"))
+    expect(page.get_by_label("Address of model-2")).to_have_value(endpoint.url)
+    page.get_by_label("Token cap").fill("")
+    page.get_by_role("dialog").get_by_role("button", name="Resume").click()
+    expect(page.get_by_role("region", name="Head to head")).to_be_visible(timeout=90_000)
+    assert runs.get(run_id).settings["cap"] == {"cost": None, "tokens": None}

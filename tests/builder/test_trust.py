@@ -159,3 +159,32 @@ def test_control_characters_are_spelled_out_in_the_terminal(capsys):
     table("\x1b[2J", ["Said"], [["\x9b31m"]])
     shown = capsys.readouterr().out
     assert "a\\x1b]0;title\\x07b" in shown and not {"\x1b", "\x07", "\x9b"} & set(shown)
+
+
+def test_one_module_sent_three_times_counts_once_in_a_duel(endpoint):
+    from builder.runs.duels.report import report as duel_report
+    from tests.builder.duels.test_duels import finished
+    from tests.support.duels import duel, ladder, models
+
+    endpoint.respond = models(ladder)
+    once, thrice = (finished(duel(endpoint.url, environments=count, counter_move=False)) for count in (1, 3))
+    assert thrice.models == once.models and any("fewer than three" in note for note in duel_report(thrice.run).notes)
+
+
+def test_a_resume_trains_again_when_its_own_adapter_is_damaged(tmp_path, tiny_llama, monkeypatch):
+    Inline.install(monkeypatch)
+    run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, method="warm_start", budget=100)).id
+    interrupt(monkeypatch, run_id, "builder.runs.jobs.scoring.golden")
+    whole = (path := plan.adapter_folder(run_id, "filed", plan.WARM_START) / "adapter_model.safetensors").read_bytes()
+    path.write_bytes(whole[:-100])
+    execute(run_id)
+    assert (path.read_bytes() == whole, report(run_id).status) == (True, "done")
+
+
+def test_a_difference_in_tokens_stands_beside_the_verdict(tmp_path):
+    stage = runs.stage(run_id := finished_run(tmp_path), "able", plan.WARM_START)
+    assert report(run_id).token_spread is None
+    stage.result = stage.result | {"tokens": 210}
+    runs.put(stage)
+    page = FORMATS["html"](run_id)
+    assert page.index('class="conclusion"') < page.index("200 to 210 tokens, a difference of 5%") < page.index("<table")

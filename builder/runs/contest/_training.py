@@ -25,6 +25,7 @@ from builder.runs.stages import (
     StageKind,
     TrainabilityResult,
     TrainingResult,
+    is_done,
     kind_of,
     of_kind,
 )
@@ -51,6 +52,7 @@ class Training:
         training = {student: self._plan_training(student, method) for student in students}
         evaluation = [work for student in students for work in self._plan_evaluation(student, training[student])]
         evaluation += self._plan_baseline()
+        self._reopen_lost_adapters([work for stages in training.values() for work in stages], evaluation)
         due = [[work for work in stages if self._is_due(work)] for stages in training.values()]
         self._workers.run([("learning:train", tuple(stages)) for stages in due if stages])
         broken = {work.lane: error for stages in training.values() for work in stages if (error := work.stage().error)}
@@ -64,6 +66,14 @@ class Training:
             self._prove_adapter(work)
         for work in (work for stages in training.values() for work in stages):
             adapters.fetch(work.run_id, work.lane, work.name)  # bring it home
+
+    def _reopen_lost_adapters(self, training: list[Work], evaluation: list[Work]) -> None:
+        """Train again where an adapter's files are gone and its student still has work to do."""
+        unfinished = {work.lane for work in training + evaluation if not work.stage().finished}
+        for work in (work for work in training if work.lane in unfinished):
+            if is_done(stage := work.stage()) and adapters.fetch(work.run_id, work.lane, work.name) is None:
+                stage.finished = False
+                runs.put(stage)
 
     def _next_look(self, evaluation: list[Work]) -> list[Work]:
         """If the contest may stop early, give each benchmark with an unsettled verdict more questions to play."""

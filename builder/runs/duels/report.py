@@ -14,7 +14,7 @@ from builder.runs.duels import review
 from builder.runs.duels.likeness import Design, Likeness, likenesses
 from builder.runs.duels.plan import PLAY, REPLAY, Entry, episode_key
 from builder.runs.duels.plays import Play
-from builder.runs.duels.record import Record
+from builder.runs.duels.record import Record, Version
 from builder.runs.duels.scores import Authored, Scores, authored, score
 from builder.runs.duels.training import Plot, plots
 from builder.runs.results.scores import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR
@@ -83,7 +83,15 @@ def report(run_id: str) -> Report:
 
 
 def scored_plays(record: Record) -> list[Play]:
-    return [play for version in record.scored.values() for play in review.counted(record, version)]
+    return [play for version in _distinct(record) for play in review.counted(record, version)]
+
+
+def _distinct(record: Record) -> list[Version]:
+    """The scored environments, less each that repeats an earlier module of its author's."""
+    first: dict[tuple[str, str], Version] = {}
+    for version in record.scored.values():
+        first.setdefault((version.entry.author, version.source), version)
+    return list(first.values())
 
 
 def outcome(record: Record, entry: Entry) -> Outcome:
@@ -109,7 +117,9 @@ def _about_authors(record: Record, outcomes: list[Outcome]) -> Iterator[str]:
         if count > 1:
             twins = ", ".join(name for name in recorded if recorded[name] == writer)
             yield f"One model wrote for {twins}, so a gap between them is not a gap between models."
-    written = Counter(version.entry.author for version in record.scored.values())
+    written = Counter(version.entry.author for version in _distinct(record))
+    if repeats := len(record.scored) - written.total():
+        yield f"Environments that repeat a module of their author's count once. That leaves out {repeats}."
     if written and min(written.values()) < ENVIRONMENTS_TO_JUDGE_AN_AUTHOR:
         yield "An author has fewer than three environments, so its scores are about those, not about the author."
     if written and len(written.keys() & set(record.solvers)) < 2:

@@ -112,7 +112,7 @@ def _span(standing: Standing, score: str) -> Interval | None:
 
 def _could_swap(standings: Sequence[Standing], score: str) -> bool:
     spans = [span for standing in standings if (span := _span(standing, score))]
-    return any(a[0] < b[1] and b[0] < a[1] for a, b in combinations(spans, 2))
+    return any(a[0] <= b[1] and b[0] <= a[1] and len({*a, *b}) > 1 for a, b in combinations(spans, 2))
 
 
 def _meetings(plays: Sequence[Play]) -> dict[tuple[str, str], list[Play]]:

@@ -125,5 +125,6 @@ class Report(BaseModel):
     notes: list[str]
     over_placebo: list[Contrast] = []  # each author's students against the placebo's
     phases: str | None = None  # a sentence on which phase of training produced the gain
+    token_spread: str | None = None  # a sentence, if the students trained on tokens that differ by over 2%
     retry: bool = False  # whether a resume would try something that failed again
     calibration: str | None = None  # the latest run that calibrated these settings

@@ -70,12 +70,13 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
             *wording.notes(run, contest),
             *wording._late_for_the_method(stages, train.method, method),
             *([preflight.machine.slow_path] if preflight.machine and preflight.machine.slow_path else []),
-            *wording._budgets(scores.learning),
+            *wording._repeats(contest, stages),
             *wording._stopping(preflight.looks, played),
             calibrations.note(run, calibration),
         ],
         over_placebo=scores.over_placebo,
         phases=wording._phases([row for row in scores.learning if row.student in taught]),
+        token_spread=wording._token_spread(stages),
         calibration=calibration and calibration.run,
     )
 

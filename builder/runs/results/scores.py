@@ -61,7 +61,7 @@ class Scores:
         spans = {row.student: row.bounds or (row.score, row.score) for row in rows}
         for row in (row for row in rows if row.bounds):
             (least, most), others = spans[row.student], (span for name, span in spans.items() if name != row.student)
-            row.ranked = not any(low < most and high > least for low, high in others)
+            row.ranked = not any(low <= most and high >= least for low, high in others)
         return sorted(rows, key=lambda r: (-spans[r.student][0], [-m.value for m in r.measures.values()], r.student))
 
     def _row(self, golden: str, lane: str, student: Student | None) -> Row:

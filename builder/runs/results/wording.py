@@ -13,10 +13,10 @@ from builder.authoring.settings import EndpointAuthor, RecordedAuthor
 from builder.runs._failures import failed_episodes
 from builder.runs.benchmarks import writer_warnings
 from builder.runs.contest import Contest
-from builder.runs.plan import WARM_START, golden_stage
+from builder.runs.plan import WARM_START, entries, golden_stage
 from builder.runs.results.model import Contrast, Learning
 from builder.runs.results.scores import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR
-from builder.runs.stages import StageKind, TrainabilityResult, is_done, of_kind
+from builder.runs.stages import AuthoringResult, StageKind, TrainabilityResult, TrainingResult, is_done, of_kind
 from builder.store import overview, runs
 from builder.store.tables import Run, Stage
 from students.training.methods import automatic
@@ -89,13 +89,26 @@ def _late_for_the_method(stages: list[Stage], asked: str, chosen: str | None) ->
         yield f"{_listed(unready)} came after the method was chosen, and would have called for a warm start."
 
 
-def _budgets(learning: Sequence[Learning]) -> Iterator[str]:
-    spent = [row.tokens for row in learning]
-    if spent and max(spent) > _FAIR_SPREAD * min(spent):
-        yield (
-            f"Training stops at the first step past its budget, so the students had from {min(spent):,} to "
-            f"{max(spent):,} tokens, a difference of {max(spent) / min(spent) - 1:.0%}."
-        )
+def _token_spread(stages: list[Stage]) -> str | None:
+    """A sentence on how far the tokens differ of the students that have finished training, if by over 2%."""
+    phases, spent = of_kind(stages, StageKind.TRAINING), Counter[str]()
+    unfinished = {stage.lane for stage in phases if not is_done(stage)}
+    for stage in (stage for stage in phases if stage.lane not in unfinished):
+        spent[stage.lane] += TrainingResult.of(stage).tokens
+    least, most = min(spent.values(), default=0), max(spent.values(), default=0)
+    if not least or most <= _FAIR_SPREAD * least:
+        return None
+    return (
+        f"Training stops at the first step past its budget, so the students had from {least:,} to {most:,} tokens, a "
+        f"difference of {most / least - 1:.0%}."
+    )
+
+
+def _repeats(contest: Contest, stages: list[Stage]) -> Iterator[str]:
+    sources = {s.lane: AuthoringResult.of(s).source for s in of_kind(stages, StageKind.AUTHORING) if is_done(s)}
+    written = Counter((entry.author, sources[entry.name]) for entry in entries(contest) if entry.name in sources)
+    if authors := list(dict.fromkeys(str(author) for (author, _), count in written.items() if count > 1)):
+        yield f"{_listed(authors)} sent the same module more than once. It counts as one environment."
 
 
 def _stopping(looks: dict[str, list[int]], played: dict[str, int]) -> Iterator[str]:
