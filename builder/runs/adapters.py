@@ -35,6 +35,7 @@ def fetch(run_id: str, student: str, stage: str) -> Path | None:
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
                 adapters.download(run_id, _name(folder), folder)
+        return folder
     return folder if _is_whole(folder) else None
 
 
