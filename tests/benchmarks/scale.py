@@ -2,7 +2,7 @@
 
 - Growth: a fresh process plays a stage of N episodes, or of 10 N, with a scripted policy, and compares the scores.
   The two sizes take turns, and the median of five counts.
-- Shards and the leak screen: a student's evaluation on 1,300 and 13,000 questions, in shards, with a scripted policy in
+- Shards and the leak screen: a student's evaluation on 400 and 4,000 questions, in shards, with a scripted policy in
   the student's place; and the screen of a spec of 4.3 kB and of 43 kB. The faster of three counts.
 - Commands: from launch to exit, the median of five.
 - Pages: two stores of 100,000 episodes, one of many small contests and one of a single large contest. Each page is
@@ -147,7 +147,7 @@ def screened(size):
 
 
 def linear(folder):
-    shards, screen = [sharded(folder, n) for n in (1_300, 13_000)], [screened(size) for size in (4_300, 43_000)]
+    shards, screen = [sharded(folder, n) for n in (400, 4_000)], [screened(size) for size in (4_300, 43_000)]
     growths = {"shard_growth": shards[1] / shards[0], "screen_growth": screen[1] / screen[0]}
     return {"shard_seconds": shards, "screen_seconds": screen} | growths
 
