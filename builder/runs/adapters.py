@@ -36,15 +36,18 @@ def fetch(run_id: str, student: str, stage: str) -> Path | None:
                 folder.mkdir()
                 adapters.download(run_id, _name(folder), folder)
         return folder
-    return folder if _is_whole(folder) else None
+    return folder if all((folder / name).is_file() for name in _FILES) else None
 
 
-def _is_whole(folder: Path) -> bool:
+def _intact(run_id: str, student: str, stage: str) -> Path | None:
+    """As `fetch`, but None too if its weights cannot be read."""
+    if (folder := fetch(run_id, student, stage)) is None:
+        return None
     try:
         with safe_open(folder / _FILES[1], "numpy"):
-            return (folder / _FILES[0]).is_file()
+            return folder
     except (OSError, SafetensorError):
-        return False
+        return None
 
 
 def _name(folder: Path) -> str:

@@ -27,7 +27,7 @@ def adopt_earlier(stage: Stage) -> bool:
         if failed_episodes(earlier):
             continue
         if kind_of(stage.name) is StageKind.TRAINING:
-            if (source := adapters.fetch(earlier.run_id, earlier.lane, earlier.name)) is None:
+            if (source := adapters._intact(earlier.run_id, earlier.lane, earlier.name)) is None:
                 continue
             shutil.copytree(source, adapter_folder(stage.run_id, stage.lane, stage.name), dirs_exist_ok=True)
             adapters.publish(stage.run_id, stage.lane, stage.name)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -21,6 +22,7 @@ from blocks.extras import require_extra
 from builder.home import home
 
 VARIABLE = "TEACHBACK_DATABASE_URL"  # of PostgreSQL. Without it, the store is SQLite
+_OPENING = threading.Lock()  # Alembic's context is global, so two threads must not migrate at once
 
 
 @contextmanager
@@ -56,7 +58,8 @@ def _location(*variables: str | None) -> Path | URL:
 
 @cache
 def engine(path: Path | URL) -> Engine:
-    return _sqlite(path) if isinstance(path, Path) else _postgresql(path)
+    with _OPENING:
+        return _sqlite(path) if isinstance(path, Path) else _postgresql(path)
 
 
 def _parse(text: str) -> URL:

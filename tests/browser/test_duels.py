@@ -88,7 +88,8 @@ def test_what_failed_is_retried_at_the_corrected_address_with_the_cap_emptied(pa
     settings = duel(endpoint.url, endpoint={"retries": 0}, counter_move=False, cap={"tokens": 10**6})
     moved = settings.authors[1].model_copy(update={"base_url": endpoint.url.replace("/v1", "/v0")})
     execute(run_id := create(settings.model_copy(update={"authors": (settings.authors[0], moved)})).id)
-    saved.save("model-2", Endpoint(base_url=endpoint.url, model="m2"))
+    for n in (1, 2):
+        saved.save(f"model-{n}", Endpoint(base_url=endpoint.url, model=f"m{n}"))
     page.goto(f"/duels/{run_id}")
     expect(page.get_by_role("region", name="Play", exact=True)).to_contain_text("0 of 4, 4 failed")
     click_when_connected(page, page.get_by_role("button", name="Retry what failed"))

@@ -71,7 +71,7 @@ class Training:
         """Train again where an adapter's files are gone and its student still has work to do."""
         unfinished = {work.lane for work in training + evaluation if not work.stage().finished}
         for work in (work for work in training if work.lane in unfinished):
-            if is_done(stage := work.stage()) and adapters.fetch(work.run_id, work.lane, work.name) is None:
+            if is_done(stage := work.stage()) and adapters._intact(work.run_id, work.lane, work.name) is None:
                 stage.finished = False
                 runs.put(stage)
 
