@@ -6,11 +6,13 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
+from blocks._data import tables
 from blocks.errors import TeachbackError
 from blocks.kinds import KINDS, Field
 from blocks.tree import Block, Project
 
 RESERVED_TOOL_NAMES = frozenset({"task", "grade", "done"})  # the contract's own methods
+ASK_USER = "ask_user"  # the tool that a User block brings
 
 
 class Problem(BaseModel, frozen=True):
@@ -19,7 +21,7 @@ class Problem(BaseModel, frozen=True):
 
 
 def problems(project: Project) -> list[Problem]:
-    return list(_problems(project.root, ""))
+    return [*_problems(project.root, ""), *_clashes(project.root)]
 
 
 def require_complete(project: Project) -> None:
@@ -43,17 +45,40 @@ def _problems(block: Block, owner: str) -> Iterator[Problem]:
     for child_kind, slot in kind.accepts.items():
         if len(block.all(child_kind)) < slot.least:
             yield Problem(block_id=block.id, message=f"{title}: add the {KINDS[child_kind].label} block.")
-    names: set[str] = set()
     for child in block.children:
-        if child.kind in ("tool", "input") and (name := child.value("name")):
-            if name in names:
-                yield Problem(block_id=child.id, message=f"{child.title}: that name is already in use.")
-            names.add(name)
         yield from _problems(child, block.title if kind.name == kind.family != "project" else owner)
+
+
+def _clashes(root: Block) -> Iterator[Problem]:
+    """Tools, rubrics and tables each have names of their own in a project, and inputs in their tool."""
+    taken = {("tool", ASK_USER)} if any(block.kind == "user" for block in root.walk()) else set()
+    for parent in root.walk():
+        for block in parent.children:
+            scope = parent.id if block.kind == "input" else block.kind
+            for name in _names(block):
+                if (scope, name) in taken:
+                    what = f"the table name {name}" if block.kind == "data" else "that name"
+                    yield Problem(block_id=block.id, message=f"{block.title}: {what} is already in use.")
+                taken.add((scope, name))
+
+
+def _names(block: Block) -> list[str]:
+    if block.kind == "data" and block.value("file") and not _file_fault(block.value("file")):
+        return [table.name.lower() for table in tables(block.value("file"))]
+    return [block.value("name")] if block.kind in ("tool", "input", "rubric") and block.value("name") else []
+
+
+def _file_fault(packed: str) -> str | None:
+    try:
+        return None if packed and tables(packed) else "attach a file."
+    except TeachbackError as error:
+        return f"attach the file again. {error}"
 
 
 def _field_fault(block: Block, field: Field) -> str | None:
     value = block.value(field.name)
+    if field.control == "file":
+        return _file_fault(value)
     if not value:
         return "write something here." if field.name == "text" else f"fill in the {field.label.lower()}."
     if field.control == "identifier":

@@ -15,7 +15,7 @@ class Field(BaseModel, frozen=True):
 
     name: str
     label: str
-    control: Literal["line", "prose", "identifier", "count", "choice"] = "prose"
+    control: Literal["line", "prose", "identifier", "count", "choice", "file"] = "prose"
     placeholder: str = ""
     default: str = ""
     choices: dict[str, str] = {}  # value -> label
@@ -59,10 +59,28 @@ _KINDS = (
         family="environment",
         help="The world that the student works in.",
         fields=(Field(name="name", label="Name", control="line", placeholder="Name this world"),),
-        accepts={"overview": ONE, "setup": ANY},
+        accepts={"overview": ONE, "setup": ANY, "data": ANY, "user": OPTIONAL},
     ),
     _prose("overview", "Overview", "environment", "What the world is and what the student does there.", "An agent…"),
     _prose("setup", "Setup note", "environment", "A fact about the world's data or rules.", "Every world has…"),
+    Kind(
+        name="data",
+        label="Data",
+        family="environment",
+        help="Your tables or documents: CSV, JSON, SQLite or text. Authors see the schema and a sample, and their "
+        "environments query all of it.",
+        fields=(
+            Field(name="name", label="Name", control="line", placeholder="Name this data"),
+            Field(name="file", label="File", control="file"),
+        ),
+    ),
+    _prose(
+        "user",
+        "User",
+        "environment",
+        "A simulated person whom the student can ask, with the tool ask_user.",
+        "A customer who…",
+    ),
     Kind(
         name="tool",
         label="Tool",
@@ -89,9 +107,16 @@ _KINDS = (
         family="task",
         help="A kind of job for the student. It may hold sub-tasks.",
         fields=(Field(name="name", label="Name", control="line", placeholder="Name this task"),),
-        accepts={"question": ONE, "attachment": ANY, "scoring": ONE, "task": ANY},
+        accepts={"question": ONE, "wording": OPTIONAL, "attachment": ANY, "scoring": ONE, "task": ANY},
     ),
     _prose("question", "Question", "task", "What the student is asked, in general terms.", "The student is asked…"),
+    _prose(
+        "wording",
+        "Free wording",
+        "task",
+        "How the task's wording should vary. Authors may then write a reference that need not parse it.",
+        "Requests may be curt or chatty…",
+    ),
     Kind(
         name="attachment",
         label="Attached text",
@@ -107,10 +132,20 @@ _KINDS = (
         label="Scoring",
         family="task",
         help="What earns reward and what does not.",
-        accepts={"good": SOME, "bad": ANY},
+        accepts={"good": SOME, "bad": ANY, "rubric": ANY},
     ),
     _prose("good", "Good answer", "task", "It completes “A good answer …”.", "looks things up first"),
     _prose("bad", "Bad answer", "task", "It completes “A bad answer …”.", "guesses"),
+    Kind(
+        name="rubric",
+        label="Rubric",
+        family="task",
+        help="What a judge model looks for in an answer. A contest then needs a judge.",
+        fields=(
+            Field(name="name", label="Name", control="identifier", placeholder="rubric_name"),
+            Field(name="text", label="Text", placeholder="A full score needs…"),
+        ),
+    ),
     Kind(
         name="train",
         label="Train",

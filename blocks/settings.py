@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel
 
 from blocks._methods import WORDINGS
-from blocks.checks import parse_count, require_complete
+from blocks.checks import ASK_USER, parse_count, require_complete
 from blocks.files import suggest
 from blocks.operations import edit
 from blocks.tree import Block, Project
@@ -43,7 +43,9 @@ def with_train(project: Project, **changes: str | int | None) -> Project:
 
 
 def tool_inputs(project: Project) -> dict[str, list[str]]:
-    return {tool.value("name"): [i.value("name") for i in tool.all("input")] for tool in project.root.all("tool")}
+    """The names of each tool's inputs, by the tool's name. A User block brings one more tool."""
+    tools = {tool.value("name"): [i.value("name") for i in tool.all("input")] for tool in project.root.all("tool")}
+    return tools | {ASK_USER: ["message"] for block in project.root.walk() if block.kind == "user"}
 
 
 def _train_blocks(project: Project) -> list[Block]:

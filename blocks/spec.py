@@ -7,12 +7,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel
 
+from blocks._data import describe
 from blocks._methods import WORDINGS
-from blocks.checks import parse_count
+from blocks.checks import _file_fault, parse_count
 from blocks.kinds import KINDS, ROOT
 from blocks.tree import Block, Project
 
 BLANK = "…"  # stands for a field that is still empty
+_APART = ("data", "user", "attachment")  # each has a paragraph of its own
 
 
 class Sentence(BaseModel, frozen=True):
@@ -38,8 +40,8 @@ def _numbered(parent: Block, kind: str, prefix: str) -> list[tuple[Block, str]]:
 
 def _paragraphs(block: Block, number: str) -> Iterator[list[Sentence]]:
     yield list(_sentences(block, number))
-    for attachment, _ in _numbered(block, "attachment", ""):
-        yield list(_sentences(attachment, number))
+    for long in (child for kind in _APART for child in block.all(kind)):
+        yield list(_sentences(long, number))
     for task, inner in _numbered(block, "task", f"{number}."):
         yield from _paragraphs(task, inner)
 
@@ -47,7 +49,7 @@ def _paragraphs(block: Block, number: str) -> Iterator[list[Sentence]]:
 def _sentences(block: Block, number: str) -> Iterator[Sentence]:
     yield Sentence(block_id=block.id, text=getattr(_wording(), block.kind)(block, number).strip())
     for kind in KINDS[block.kind].accepts:
-        if kind not in ("attachment", "task"):
+        if kind not in (*_APART, "task"):
             for child, inner in _numbered(block, kind, ""):
                 yield from _sentences(child, inner)
 
@@ -57,16 +59,10 @@ def _sentence(text: str) -> str:
     return text if text.rstrip("\"'”’)").endswith((".", "!", "?", BLANK)) else f"{text}."
 
 
-def _clause(text: str) -> str:
-    """Text that continues a sentence: `Looks it up` becomes `looks it up.`, while `JSON` keeps its capitals."""
-    first = text.split(maxsplit=1)[0] if text else ""
-    return _sentence(text[0].lower() + text[1:] if first.isalpha() and first.istitle() else text)
-
-
 @cache
 def _wording() -> Any:
     jinja = Environment(loader=PackageLoader("blocks", "."), undefined=StrictUndefined, trim_blocks=True)
-    jinja.filters.update(
-        sentence=_sentence, clause=_clause, count=lambda t: f"{n:,}" if (n := parse_count(t)) else BLANK
-    )
+    jinja.filters["sentence"] = _sentence
+    jinja.filters["count"] = lambda text: f"{n:,}" if (n := parse_count(text)) else BLANK
+    jinja.filters["schema"] = lambda packed: BLANK if _file_fault(packed) else describe(packed)
     return jinja.get_template("spec.jinja").make_module({"blank": BLANK, "methods": WORDINGS})

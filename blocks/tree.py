@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from blocks._data import MAX_PACKED
 from blocks.errors import TeachbackError
 from blocks.files import Strict, parse_json, suggest, validate
 from blocks.kinds import KINDS, ROOT
@@ -42,13 +43,13 @@ class Block(Strict):
 
     @model_validator(mode="after")
     def _known_values(self) -> Self:
-        names = [field.name for field in KINDS[self.kind].fields]
+        limits = {field.name: MAX_PACKED if field.control == "file" else MAX_TEXT for field in KINDS[self.kind].fields}
         for name, value in self.values.items():
-            if name not in names:
-                raise ValueError(f"{self.title} has no field {name!r}. {suggest(name, names)}")
-            if len(value) > MAX_TEXT:
-                raise ValueError(f"{KINDS[self.kind].label} is longer than the limit of {MAX_TEXT:,} characters.")
-            if _HALF_CHARACTER.search(value):
+            if name not in limits:
+                raise ValueError(f"{self.title} has no field {name!r}. {suggest(name, list(limits))}")
+            if len(value) > limits[name]:
+                raise ValueError(f"{KINDS[self.kind].label} is longer than the limit of {limits[name]:,} characters.")
+            if not value.isascii() and _HALF_CHARACTER.search(value):
                 raise ValueError(f"{KINDS[self.kind].label} holds text that is not valid Unicode.")
         return self
 

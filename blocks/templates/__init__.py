@@ -6,7 +6,16 @@ from blocks.errors import TeachbackError
 from blocks.files import read_text, suggest
 from blocks.tree import Project, loads
 
-TEMPLATES = ("order-desk", "word-game", "calculator", "ticket-triage", "parcel-dispatch")
+TEMPLATES = (
+    "order-desk",
+    "word-game",
+    "calculator",
+    "ticket-triage",
+    "parcel-dispatch",
+    "text-to-sql",
+    "returns",
+    "polite-returns",
+)
 
 
 def template(name: str) -> Project:

@@ -28,7 +28,7 @@ def examine(contest: Contest | None) -> list[Check]:
     try:
         with Workers(1) as workers:
             checks += preflight.check_machine(
-                Setting(student, contest.decoding, contest.limits, contest.recipe), workers
+                Setting(student, contest.decoding, contest.limits, contest.recipe, contest.tinker), workers
             )[1]
     except TeachbackError as error:
         checks += [Check(name="student", status="error", message=str(error)), preflight.check_disk()]

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from blocks.errors import TeachbackError
 from builder.runs import _failures
 from builder.runs._settings import stored_settings
+from builder.runs._shared_ledger import SharedLedger
 from builder.runs.playing import Cancelled, check_cancelled
 from builder.runs.workers import Executor, Processes, Workers
 from builder.store import locks, runs
@@ -15,6 +16,7 @@ from builder.store.tables import Run
 from students.policies.spending import Cap, Ledger, Spend
 
 SAVE_SECONDS = 0.25  # between writes of what has been spent, which would cost more than a duel's small requests
+_SPENT_BY_WORKERS = ("user", "judge", "tinker")  # the settings under which a run's workers count against its cap too
 
 
 class Together:
@@ -46,7 +48,11 @@ class Session:
 
     def __init__(self, run: Run, owned: ExitStack) -> None:
         self.run, self.threads, self._owned = run, Together(run.id), owned
-        self.ledger = owned.enter_context(ledger_of(run, Cap(**stored_settings(run)["cap"]), self.threads.check))
+        self.ledger: Ledger
+        if any(run.settings.get(key) for key in _SPENT_BY_WORKERS):
+            self.ledger = SharedLedger(run.id, self.threads.check)
+        else:
+            self.ledger = owned.enter_context(ledger_of(run, Cap(**stored_settings(run)["cap"]), self.threads.check))
         owned.callback(self.threads.stopped.set)  # a request that outlives the session is not tried again
 
     def workers(self, count: int, threads: int | None = None, executor: Executor | None = None) -> Workers:

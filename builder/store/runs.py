@@ -62,6 +62,15 @@ def change(run_id: str, **values: Any) -> None:
         session.exec(update(Run).where(col(Run.id) == run_id).values(updated_at=time.time(), **values))
 
 
+def _spend(run_id: str, tokens: int, cost: float, max_tokens: int | None = None, max_cost: float | None = None) -> bool:
+    """Add to what the run has spent, in one step. False, with nothing added, if that would pass a limit."""
+    totals = col(Run.tokens) + tokens, col(Run.cost) + cost
+    within = [total <= most for total, most in zip(totals, (max_tokens, max_cost), strict=True) if most is not None]
+    change = update(Run).where(col(Run.id) == run_id, *within).values(tokens=totals[0], cost=totals[1])
+    with transaction() as session:
+        return bool(session.exec(change).rowcount)
+
+
 def stages(run_id: str) -> list[Stage]:
     with transaction() as session:
         return list(session.exec(select(Stage).where(Stage.run_id == run_id).order_by(col(Stage.position))))
@@ -99,9 +108,7 @@ def finished_alike(fingerprint: str) -> list[Stage]:
 
 def scored_specs(project_key: str, stage_name: str) -> list[str]:
     """The spec hash of each run of this project that has finished a stage of this name."""
-    with transaction() as session:
-        scored = select(Stage.run_id).where(Stage.name == stage_name, Stage.finished)
-        return list(session.exec(select(Run.spec_hash).where(Run.project_key == project_key, col(Run.id).in_(scored))))
+    return _of_scored(Run.spec_hash, project_key, stage_name)
 
 
 def attempts(run_id: str, lane: str | None = None) -> list[Attempt]:
@@ -118,9 +125,13 @@ def _unanswered(run_id: str) -> list[Attempt]:
 
 def _scored_projects(project_key: str, stage_name: str) -> list[str]:
     """The project file of each run of this project that has finished a stage of this name."""
+    return _of_scored(Run.project, project_key, stage_name)
+
+
+def _of_scored(column: Any, project_key: str, stage_name: str) -> list[str]:
     with transaction() as session:
         scored = select(Stage.run_id).where(Stage.name == stage_name, Stage.finished)
-        return list(session.exec(select(Run.project).where(Run.project_key == project_key, col(Run.id).in_(scored))))
+        return list(session.exec(select(column).where(Run.project_key == project_key, col(Run.id).in_(scored))))
 
 
 def _forget_lane(run_id: str, lane: str) -> None:

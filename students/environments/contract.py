@@ -5,21 +5,13 @@ import hashlib
 from dataclasses import dataclass, replace
 
 from students.environments import stepwise
+from students.environments._signatures import tool_of
 from students.environments.sandbox import Sandbox
 from students.syntax import parse
-from students.types import EnvironmentFault, Parameter, Tool, ValueType
+from students.types import EnvironmentFault, Tool
 
 CONTRACT_VERSION = 1
 MAX_SOURCE = 200_000  # characters
-
-_HINTS: dict[str, ValueType] = {
-    "str": "string",
-    "int": "integer",
-    "float": "number",
-    "bool": "boolean",
-    "list": "array",
-    "dict": "object",
-}
 
 
 @dataclass(frozen=True)
@@ -64,7 +56,7 @@ def load(source: str) -> Module:
     for name in names:
         if name not in methods or name in ("task", "grade", "done") or name.startswith("_"):
             raise EnvironmentFault(f"TOOLS names {name!r}, which is not a tool method of Environment.")
-    tools = tuple(_tool(methods[name]) for name in names)
+    tools = tuple(tool_of(methods[name]) for name in names)
     return Module(source, _without_world(source, tree), tools, hint, "done" in methods)
 
 
@@ -86,22 +78,3 @@ def _without_world(source: str, tree: ast.Module, name: str = "Environment") -> 
             first, last = min([node.lineno, *(n.lineno for n in node.decorator_list)]), node.end_lineno or node.lineno
             lines[first - 1 : last] = [""] * (last - first + 1)  # blank, so that errors keep their line numbers
     return "\n".join(lines)
-
-
-def _tool(method: ast.FunctionDef) -> Tool:
-    """Monty keeps no docstrings or hints, so they are read from the syntax tree."""
-    positional = method.args.args[1:]
-    required = [n < len(positional) - len(method.args.defaults) for n in range(len(positional))]
-    required += [default is None for default in method.args.kw_defaults]
-    parameters = tuple(
-        Parameter(name=argument.arg, type=_value_type(argument.annotation), required=needed)
-        for argument, needed in zip(positional + method.args.kwonlyargs, required, strict=True)
-    )
-    return Tool(
-        name=method.name, description=" ".join((ast.get_docstring(method) or "").split()), parameters=parameters
-    )
-
-
-def _value_type(hint: ast.expr | None) -> ValueType:
-    text = ast.unparse(hint).strip("'").removesuffix(" | None") if hint else ""
-    return "any" if "|" in text.split("[")[0] else _HINTS.get(text.split("[")[0].lower(), "any")

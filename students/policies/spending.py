@@ -49,11 +49,7 @@ class Ledger:
         with self._turn:
             self._turn.wait_for(lambda: self._fits(most) or not self._held)
             if not self._fits(most):
-                raise CapReached(
-                    f"Stopped at the cap: {self.spent.tokens:,} tokens and {self.spent.cost:.4f} are spent, "
-                    "and the next "
-                    f"request could take {most.tokens:,} tokens and {most.cost:.4f}. Resume with a higher cap."
-                )
+                raise self._reached(most)
             self._held.append(most)
         bill = Spend()
         try:
@@ -66,6 +62,12 @@ class Ledger:
                 self._turn.notify_all()
                 if self._on_change:
                     self._on_change(self.spent)
+
+    def _reached(self, most: Spend) -> CapReached:
+        return CapReached(
+            f"Stopped at the cap: {self.spent.tokens:,} tokens and {self.spent.cost:.4f} are spent, and the next "
+            f"request could take {most.tokens:,} tokens and {most.cost:.4f}. Resume with a higher cap."
+        )
 
     def _fits(self, most: Spend) -> bool:
         everything = [self.spent, most, *self._held]

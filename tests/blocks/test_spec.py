@@ -34,7 +34,13 @@ def test_sub_tasks_are_numbered_under_their_parent():
 
 @pytest.mark.parametrize(
     ("typed", "reads"),
-    [("Looks it up", "looks it up."), ("JSON only!", "JSON only!"), ("{{ 7 * 7 }} <b>", "{{ 7 * 7 }} <b>.")],
+    [
+        ("English only", "English only."),
+        ("I said so", "I said so."),
+        ("True", "True."),
+        ("JSON only!", "JSON only!"),
+        ("{{ 7 * 7 }} <b>", "{{ 7 * 7 }} <b>."),
+    ],
 )
 def test_users_text_joins_the_sentence_and_stays_text(typed, reads):
     task = ops.new_block("task")

@@ -28,6 +28,9 @@ BENCHMARKS = {  # by template
     "parcel-dispatch": "deliveries",
     "order-desk": "supply-chain",
     "word-game": "secret-word",
+    "text-to-sql": "sql-questions",
+    "returns": "returns-desk",
+    "polite-returns": "returns-desk",
 }
 TUNED: dict[str, dict[str, Any]] = {  # by template: where the small student does better with other settings
     "ticket-triage": {

@@ -14,6 +14,7 @@ from builder.runs._settings import ExecutorName as ExecutorName
 from builder.runs._settings import Golden as Golden
 from builder.runs._settings import Resources as Resources
 from builder.store.tables import Run
+from students._tinker.settings import Tinker
 from students.environments.inspection import OVERRIDABLE
 from students.policies.decoding import Decoding
 from students.policies.endpoint_settings import Endpoint
@@ -95,6 +96,7 @@ class Contest(Strict):
     decoding: Decoding = Decoding()
     recipe: Recipe = Recipe()
     cap: Cap = Cap()
+    tinker: Tinker | None = None  # train and sample on a service that speaks the Tinker API
 
     @field_validator("golden", mode="before")
     @classmethod

@@ -34,7 +34,7 @@ def conduct(session: Session) -> str:
         _as_begun(golden, run.versions[golden.name], afresh=True)
     screen_spec(run, contest)
     workers = _workers(session, contest)
-    setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe)
+    setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe, contest.tinker)
     machine = preflight._passed(run.id, CONTEST, partial(_preflight, session, contest, setting, workers)).machine
     assert machine is not None
     if not workers.executor.remote:

@@ -43,7 +43,7 @@ class Training:
         self, run: Run, contest: Contest, train: Train, machine: Machine, sources: dict[str, str], workers: Workers
     ) -> None:
         self._run, self._contest, self._train, self._sources, self._workers = run, contest, train, sources, workers
-        self._setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe)
+        self._setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe, contest.tinker)
         self._machine = machine
 
     def run(self) -> None:

@@ -9,7 +9,7 @@ from safetensors import SafetensorError
 from blocks.errors import TeachbackError
 from blocks.files import digest
 from builder.runs import adapters
-from builder.runs.jobs._revisions import require_revision
+from builder.runs.jobs._backends import train_phase
 from builder.runs.jobs.shards import play_shard
 from builder.runs.jobs.work import Work
 from builder.runs.progress import Progress
@@ -18,9 +18,7 @@ from builder.store import episodes
 from students.environments.authored import assignments, grouped
 from students.environments.contract import load, seeds
 from students.environments.inspection.with_models import measure_trainability, trainable
-from students.policies.weights import load_weights
 from students.training.economy import release_memory
-from students.training.methods import PHASES
 from students.training.recipe import Step
 from students.types import EnvironmentFault, Episode
 
@@ -61,7 +59,7 @@ def held_out(work: Work) -> None:
 
 
 def _train(work: Work) -> None:
-    setting, progress = work.setting, Progress(work.stage(), work.total)
+    progress = Progress(work.stage(), work.total)
     episodes.clear(progress.stage)
     steps: list[dict[str, float]] = []
 
@@ -71,13 +69,9 @@ def _train(work: Work) -> None:
         steps.append(step.metrics | {"tokens": step.tokens, "episodes": len(step.episodes)})
         progress.advance(step.tokens, steps[-1])
 
-    weights = load_weights(setting.student, setting.decoding, work.adapter_here(), trainable=True)
-    require_revision(setting.student, work.revision)
     folder = adapters.adapter_folder(work.run_id, work.lane, work.name)
-    arguments = (weights, load(work.source), work.total, setting.recipe, setting.limits, work.seed, folder, record)
-    phase = work.phase or PHASES[work.name]
     try:
-        phase.function()(*arguments, **({"shuffle_rewards": work.shuffle_rewards} if phase.reads_reward else {}))
+        train_phase(work, load(work.source), folder, record)
     except EnvironmentFault as fault:
         progress.end(TrainingResult(), str(fault))
         return

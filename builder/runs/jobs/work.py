@@ -8,6 +8,7 @@ from builder.runs import adapters
 from builder.runs._settings import Golden
 from builder.store import runs
 from builder.store.tables import Stage
+from students._tinker.settings import Tinker
 from students.policies.decoding import Decoding
 from students.training.methods import Phase
 from students.training.recipe import Recipe
@@ -22,6 +23,7 @@ class Setting:
     decoding: Decoding
     limits: Limits
     recipe: Recipe
+    tinker: Tinker | None = None  # the service on which students train and sample, in place of this machine
 
 
 @dataclass(frozen=True)
