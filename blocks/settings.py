@@ -45,7 +45,7 @@ def with_train(project: Project, **changes: str | int | None) -> Project:
 def tool_inputs(project: Project) -> dict[str, list[str]]:
     """The names of each tool's inputs, by the tool's name. A User block brings one more tool."""
     tools = {tool.value("name"): [i.value("name") for i in tool.all("input")] for tool in project.root.all("tool")}
-    return tools | {ASK_USER: ["message"] for block in project.root.walk() if block.kind == "user"}
+    return tools | ({ASK_USER: ["message"]} if any(block.kind == "user" for block in project.root.walk()) else {})
 
 
 def _train_blocks(project: Project) -> list[Block]:
