@@ -1,16 +1,21 @@
 """Fields that the forms share."""
 
+import re
+from collections.abc import Mapping
+from typing import Any
+
 from nicegui import ui
 from pydantic import TypeAdapter, ValidationError
 
 from blocks.errors import TeachbackError
+from blocks.files import Model
 from builder.authoring.settings import Name
 from builder.runs.contest import RESERVED_NAMES
 from builder.web.parts import box, hint
 
 
 def number(label: str, value: float | None, advice: str = "") -> ui.number:
-    """It takes any number: the value's own model says what is wrong with it."""
+    """A field that takes any number, so that `checked` can say what is wrong with it."""
     field = ui.number(label, value=value).props("step=any stack-label")
     if advice:
         field.props["hint"] = advice
@@ -32,7 +37,7 @@ def option(label: str, advice: str, *, value: bool = False) -> ui.checkbox:
 
 
 def checked_name(name: str | None) -> str:
-    """The name of an author or a model."""
+    """The name of an author or a model, trimmed. One that is reserved or malformed is refused."""
     name = (name or "").strip()
     if name in RESERVED_NAMES:
         raise TeachbackError(f"The name “{name}” is reserved. Choose another.")
@@ -42,3 +47,38 @@ def checked_name(name: str | None) -> str:
         raise TeachbackError(
             "A name has 1 to 60 letters, digits, spaces or . + : - and starts and ends with a letter or a digit."
         ) from None
+
+
+def checked(model: type[Model], values: Mapping[str, Any], labels: Mapping[str, str]) -> Model:
+    """The form's values as a `model`, or a `TeachbackError` that names each faulty field by its label.
+
+    `labels` is keyed by a field's name (`"repairs"`) or its dotted path (`"cap.cost"`), without positions in lists.
+    """
+    try:
+        return model.model_validate(dict(values))
+    except ValidationError as error:
+        # A list whose entries were refused is also "too short", which would only mislead.
+        faults = [f for f in error.errors() if f["type"] != "too_short" or len(f["input"]) == f["ctx"]["actual_length"]]
+        raise TeachbackError(" ".join(dict.fromkeys(_sentence(fault, labels) for fault in faults[:5]))) from error
+
+
+def in_labels(message: str, labels: Mapping[str, str]) -> str:
+    """The message with a label in place of each setting's name, such as `key_variable`."""
+    return re.sub(r"\b[a-z]+(_[a-z]+)+\b", lambda m: f"“{labels[m[0]]}”" if m[0] in labels else m[0], message)
+
+
+def _sentence(fault: Mapping[str, Any], labels: Mapping[str, str]) -> str:
+    path = [part for part in fault["loc"] if isinstance(part, str)]
+    # The most exact label wins: of the whole path, then of its tails, then of the tables that hold the field.
+    keys = (".".join(path[start:end]) for end in range(len(path), 0, -1) for start in range(end))
+    label = next(
+        (labels[key] for key in keys if key in labels), path[-1].replace("_", " ").capitalize() if path else ""
+    )
+    message = in_labels(re.sub(r"^(Value error, |(Input|String|Tuple|List) (?=should))", "", fault["msg"]), labels)
+    if fault["type"] == "missing" or (label and fault["input"] in ("", None)):
+        message = "must be filled in"
+    elif fault["type"] == "int_from_float":
+        message = "must be a whole number"
+    message = re.sub(r"^should\b", "must", message.removesuffix(" after validation, not 0"))
+    text = f"{label}{' ' if message.startswith(('must', 'cannot', 'seems')) else ': '}{message}" if label else message
+    return text[0].upper() + text[1:] + "." * (not text.endswith((".", "?")))
