@@ -1,9 +1,10 @@
 """One request to an OpenAI-compatible endpoint: retried, bounded, counted, and with the key kept out of every text."""
 
 import json
-import re
 import threading
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from time import monotonic, sleep
 from typing import Any
 
@@ -11,7 +12,9 @@ import httpx2
 import openai
 
 from blocks.errors import TeachbackError
-from students.policies.endpoint_settings import Endpoint, _is_secret
+from students.policies import _chat_completions, _refusals, _responses
+from students.policies._connection import Body, Connection
+from students.policies.endpoint_settings import Endpoint
 from students.policies.formats import Message, call_from_json
 from students.policies.spending import Ledger, Spend
 from students.types import Call
@@ -20,7 +23,9 @@ FIRST_WAIT = 1.0  # seconds; it doubles with each retry
 LONGEST_WAIT = 120.0
 _CHECK_SECONDS = 0.25  # between looks at whether the run has been cancelled
 TEMPLATE_TOKENS = 512  # an allowance for what a server's chat template adds to a prompt
-_UNREAD = {"X-Stainless-Raw-Response": "stream"}  # the client then leaves a reply's body for us to read
+_LONGEST_TOKEN = 256  # characters. A stream with more than this for each token allowed is ignoring the limit
+
+_OnProgress = Callable[[int, int], None]  # it is told the characters of thinking and of answer so far
 
 
 class EndpointFailure(TeachbackError):
@@ -28,11 +33,17 @@ class EndpointFailure(TeachbackError):
 
 
 class KeyRefused(EndpointFailure):
-    """No retry will help."""
+    """The server refused the key, so no retry will help."""
+
+
+class NoSuchModel(EndpointFailure):
+    """The server has no model of that name, or serves nothing at that address."""
 
 
 class ContextFull(EndpointFailure):
     """The conversation no longer fits the model."""
+
+    context: int | None = None  # the model's context in tokens, if the server says
 
 
 class _TryAgain(Exception):
@@ -47,21 +58,35 @@ class Completion:
     calls: list[Call] = field(default_factory=list)
     cut_off: bool = False
     prompt_tokens: int | None = None  # None if the server does not say
-    reply_tokens: int | None = None
+    reply_tokens: int | None = None  # thinking included
+    # The assistant's turn, to append to the conversation. Its `tool_calls` have ids, and are in the order of `calls`.
+    message: Message = field(default_factory=dict)
+    at_our_limit: bool = False  # it was cut off by the limit that we set, not by the model's own or by its context
+
+
+@dataclass(frozen=True)
+class _Request:
+    messages: list[Message]
+    tools: list[dict[str, Any]] | None
+    temperature: float | None
+    limit: int  # of the reply, in tokens
+    on_progress: _OnProgress | None
+    fills_context: bool = False  # the context has less room left than `limit`, so the server sets the limit
 
 
 class Chat:
-    """Safe to share between threads; at most `endpoint.concurrency` requests are in flight."""
+    """Asks one endpoint, and learns from its refusals how it wants to be asked.
+
+    It is safe to share between threads; at most `endpoint.concurrency` requests are in flight.
+    """
 
     def __init__(self, endpoint: Endpoint, ledger: Ledger | None = None) -> None:
-        self.endpoint, self._ledger, self._key = endpoint, ledger or Ledger(), endpoint.key()
-        # Left without a key, the client would send OPENAI_API_KEY to a server that was never meant to have it.
-        self._client = openai.OpenAI(
-            base_url=endpoint._address(), api_key=self._key or "none", timeout=endpoint.timeout, max_retries=0
-        )
-        self._url = str(self._client.base_url.join("chat/completions"))
+        self.endpoint, self._ledger, self._connection = endpoint, ledger or Ledger(), Connection(endpoint)
         self._slots = threading.Semaphore(endpoint.concurrency)
-        self._rejected: set[str] = set()
+        self._use_responses = endpoint.api == "responses"
+        self._rejected: set[str] = set()  # optional fields that the server will not take
+        self._context: int | None = None  # this and the next are in tokens, once a refusal has told them
+        self._longest_reply: int | None = None
 
     def complete(
         self,
@@ -70,18 +95,19 @@ class Chat:
         *,
         temperature: float | None = None,
         max_tokens: int | None = None,
+        on_progress: _OnProgress | None = None,
     ) -> Completion:
-        """The endpoint's own `temperature` wins over the caller's."""
-        request: dict[str, Any] = {"model": self.endpoint.model, "messages": messages} | (
-            {"tools": tools} if tools else {}
-        )
+        """The model's next turn. The endpoint's own `temperature` wins over the caller's.
+
+        With `on_progress` the reply is streamed, and it is told the characters of thinking and of answer so far.
+        """
         temperature = temperature if self.endpoint.temperature is None else self.endpoint.temperature
         limit = min(self.endpoint.max_reply_tokens, max_tokens or self.endpoint.max_reply_tokens)
-        tries = 0
+        request, tries = _Request(messages, tools, temperature, limit, on_progress), 0
         with self._slots:
             while True:
                 try:
-                    return self._send(request, temperature, limit)
+                    return self._send(request)
                 except _TryAgain as again:
                     if (tries := tries + 1) > self.endpoint.retries:
                         raise EndpointFailure(
@@ -95,97 +121,146 @@ class Chat:
             sleep(min(seconds, _CHECK_SECONDS))
             seconds -= _CHECK_SECONDS
 
-    def _send(self, request: dict[str, Any], temperature: float | None, limit: int) -> Completion:
-        options: dict[str, Any] = {"max_completion_tokens" if "max_tokens" in self._rejected else "max_tokens": limit}
-        if temperature is not None and "temperature" not in self._rejected:
-            options["temperature"] = temperature
-        body = json.dumps(request | options).encode()
+    def _send(self, request: _Request) -> Completion:
+        limit = min(request.limit, self._longest_reply or request.limit)
+        fills_context = request.fills_context or (self._context is not None and self._context <= limit)
+        request = replace(request, limit=limit, fills_context=fills_context)
+        fields = self._fields(request)
+        body = json.dumps(fields).encode()
         most = self._price(len(body) + TEMPLATE_TOKENS, limit)  # a token is at least a byte
         with self._ledger.reserve(most) as bill:
             try:
-                # `chat.completions.create` would walk every message against its types again on each turn.
-                deadline = monotonic() + self.endpoint.timeout
-                response: Any = self._client.post(self._url, cast_to=str, content=body, options={"headers": _UNREAD})
-                bill.tokens, bill.cost = most.tokens, most.cost  # until its own counts can be read
-                completion = self._read(_body_of(response, deadline))
-            except (openai.APITimeoutError, TimeoutError):
+                deadline, responses = monotonic() + self.endpoint.timeout, "input" in fields
+                with closing(self._connection.post((_responses if responses else _chat_completions).PATH, body)) as got:
+                    bill.tokens, bill.cost = most.tokens, most.cost  # until its own counts can be read
+                    completion = self._receive(Body(got, deadline), request, responses)
+            except (openai.APITimeoutError, httpx2.TimeoutException, TimeoutError) as error:
+                if isinstance(error.__cause__, httpx2.ConnectTimeout):
+                    raise _TryAgain(f"cannot connect to {self.endpoint.base_url}.") from None
                 bill.tokens, bill.cost = most.tokens, most.cost  # the server may have finished, and charged
                 raise _TryAgain(f"no answer within {self.endpoint.timeout:g} s.") from None
             except openai.APIConnectionError:
                 raise _TryAgain(f"cannot connect to {self.endpoint.base_url}.") from None
+            except httpx2.HTTPError:
+                raise _TryAgain("the reply broke off.") from None
             except openai.APIStatusError as error:
-                self._rejected.add(self._rejected_option(error, options))
+                request = self._adapted(request, fields, error.response)
             else:
-                used = (
-                    most
-                    if completion.prompt_tokens is None
-                    else self._price(completion.prompt_tokens, completion.reply_tokens or 0)
-                )
-                bill.tokens, bill.cost = used.tokens, used.cost
-                if not (completion.text.strip() or completion.calls or completion.reply_tokens):
+                if completion.prompt_tokens is not None:
+                    used = self._price(completion.prompt_tokens, completion.reply_tokens or 0)
+                    bill.tokens, bill.cost = used.tokens, used.cost
+                if not (completion.text.strip() or completion.calls or completion.reply_tokens or completion.cut_off):
                     raise _TryAgain("the reply was empty.")
                 return completion
-        return self._send(request, temperature, limit)
+        return self._send(request)
 
-    def _rejected_option(self, error: openai.APIStatusError, options: dict[str, Any]) -> str:
-        """The option that this model will not take. Any other refusal is raised."""
-        status, said = error.status_code, self._scrub(error.response.text)[:400]
-        if status in (401, 403):
-            variable = self.endpoint.key_variable
-            advice = f"Check the key in {variable}." if variable else "Name the key's variable in key_variable."
-            raise KeyRefused(f"{self.endpoint.base_url} refused the key ({status}). {advice}") from None
+    def _fields(self, request: _Request) -> dict[str, Any]:
+        """The request's body, in the API that the server speaks and without the fields that it has refused."""
+        endpoint, responses = self.endpoint, self._use_responses
+        chat_limit = "max_completion_tokens" if "max_tokens" in self._rejected else "max_tokens"
+        stream = request.on_progress is not None and "stream" not in self._rejected
+        optional = {
+            "max_output_tokens" if responses else chat_limit: None if request.fills_context else request.limit,
+            "temperature": request.temperature,
+            "stream": stream or None,
+            "stream_options": {"include_usage": True} if stream and not responses else None,
+            "include": ["reasoning.encrypted_content"] if responses else None,
+        }
+        api = _responses if responses else _chat_completions
+        fields = {"model": endpoint.model} | api.request(request.messages, request.tools, endpoint.reasoning_effort)
+        fields |= {name: value for name, value in optional.items() if value is not None}
+        for name, extra in endpoint.extra_body.items():
+            ours = fields.get(name)
+            fields[name] = ours | extra if isinstance(ours, dict) and isinstance(extra, dict) else extra
+        return {name: value for name, value in fields.items() if name not in self._rejected}
+
+    def _adapted(self, request: _Request, sent: dict[str, Any], refusal: httpx2.Response) -> _Request:
+        """The request to send in place of one that was refused. A refusal that no change would mend is raised."""
+        endpoint, status, said = self.endpoint, refusal.status_code, self._connection.scrub(refusal.text)[:2000]
+        shown = said[:400]
+        if _refusals.bad_key(status, said):
+            raise _key_refused(endpoint, status) from None
         if status in (408, 409, 429) or status >= 500:
-            wait = error.response.headers.get("retry-after", "")
-            raise _TryAgain(f"{status} {said}", float(wait) if wait.replace(".", "", 1).isdecimal() else None) from None
-        if "temperature" in options and "temperature" in said:
-            return "temperature"
-        if "context length" in said.lower().replace("_", " "):
-            raise ContextFull(f"The conversation is too long for {self.endpoint.model}: {said}") from None
-        if "max_tokens" in options and "max_completion_tokens" in said:
-            return "max_tokens"
-        raise EndpointFailure(f"{self.endpoint.model} refused the request ({status}): {said}") from None
+            wait = refusal.headers.get("retry-after", "")
+            raise _TryAgain(
+                f"{status} {shown}", float(wait) if wait.replace(".", "", 1).isdecimal() else None
+            ) from None
+        if "messages" in sent and _refusals.wants_responses_api(said):
+            self._use_responses = True
+        elif _refusals.no_such_model(status, said):
+            message = f"{endpoint.base_url} has no model {endpoint.model}, or is the wrong address ({status}): {shown}"
+            raise NoSuchModel(message) from None
+        elif (longest := _refusals.longest_reply(said)) and longest < request.limit:
+            self._longest_reply = longest
+        elif _refusals.too_long(said):
+            self._context = _refusals.context_size(said) or self._context
+            if request.fills_context:
+                full = ContextFull(f"The conversation is too long for {endpoint.model}: {shown}")
+                full.context = self._context
+                raise full from None
+            # Only the server can count the prompt's tokens. Given no limit, it allows what is left of the context.
+            return replace(request, fills_context=True)
+        elif unwanted := _refusals.unwanted_field(said, sent):
+            self._rejected.add(unwanted)
+        else:
+            raise EndpointFailure(f"{endpoint.model} refused the request ({status}): {shown}") from None
+        return request
 
-    def _read(self, body: str) -> Completion:
+    def _receive(self, body: Body, request: _Request, responses: bool) -> Completion:
+        text = ""
         try:
-            reply = json.loads(self._scrub(body) if _is_secret(self._key) else body)
-            [choice, *_], usage = reply.get("choices") or [{}], reply.get("usage") or {}
-            if (error := reply.get("error") or choice.get("error")) or choice.get("finish_reason") == "error":
-                raise _TryAgain(f"the reply reports an error: {self._scrub(json.dumps(error or 'no details'))[:200]}")
-            functions = [call["function"] for call in choice["message"].get("tool_calls") or []]
-            return Completion(
-                text=(choice["message"].get("content") or "").encode(errors="replace").decode(),
-                calls=[call_from_json(str(f.get("name") or ""), f.get("arguments")) for f in functions],
-                cut_off=choice.get("finish_reason") == "length",
-                prompt_tokens=usage.get("prompt_tokens") or None,
-                reply_tokens=usage.get("completion_tokens"),
-            )
+            text = json.dumps(self._join(body, request, responses)) if body.is_stream else body.text()
+            reply = json.loads(self._connection.scrub(text, placeholders=False))
+            return self._read(_responses.as_chat_completion(reply) if responses else reply, request)
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise _TryAgain(f"the reply is not a chat completion: {self._scrub(body)[:200]}") from None
+            raise _TryAgain(f"the reply is not a chat completion: {self._connection.scrub(text)[:200]}") from None
+
+    def _join(self, body: Body, request: _Request, responses: bool) -> dict[str, Any]:
+        """A streamed reply, whole. It may take any time so long as it keeps coming."""
+        thought = written = 0
+
+        def count(more_thought: int, more_written: int) -> None:
+            nonlocal thought, written
+            thought, written = thought + more_thought, written + more_written
+            if thought + written > _LONGEST_TOKEN * request.limit:
+                raise EndpointFailure(f"{self.endpoint.model} went on past its limit of {request.limit:,} tokens.")
+            if more_thought or more_written or responses:  # the Responses API marks hidden thinking with bare events
+                body.deadline = monotonic() + self.endpoint.timeout
+            if request.on_progress:
+                request.on_progress(thought, written)
+
+        if (reply := (_responses if responses else _chat_completions).joined(body.events(), count)) is None:
+            raise _TryAgain("the reply broke off.")
+        return reply
+
+    def _read(self, reply: dict[str, Any], request: _Request) -> Completion:
+        [choice, *_], usage = reply.get("choices") or [{}], reply.get("usage") or {}
+        if (error := reply.get("error") or choice.get("error")) or choice.get("finish_reason") == "error":
+            details = self._connection.scrub(json.dumps(error or "no details"))[:200]
+            raise _TryAgain(f"the reply reports an error: {details}")
+        message, cut_off = choice["message"], choice.get("finish_reason") == "length"
+        functions = [call["function"] for call in message.get("tool_calls") or []]
+        prompt_tokens, reply_tokens = usage.get("prompt_tokens") or None, usage.get("completion_tokens")
+        if prompt_tokens and usage.get("total_tokens"):  # Gemini counts thinking in the total alone
+            reply_tokens = max(reply_tokens or 0, usage["total_tokens"] - prompt_tokens)
+        ours = not request.fills_context and request.limit != self._longest_reply
+        return Completion(
+            text=_chat_completions.text_of(message).encode(errors="replace").decode(),
+            calls=[call_from_json(str(f.get("name") or ""), f.get("arguments")) for f in functions],
+            cut_off=cut_off,
+            prompt_tokens=prompt_tokens,
+            reply_tokens=reply_tokens,
+            message=_chat_completions.to_send_back(message, request.messages),
+            # A reply that stops well short of the limit met another one, which some servers apply without a word.
+            at_our_limit=cut_off and ours and (not reply_tokens or reply_tokens >= 0.9 * request.limit),
+        )
 
     def _price(self, prompt_tokens: int, reply_tokens: int) -> Spend:
         cost = (prompt_tokens * self.endpoint.input_price + reply_tokens * self.endpoint.output_price) / 1e6
         return Spend(prompt_tokens + reply_tokens, cost)
 
-    def _scrub(self, text: str) -> str:
-        """Servers quote keys back, perhaps escaped as in JSON or a URL."""
-        if not self._key or len(self._key) < 8:
-            return text
-        spellings = (rf"(?:\\*{re.escape(c)}|(?i:\\+u{ord(c):04x}|%{ord(c):02x}))" for c in self._key[1:])
-        return re.sub(re.escape(self._key[0]) + "".join(spellings), "[key]", text)
 
-
-def _body_of(response: Any, deadline: float) -> str:
-    """The client's own time-out is for each read, so a reply that trickles would never meet it."""
-    pieces = []
-    try:
-        for piece in response.iter_text():
-            pieces.append(piece)
-            if monotonic() > deadline:
-                raise TimeoutError
-    except httpx2.TimeoutException:
-        raise TimeoutError from None
-    except httpx2.HTTPError:
-        raise _TryAgain("the reply broke off.") from None
-    finally:
-        response.close()
-    return "".join(pieces)
+def _key_refused(endpoint: Endpoint, status: int) -> KeyRefused:
+    variable = endpoint.key_variable
+    advice = f"Check the key in {variable}." if variable else "Name the key's variable in key_variable."
+    return KeyRefused(f"{endpoint.base_url} refused the key ({status}). {advice}")
