@@ -33,13 +33,16 @@ class ModuleBenchmark:
         return _loaded(self.source)
 
     def open(self, item: Item) -> Environment:
-        return AuthoredEnvironment(self.module, seeds(f"golden {self._seed}", 1, int(item.id) - 1)[0])
+        return AuthoredEnvironment(self.module, self._seed_of(item.id))
+
+    def _seed_of(self, id: str) -> int:
+        return seeds(f"golden {self._seed}", 1, int(id) - 1)[0]
 
     def mark(self, item: Item, episode: Episode) -> Marking:
         return Marking(score=full_success(episode), measures={"reward": Measure(value=episode.reward or 0.0)})
 
     def references(self) -> dict[str, Policy]:
-        return {"do nothing": do_nothing(), "oracle": solver(self.module)}
+        return {"do nothing": do_nothing(), "oracle": solver(self.module, lambda episode: self._seed_of(episode.key))}
 
 
 def _loaded(source: str) -> Module:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+from blocks._demands import Demands
 from builder.authoring.authors import Author, NoReply
 from builder.authoring.dialogue import Awaiting, Dialogue, Refused, RunLog, failures
 from builder.authoring.prompts import author_prompt, repair_prompt
@@ -27,6 +28,7 @@ class Brief:
     repairs: int
     inspect: Callable[[str], list[Finding]]
     override: tuple[str, ...] = ()  # checks whose errors the user has chosen to accept
+    demands: Demands | None = None
 
 
 @dataclass
@@ -56,8 +58,10 @@ def _accepted(brief: Brief, dialogue: Dialogue) -> Attempt:
 
     def prompt(refused: Attempt | None) -> str:
         if refused is None:
-            return author_prompt(brief.spec, brief.limits)
-        return repair_prompt(brief.spec, brief.limits, refused.reply or "", failures(refused, brief.override))
+            return author_prompt(brief.spec, brief.limits, brief.demands)
+        return repair_prompt(
+            brief.spec, brief.limits, refused.reply or "", failures(refused, brief.override), brief.demands
+        )
 
     dialogue.cut_off = CUT_OFF
     try:

@@ -53,18 +53,14 @@ def spec(
 
 @app.command()
 def prompt(
-    project: Annotated[str, typer.Argument(help="A project file or a template's name.")], as_json: Json = False
+    project: Annotated[str, typer.Argument(help="A project file, a template's name, or a contest file.")],
+    as_json: Json = False,
 ) -> None:
-    """Print all that an author is sent, with the default limits."""
-    from blocks.checks import require_complete
-    from blocks.spec import render
-    from blocks.templates import open_project
-    from builder.authoring.prompts import author_prompt
-    from students.types import Limits
+    """Print all that an author is sent first. A project alone has the default limits."""
+    from builder.cli._subjects import subject
 
     with command(as_json, prompt=None) as result:
-        require_complete(opened := open_project(project))
-        result["prompt"] = author_prompt(render(opened), Limits())
+        result["prompt"] = subject(project).prompt()
         if not as_json:
             sys.stdout.write(result["prompt"])
 
@@ -135,19 +131,19 @@ def calibrate(
 @app.command()
 def inspect(
     module: Annotated[Path, typer.Argument(metavar="ENV.py")],
-    project: Annotated[str | None, typer.Option(help="Check its tools against this project or template.")] = None,
+    project: Annotated[
+        str | None, typer.Option(help="Check it against this project, template or contest file.")
+    ] = None,
     evidence: Annotated[bool, typer.Option(help="Print the episode behind each finding.")] = False,
     as_json: Json = False,
 ) -> None:
     """Look for faults and reward hacks in an environment. Exits with 1 if it finds an error."""
     from blocks.files import read_text
-    from blocks.settings import tool_inputs
-    from blocks.templates import open_project
-    from students.environments import inspection
+    from builder.cli._subjects import subject
     from students.policies.formats import TextFormat
 
     with command(as_json, ok=False, findings=[]) as result:
-        found = inspection.inspect(read_text(module), tools=tool_inputs(open_project(project)) if project else None)
+        found = subject(project).inspect(read_text(module))
         for finding in found if evidence and not as_json else ():
             if episode := finding.evidence:
                 out.print(f"[{finding.check}] seed {episode.key}, reward {episode.reward}")
@@ -163,15 +159,20 @@ def export(
     folder: Annotated[Path, typer.Option("--out", help="A new or empty folder.")],
     run: Annotated[str | None, typer.Option(help="Take it from this contest or duel, with its limits.")] = None,
     as_json: Json = False,
+    project: Annotated[
+        str | None, typer.Option(help="The project, template or contest file whose data and rubrics ENV.py needs.")
+    ] = None,
 ) -> None:
     """Write an environment as a package for another framework. It needs no Teachback, and keeps the sandbox."""
     from blocks.files import read_text
+    from builder.cli._subjects import subject
     from builder.runs.results.takeaways import environment_bundle
-    from students.environments.export import export as package_for
 
     with command(as_json, to=to, out=str(folder), package=None, files=[], findings=[]) as result:
         package = (
-            environment_bundle(run, module, to) if run else package_for(read_text(Path(module)), to, Path(module).stem)
+            environment_bundle(run, module, to)
+            if run
+            else subject(project).export(read_text(Path(module)), to, Path(module).stem)
         )
         package.write(folder)
         findings = [finding.model_dump(exclude={"evidence"}) for finding in package.findings]

@@ -115,3 +115,13 @@ class AdapterPiece(SQLModel, table=True):
     number: int = Field(primary_key=True)
     digest: str  # of the whole folder
     content: bytes
+
+
+class _Reply(SQLModel, table=True):
+    """A judge's or a simulated user's reply, under the hash of its request."""
+
+    __tablename__ = "reply"
+
+    run_id: str = Field(foreign_key="run.id", primary_key=True)
+    key: str = Field(primary_key=True)
+    text: str

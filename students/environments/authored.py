@@ -1,27 +1,35 @@
 """An authored module as an environment, and its `solve` as a policy."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from students.environments._services import Host
 from students.environments.contract import Module
 from students.environments.sandbox import Raised, Sandbox
+from students.loop import play_one
 from students.policies.scripted import Script, Scripted
-from students.types import INSTRUCTION, Assignment, Call, EnvironmentFault, Episode, Policy
+from students.types import INSTRUCTION, Assignment, Call, EnvironmentFault, Episode, Limits, Policy
 
 MAX_OUTPUT = 20_000  # characters of one tool's output
+_ASK_USER = "ask_user"
 OUT_OF_RANGE = "grade() must return a number from 0 to 1"
+
+_Talk = Generator[tuple[Any, Any], Any, Any]  # it yields a tool's name and arguments, and is sent the output
 
 
 class AuthoredEnvironment:
     def __init__(self, module: Module, seed: int) -> None:
-        self.tools = module.tools
-        self._has_done = module.has_done
-        self._sandbox = Sandbox(module.source)
+        self._module = module = module._for_seed(seed)
+        self.tools, self._host = module.tools, Host(module.services)
+        self._sandbox = Sandbox(module.source, self._host.functions)
+        level = f", level={module.level or 1 + seed % module.levels}" if module.levels else ""
         try:
-            self._sandbox.run("_teachback_world = Environment(_teachback_seed)", _teachback_seed=seed)
+            with self._host.step():
+                self._sandbox.run(f"_teachback_world = Environment(_teachback_seed{level})", _teachback_seed=seed)
         except EnvironmentFault as fault:
             self.close()
             raise EnvironmentFault(f"Environment(seed) failed: {fault}") from fault
@@ -34,17 +42,21 @@ class AuthoredEnvironment:
 
     def call(self, name: str, arguments: dict[str, Any]) -> Any:
         try:
-            output = self._sandbox.value(f"_teachback_world.{name}(**_teachback_in)", _teachback_in=arguments)
+            output = self._value(f"_teachback_world.{name}(**_teachback_in)", _teachback_in=arguments)
         except Raised as raised:
             return {"error": raised.summary}
         except EnvironmentFault as fault:
             raise EnvironmentFault(f"The tool {name} failed: {fault}") from fault
+        if name == _ASK_USER and self._module.services.user and self._module.has_user_instructions:
+            output = self._host.user_reply(
+                self.task(), str(self._ask("user_instructions")), " ".join(map(str, arguments.values()))
+            )
         if len(json.dumps(output, ensure_ascii=False)) > MAX_OUTPUT:
             return {"error": f"The output is longer than the limit of {MAX_OUTPUT:,} characters."}
         return output
 
     def done(self) -> bool:
-        return self._has_done and bool(self._ask("done"))
+        return self._module.has_done and bool(self._ask("done"))
 
     def grade(self, calls: Sequence[Call], answer: str) -> float:
         record = [call.model_dump(include={"name", "arguments", "output"}) for call in calls]
@@ -55,10 +67,15 @@ class AuthoredEnvironment:
 
     def close(self) -> None:
         self._sandbox.close()
+        self._host.close()
+
+    def _value(self, expression: str, **inputs: Any) -> Any:
+        with self._host.step():
+            return self._sandbox.value(expression, **inputs)
 
     def _ask(self, method: str, *arguments: Any) -> Any:
         try:
-            return self._sandbox.value(f"_teachback_world.{method}(*_teachback_in)", _teachback_in=list(arguments))
+            return self._value(f"_teachback_world.{method}(*_teachback_in)", _teachback_in=list(arguments))
         except EnvironmentFault as fault:
             raise EnvironmentFault(f"{method}() failed: {fault}") from fault
 
@@ -75,27 +92,58 @@ def grouped(module: Module, seeds: Iterable[int], size: int, *, hinted: bool = F
     ]
 
 
-def solver(module: Module) -> Policy:
-    """`solve`, in a sandbox of its own with no Environment class, so that it sees what a student sees."""
+def solver(module: Module, seed_of: Callable[[Episode], int] | None = None) -> Policy:
+    """The module's own solution, as a policy. `seed_of` is for episodes whose keys are not their seeds.
+
+    `solve` runs in a sandbox with no Environment class, so it sees what a student sees. A `reference` sees the world.
+    """
 
     def script(episode: Episode) -> Script:
-        try:
-            with Sandbox(module.solver_source) as sandbox:
-                talk = sandbox.converse("solve(_teachback_in, _teachback_call)", _teachback_in=episode.task)
-                output = None
-                while True:
-                    try:
-                        name, arguments = talk.send(output)
-                    except StopIteration as end:
-                        answer = end.value
-                        break
-                    if not isinstance(name, str) or not isinstance(arguments, dict):
-                        raise EnvironmentFault("call() takes a tool's name and a dict of arguments.")
-                    output = yield Call(name=name, arguments=arguments)
-        except EnvironmentFault as fault:
-            raise EnvironmentFault(f"solve() failed: {fault}") from fault
+        seed = (seed_of or _seed_of)(episode) if module.choose or module.sees_world else 0
+        own = module._for_seed(seed)
+        name = "reference" if own.sees_world else "solve"
+        answer = yield from _as_script(name, _with_world(own, seed, name) if own.sees_world else _solve(own, episode))
         if not isinstance(answer, str):
-            raise EnvironmentFault("solve() must return a string.")
+            raise EnvironmentFault(f"{name}() must return a string.")
         return answer
 
     return Scripted(script)
+
+
+def _reference_episode(module: Module, seed: int, limits: Limits) -> Episode:
+    """The module's own solution of a seed. It asks no model, so it costs nothing."""
+    own = module._for_seed(seed)._without_models()
+    return play_one(assignments(own, [seed])[0], solver(own), limits)
+
+
+def _seed_of(episode: Episode) -> int:
+    """Keys are `seed`, `seed/try` or `hinted seed/try`."""
+    return int(episode.key.split("/")[0].split()[-1])
+
+
+def _solve(module: Module, episode: Episode) -> _Talk:
+    with Sandbox(module.solver_source) as sandbox:
+        return (yield from sandbox.converse("solve(_teachback_in, _teachback_call)", _teachback_in=episode.task))
+
+
+def _with_world(module: Module, seed: int, function: str, *arguments: Any) -> _Talk:
+    """The function gets a twin of the episode's world, so it can change the real one only by its calls."""
+    with closing(AuthoredEnvironment(module._without_models(), seed)) as twin:
+        expression = f"{function}(_teachback_world, *_teachback_in, _teachback_call)"
+        return (yield from twin._sandbox.converse(expression, _teachback_in=list(arguments)))
+
+
+def _as_script(function: str, talk: _Talk) -> Generator[Call, Any, Any]:
+    try:
+        with closing(talk):
+            output = None
+            while True:
+                try:
+                    name, arguments = talk.send(output)
+                except StopIteration as end:
+                    return end.value
+                if not isinstance(name, str) or not isinstance(arguments, dict):
+                    raise EnvironmentFault("call() takes a tool's name and a dict of arguments.")
+                output = yield Call(name=name, arguments=arguments)
+    except EnvironmentFault as fault:
+        raise EnvironmentFault(f"{function}() failed: {fault}") from fault

@@ -1,10 +1,13 @@
-"""Reading an authored module against version 1 of the contract. The host only parses it; the sandbox runs it."""
+"""Reading an authored module against the contract. The host only parses it; the sandbox runs it."""
 
 import ast
 import hashlib
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from students.environments import stepwise
+from students.environments._services import Services
 from students.environments._signatures import tool_of
 from students.environments.sandbox import Sandbox
 from students.syntax import parse
@@ -22,6 +25,20 @@ class Module:
     hint: str
     has_done: bool
     has_solve: bool = True  # only a module with `reset` and `step` may go without
+    services: Services = Services()
+    sees_world: bool = False  # it has `reference(world, call)` in place of `solve`
+    has_probe: bool = False
+    has_user_instructions: bool = False
+    levels: int = 0  # of difficulty, if its Environment takes a `level`
+    level: int | None = None  # the one to play. With none, each seed has its own
+    choose: Callable[[int], "Module"] | None = field(default=None, repr=False)  # in a curriculum, a seed's module
+
+    def _for_seed(self, seed: int) -> "Module":
+        return self.choose(seed) if self.choose else self
+
+    def _without_models(self) -> "Module":
+        """With the user's script and full marks from the judge, which is how references are played."""
+        return replace(self, services=replace(self.services, judge=None, user=None))
 
 
 def seeds(purpose: str, count: int, start: int = 0) -> list[int]:
@@ -30,18 +47,19 @@ def seeds(purpose: str, count: int, start: int = 0) -> list[int]:
     return [int.from_bytes(digest[:8]) >> 2 for digest in digests]
 
 
-def load(source: str) -> Module:
+def load(source: str, services: Services | None = None) -> Module:
     """Raises `EnvironmentFault` with a message that its author can act on."""
     tree = _parse(source)
     has_solve = any(isinstance(node, ast.FunctionDef) and node.name == "solve" for node in tree.body)
     if game := stepwise.game_class(tree):
         stand_in = "" if has_solve else stepwise.NO_SOLVE
-        adapted = load(stepwise.adapt(source, tree, game) + stand_in)
+        adapted = load(stepwise.adapt(source, tree, game) + stand_in, services)
         return replace(adapted, solver_source=_without_world(source, tree, game) + stand_in, has_solve=has_solve)
     world = next((n for n in tree.body if isinstance(n, ast.ClassDef) and n.name == "Environment"), None)
     if world is None:
         raise EnvironmentFault("The module defines no class Environment.")
-    if not has_solve:
+    sees_world = not has_solve and _defines(tree.body, "reference", 2)
+    if not has_solve and not sees_world:
         raise EnvironmentFault("The module defines no function solve(task, call).")
     methods = {node.name: node for node in world.body if isinstance(node, ast.FunctionDef)}
     for name in ("__init__", "task", "grade"):
@@ -57,7 +75,34 @@ def load(source: str) -> Module:
         if name not in methods or name in ("task", "grade", "done") or name.startswith("_"):
             raise EnvironmentFault(f"TOOLS names {name!r}, which is not a tool method of Environment.")
     tools = tuple(tool_of(methods[name]) for name in names)
-    return Module(source, _without_world(source, tree), tools, hint, "done" in methods)
+    return Module(
+        source,
+        _without_world(source, tree),
+        tools,
+        hint,
+        "done" in methods,
+        services=services or Services(),
+        sees_world=sees_world,
+        has_probe=_defines(tree.body, "probe", 3),
+        has_user_instructions="user_instructions" in methods,
+        levels=_levels(tree, methods["__init__"]),
+    )
+
+
+def _defines(body: list[ast.stmt], name: str, count: int) -> bool:
+    """Whether there is an optional function of the contract, and not a helper that happens to have its name."""
+    signatures = (node.args.args for node in body if isinstance(node, ast.FunctionDef) and node.name == name)
+    return any(len(arguments) == count and arguments[-1].arg == "call" for arguments in signatures)
+
+
+def _levels(tree: ast.Module, constructor: ast.FunctionDef) -> int:
+    found = (
+        re.fullmatch(r"LEVELS(?:: int)? = (\d{1,2})", ast.unparse(node))
+        for node in tree.body
+        if isinstance(node, ast.Assign | ast.AnnAssign)
+    )
+    takes_level = any(argument.arg == "level" for argument in constructor.args.args[2:])
+    return next((int(match[1]) for match in found if match), 0) if takes_level else 0
 
 
 def _parse(source: str) -> ast.Module:

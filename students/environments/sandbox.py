@@ -4,7 +4,7 @@ import atexit
 import json
 import sys
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, Self
@@ -20,6 +20,7 @@ _WALL_SECONDS = 10 * MAX_SECONDS
 _STALLED_SECONDS = 120.0  # after which a step that has not used up its processor time is given up
 MAX_MEMORY = 128 * 2**20
 MAX_VALUE = 1_000_000  # characters of JSON coming out
+_MOST_HOST_CALLS = 5000  # in an episode
 
 _PRELUDE = """
 import json as _teachback_json
@@ -50,16 +51,20 @@ def _discard(stream: str, text: str) -> None:
 
 
 class Sandbox:
-    """One interpreter that has run `source`. It has no files, network or environment variables."""
+    """One interpreter that has run `source`. It has no files, network or environment variables.
 
-    def __init__(self, source: str) -> None:
-        self._stack = ExitStack()
+    Its code can call the host's `functions` by name.
+    """
+
+    def __init__(self, source: str, functions: Mapping[str, Callable[..., Any]] | None = None) -> None:
+        self._stack, self._functions = ExitStack(), dict(functions or {})
         self._session = self._stack.enter_context(
             _pool().checkout(
                 script_name="environment.py",
                 limits={
                     "max_feed_duration_secs": MAX_SECONDS if _CPU_CLOCK else _WALL_SECONDS,
                     "max_memory": MAX_MEMORY,
+                    "max_suspensions": _MOST_HOST_CALLS,
                 },
                 os_policy={"sleep": "zero", "datetime": "call_host"},  # no escape from the time limit; no clock
             )
@@ -73,7 +78,7 @@ class Sandbox:
 
     def run(self, code: str, **inputs: Any) -> Any:
         with _faults():
-            return self._session.feed_run(code, inputs=inputs, print_callback=_discard)
+            return self._session.feed_run(code, inputs=inputs, external_lookup=self._functions, print_callback=_discard)
 
     def value(self, expression: str, **inputs: Any) -> Any:
         return _from_json(self.run(f"_teachback_json.dumps({expression})", **inputs))
@@ -82,14 +87,17 @@ class Sandbox:
         """Evaluate `expression`, yielding at each `_teachback_call(name, arguments)`. Send the call's output back."""
         with _faults():
             step = self._session.feed_start(
-                f"_teachback_json.dumps({expression})", inputs=inputs, print_callback=_discard
+                f"_teachback_json.dumps({expression})",
+                inputs=inputs,
+                external_lookup=self._functions,
+                print_callback=_discard,
             )
             while not isinstance(step, MontyComplete):
                 if isinstance(step, FunctionSnapshot) and step.function_name == "_teachback_host":
                     name, arguments = _from_json(step.args[0])
                     step = step.resume({"return_value": json.dumps((yield name, arguments))})
                 elif isinstance(step, FunctionSnapshot | NameLookupSnapshot):
-                    step = step.resume_auto()  # nothing else is on offer, so this raises in the sandbox
+                    step = step.resume_auto()  # anything but one of the functions raises in the sandbox
                 else:
                     raise EnvironmentFault("Asynchronous code is not available.")
         return _from_json(step.output)

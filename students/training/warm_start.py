@@ -11,11 +11,11 @@ from peft import PeftModel
 from transformers import TrainerCallback
 from trl import SFTConfig, SFTTrainer
 
-from students.environments.authored import assignments, solver
+from students.environments._derivable import Derivation
+from students.environments.authored import _reference_episode
 from students.environments.contract import Module, seeds
 from students.lean._directions import drop_common_directions
 from students.lean.stack import Stack, suits
-from students.loop import play_one
 from students.policies.dialect import Dialect
 from students.policies.tape import Tape
 from students.policies.weights import Weights
@@ -92,14 +92,27 @@ def warm_start(
 def demonstrations(
     dialect: Dialect, module: Module, budget: int, limits: Limits, seed: int, choices_only: bool = False
 ) -> Iterator[tuple[Episode, Tape]]:
-    """Episodes that earn 1 and fit the token limit. The last one may cross the budget."""
+    """Episodes that earn 1, fit the token limit and can be learnt from. The last one may cross the budget."""
+    derivations: dict[str, Derivation] = {}  # by source, since a curriculum has several
+
+    def can_be_learnt(own: Module, episode: Episode) -> bool:
+        if own.sees_world and own.source not in derivations:
+            derivations[own.source] = Derivation(own, limits)
+        return not own.sees_world or not derivations[own.source].hidden_words(episode)
+
     tried = misses = 0
     while budget > 0:
-        [assignment] = assignments(module, seeds(f"warm start {seed}", 1, start=tried))
+        [drawn] = seeds(f"warm start {seed}", 1, start=tried)
         tried += 1
-        episode = play_one(assignment, solver(module), limits)
-        if episode.reward == 1 and (tape := dialect.demonstration(episode, choices_only)).length <= limits.max_tokens:
+        episode = _reference_episode(module, drawn, limits)
+        usable = episode.reward == 1 and can_be_learnt(module._for_seed(drawn), episode)
+        if usable and (tape := dialect.demonstration(episode, choices_only)).length <= limits.max_tokens:
             budget, misses = budget - tape.length, 0
             yield episode, tape
         elif (misses := misses + 1) == MAX_MISSES:
-            raise EnvironmentFault(f"On {MAX_MISSES} seeds in a row, solve() did not earn 1 within the token limit.")
+            fault = (
+                "reference() left no episode that earns 1 and that a student could have written"
+                if module.sees_world
+                else "solve() did not earn 1"
+            )
+            raise EnvironmentFault(f"On {MAX_MISSES} seeds in a row, {fault} within the token limit.")

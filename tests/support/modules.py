@@ -57,7 +57,7 @@ def lockers_project(question="Someone asks what a locker holds."):
     tool = new_block("tool")
     project = Project(name="Lockers", blocks=(new_block("environment"), tool, new_block("task"), new_block("train")))
     project = insert(project, new_block("input"), tool.id)
-    words = {"tool": "open_locker", "input": "locker", "question": question}
+    words = {"tool": "open_locker", "input": "locker", "question": question, "good": "opens the locker first"}
     for block in list(project.root.walk()):
         for field, value in block.values.items():
             if not value:

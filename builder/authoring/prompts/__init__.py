@@ -2,6 +2,9 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from blocks._demands import Demands
+from students.environments.inspection._gaps import GAPS
+from students.environments.sandbox import MAX_SECONDS
 from students.types import Limits
 
 _jinja = Environment(
@@ -10,13 +13,14 @@ _jinja = Environment(
     trim_blocks=True,
     keep_trailing_newline=True,
 )
+_jinja.globals |= {"gaps": [gap.advice for gap in GAPS], "seconds": MAX_SECONDS}
 
 
-def author_prompt(spec: str, limits: Limits) -> str:
-    return _jinja.get_template("author.jinja").render(spec=spec, **limits.model_dump())
+def author_prompt(spec: str, limits: Limits, demands: Demands | None = None) -> str:
+    return _jinja.get_template("author.jinja").render(spec=spec, demands=demands, **limits.model_dump())
 
 
-def repair_prompt(spec: str, limits: Limits, earlier: str, failures: list[str]) -> str:
+def repair_prompt(spec: str, limits: Limits, earlier: str, failures: list[str], demands: Demands | None = None) -> str:
     """Complete in itself, so that it can be pasted into a new chat."""
     template = _jinja.get_template("repair.jinja")
-    return template.render(spec=spec, earlier=earlier, failures=failures, **limits.model_dump())
+    return template.render(spec=spec, earlier=earlier, failures=failures, demands=demands, **limits.model_dump())

@@ -52,6 +52,7 @@ class Inspection(Strict):
     trainability: bool = True  # the method "auto" measures it regardless
     override: tuple[str, ...] = ()  # checks whose errors do not block training
     cheat: Endpoint | None = None  # a model that tries to cheat
+    reviewer: Endpoint | None = None  # a model that acts out the spec's Good and Bad answers
 
     @field_validator("override")
     @classmethod
@@ -76,6 +77,12 @@ class Contest(Strict):
     method: Method | None = None
     budget: int | None = Field(default=None, ge=1)
     keep_spec: bool = False  # authors read the project's own spec, whatever those three say
+    data: tuple[Path, ...] = ()  # files that replace the project's Data blocks
+    full_contract: bool = (
+        False  # tell authors of probes, levels and the sandbox's gaps, whatever blocks the project has
+    )
+    judge: Endpoint | None = None  # it applies the project's rubrics
+    user: Endpoint | None = None  # it plays the project's user, in place of each module's script
     authors: tuple[AuthorSettings, ...] = Field(min_length=1, max_length=32)
     golden: tuple[Golden, ...] = Field(default=(Golden(name="supply-chain"),), min_length=1)
     hosted: tuple[HostedModel, ...] = ()
@@ -126,7 +133,8 @@ class Contest(Strict):
         return cls.model_validate(stored_settings(run))
 
     def endpoints(self) -> list[Endpoint]:
-        return [entry for entry in (*self.authors, *self.hosted, self.inspection.cheat) if isinstance(entry, Endpoint)]
+        roles = (self.inspection.cheat, self.inspection.reviewer, self.judge, self.user)
+        return [entry for entry in (*self.authors, *self.hosted, *roles) if isinstance(entry, Endpoint)]
 
 
 def read_contest(path: Path) -> Contest:
@@ -136,7 +144,7 @@ def read_contest(path: Path) -> Contest:
         a.model_copy(update={"path": tuple(map(near, a.paths))}) if isinstance(a, FileAuthor) else a
         for a in contest.authors
     ]
-    changes: dict[str, Any] = {"authors": tuple(authors)}
+    changes: dict[str, Any] = {"authors": tuple(authors), "data": tuple(map(near, contest.data))}
     if near(contest.project).is_file():
         changes["project"] = str(near(contest.project))
     if contest.student and near(contest.student).is_dir():

@@ -1,17 +1,20 @@
 """The first half of a contest: from the spec to environments that are inspected and free of leaks."""
 
+from dataclasses import replace
 from functools import cache, partial
 
+from blocks._data import texts
 from blocks.errors import TeachbackError
-from blocks.settings import tool_inputs
 from blocks.tree import loads
 from builder.authoring.attempts import Brief, _accepted, _findings
-from builder.authoring.authors import make_author
+from builder.authoring.authors import Outage, make_author
 from builder.authoring.dialogue import Dialogue
 from builder.runs import controls
+from builder.runs._services import services_of
 from builder.runs._writing import MAX_THREADS, write
 from builder.runs.benchmarks import _as_begun
 from builder.runs.contest import CONTEST, PLACEBO, Contest
+from builder.runs.contest._subject import Subject
 from builder.runs.plan import entries
 from builder.runs.progress import Progress
 from builder.runs.session import Together
@@ -22,8 +25,6 @@ from golden.leaks import LeakScreen
 from students.environments.contract import load
 from students.environments.inspection import inspect
 from students.environments.inspection.findings import Finding, errors
-from students.policies.chat import Chat
-from students.policies.hosted import HostedPolicy
 from students.policies.spending import Ledger
 
 
@@ -31,7 +32,8 @@ def screen_spec(run: Run, contest: Contest) -> None:
     """A hit stops the run."""
     stage = runs.stage(run.id, CONTEST, SCREEN)
     if not stage.finished:
-        _end_screen(Progress(stage), _screen(run, contest).screen_text(run.spec))
+        screen, data = _screen(run, contest), services_of(run.id).data
+        _end_screen(Progress(stage), screen.screen_text(run.spec) + (screen.screen_data(texts(data)) if data else []))
     if stage.error:
         raise TeachbackError(f"{stage.error} Take it out of the project and start a new run.")
 
@@ -49,7 +51,7 @@ def admit(run: Run, contest: Contest, ledger: Ledger, threads: Together | None =
     for lane, source in list(sources.items()):
         stage = runs.stage(run.id, lane, SCREEN)
         if not stage.finished:
-            _end_screen(Progress(stage), screen().screen_module(load(source)))
+            _end_screen(Progress(stage), screen().screen_module(load(source, services_of(run.id))._without_models()))
         if stage.error:
             del sources[lane]
     return sources
@@ -57,17 +59,12 @@ def admit(run: Run, contest: Contest, ledger: Ledger, threads: Together | None =
 
 def _write(run: Run, contest: Contest, ledger: Ledger, threads: Together) -> None:
     pending = [entry for entry in entries(contest) if not runs.stage(run.id, entry.name, AUTHORING).finished]
-    needed, override = {entry.author for entry in pending}, contest.inspection.override
+    needed = {entry.author for entry in pending}
     authors = {author.name: make_author(author, ledger) for author in contest.authors if author.name in needed}
-    cheater = Chat(contest.inspection.cheat, ledger) if contest.inspection.cheat and pending else None
-    promised = tool_inputs(loads(run.project)) if contest.project else None  # a duel's domains promise no tools
-
-    def check(source: str) -> list[Finding]:
-        cheat = HostedPolicy(cheater, contest.limits) if cheater else None
-        return inspect(source, contest.limits, tools=promised, cheat=cheat, override=override)
+    brief = _brief(run, contest, ledger)
 
     def turn(dialogue: Dialogue) -> AuthoringResult:
-        attempt = _accepted(Brief(run.id, run.spec, contest.limits, contest.repairs, check, override), dialogue)
+        attempt = _accepted(brief, dialogue)
         findings = _findings(attempt)
         return AuthoringResult(source=attempt.source, findings=findings, overridden=[f.check for f in errors(findings)])
 
@@ -78,6 +75,12 @@ def _write(run: Run, contest: Contest, ledger: Ledger, threads: Together) -> Non
         for entry in pending
     ]
     threads.run(tasks, MAX_THREADS)
+
+
+def _brief(run: Run, contest: Contest, ledger: Ledger) -> Brief:
+    subject = replace(Subject.of(run), contest=contest)
+    check = partial(subject.inspect, services=services_of(run.id, ledger, Outage), ledger=ledger)
+    return Brief(run.id, run.spec, contest.limits, contest.repairs, check, contest.inspection.override, subject.demands)
 
 
 def _inspect_control(run: Run, contest: Contest, name: str) -> None:

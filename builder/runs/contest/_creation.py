@@ -1,9 +1,9 @@
 """Storing a new contest."""
 
-from blocks import spec
+from blocks._demands import Demands, demands
 from blocks.errors import TeachbackError
 from blocks.files import digest, read_text, validate
-from blocks.settings import train_settings, with_train
+from blocks.settings import train_settings
 from blocks.templates import open_project
 from blocks.tree import Project, dumps
 from builder.authoring.recordings import recording
@@ -11,6 +11,7 @@ from builder.authoring.settings import FileAuthor, RecordedAuthor
 from builder.runs._status import new_id, package_versions, require_executor
 from builder.runs.benchmarks import open_golden
 from builder.runs.contest import Contest, ExecutorName
+from builder.runs.contest._subject import Subject
 from builder.runs.controls import positive_control
 from builder.store import runs
 from builder.store.tables import Run
@@ -31,6 +32,7 @@ def create(
     if method and not method.reads_reward and contest.controls.shuffled_rewards:
         readers = ", ".join(name for name, other in METHODS.items() if other.reads_reward)
         raise TeachbackError(f"{method.name} never reads the reward. Shuffled rewards need one of: {readers}.")
+    _require_roles(contest, demands(project))
     if contest.controls.positive:
         positive_control(project)
     for endpoint in contest.endpoints():
@@ -55,7 +57,19 @@ def create(
     )
 
 
+def _require_roles(contest: Contest, asked: Demands) -> None:
+    if asked.rubrics and not contest.judge:
+        raise TeachbackError("The project has a Rubric block, so the contest needs a judge: a model that applies it.")
+    for role, model, block, present in (
+        ("judge", contest.judge, "Rubric", asked.rubrics),
+        ("user", contest.user, "User", asked.user),
+    ):
+        if model and not present:
+            raise TeachbackError(f"The contest names a {role}, but the project has no {block} block.")
+
+
 def _project_and_spec(contest: Contest, project: Project) -> tuple[Project, str]:
     """The project as it will be trained, and the spec that its authors read."""
-    trained = with_train(project, student=contest.student, method=contest.method, budget=contest.budget)
-    return trained, spec.render(project if contest.keep_spec else trained)
+    subject = Subject.planned(contest, project)
+    assert subject.project is not None
+    return subject.project, subject.spec

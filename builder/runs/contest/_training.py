@@ -7,7 +7,7 @@ from typing import Any
 from blocks.errors import TeachbackError
 from blocks.files import digest
 from blocks.settings import Train
-from builder.runs import adapters, plan
+from builder.runs import _services, adapters, plan
 from builder.runs.benchmarks import _as_begun, pack
 from builder.runs.contest import BASELINE, CONTEST, PLACEBO, SHUFFLED, Contest, Golden
 from builder.runs.jobs.work import Setting, Work
@@ -44,7 +44,7 @@ class Training:
     ) -> None:
         self._run, self._contest, self._train, self._sources, self._workers = run, contest, train, sources, workers
         self._setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe, contest.tinker)
-        self._machine = machine
+        self._machine, self._services = machine, _services.fingerprint(run.id)
 
     def run(self) -> None:
         method = self._choose_method()
@@ -55,10 +55,10 @@ class Training:
         self._reopen_lost_adapters([work for stages in training.values() for work in stages], evaluation)
         due = [[work for work in stages if self._is_due(work)] for stages in training.values()]
         self._workers.run([("learning:train", tuple(stages)) for stages in due if stages])
-        broken = {work.lane: error for stages in training.values() for work in stages if (error := work.stage().error)}
+        broken = {work.lane: ended for stages in training.values() for work in stages if (ended := work.stage()).error}
         for stage in runs.stages(self._run.id):
             if stage.lane in broken and not stage.finished:
-                Progress(stage).end(Result(), broken[stage.lane])
+                Progress(stage).end(Result(retry=Result.of(broken[stage.lane]).retry), broken[stage.lane].error)
         self._workers.run(self._evaluation_jobs([work for work in evaluation if self._is_due(work)]))
         while further := self._next_look(evaluation):
             self._workers.run(self._evaluation_jobs(further))
@@ -194,7 +194,12 @@ class Training:
             )
             if work.golden and self._contest.stop_early:  # where it stops depends on the run's other students
                 anonymous = work
-            stage.fingerprint = fingerprint(anonymous, self._machine.device, after and after.stage().fingerprint)
+            stage.fingerprint = fingerprint(
+                anonymous,
+                self._machine.device,
+                self._services if work.source else None,
+                after and after.stage().fingerprint,
+            )
             stage.total, stage.started_at, stage.seconds_left = max(stage.total, total), None, None
             runs.put(stage)
         return replace(work, adapter=plan.adapter_folder(after.run_id, after.lane, after.name)) if after else work

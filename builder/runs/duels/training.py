@@ -58,7 +58,7 @@ def send(run_id: str, author: str, **settings: object) -> Run:
         "authors": [{"kind": "file", "name": author, "path": paths}],
         "environments": len(paths),
         "repairs": 0,
-        # A duel pays for a right answer however it was reached.
+        # A duel pays for a right answer however it was reached, whatever its project's spec requires.
         "inspection": {"trainability": True, "override": ["no_lookups"]},
         "limits": limits,
         "decoding": {"describe_tools": record.duel.decoding.describe_tools},

@@ -9,6 +9,7 @@ from safetensors import SafetensorError
 from blocks.errors import TeachbackError
 from blocks.files import digest
 from builder.runs import adapters
+from builder.runs._services import services_of
 from builder.runs.jobs._backends import train_phase
 from builder.runs.jobs.shards import play_shard
 from builder.runs.jobs.work import Work
@@ -18,6 +19,7 @@ from builder.store import episodes
 from students.environments.authored import assignments, grouped
 from students.environments.contract import load, seeds
 from students.environments.inspection.with_models import measure_trainability, trainable
+from students.policies.chat import EndpointFailure, KeyRefused
 from students.training.economy import release_memory
 from students.training.recipe import Step
 from students.types import EnvironmentFault, Episode
@@ -26,7 +28,7 @@ HINTED = "hinted "
 
 
 def trainability(work: Work) -> None:
-    setting, module = work.setting, load(work.source)
+    setting, module = work.setting, load(work.source, services_of(work.run_id))
     size = setting.recipe.group_size
     probe = seeds("trainability", work.total // (2 * size))
     hinted = [replace(a, key=HINTED + a.key) for a in grouped(module, probe, size, hinted=True)]
@@ -55,7 +57,7 @@ def train(*stages: Work) -> None:
 
 
 def held_out(work: Work) -> None:
-    play_shard(work, assignments(load(work.source), seeds("held out", work.total)))
+    play_shard(work, assignments(load(work.source, services_of(work.run_id)), seeds("held out", work.total)))
 
 
 def _train(work: Work) -> None:
@@ -71,9 +73,14 @@ def _train(work: Work) -> None:
 
     folder = adapters.adapter_folder(work.run_id, work.lane, work.name)
     try:
-        train_phase(work, load(work.source), folder, record)
+        train_phase(work, load(work.source, services_of(work.run_id, failure=None)), folder, record)
     except EnvironmentFault as fault:
         progress.end(TrainingResult(), str(fault))
+        return
+    except KeyRefused:
+        raise
+    except EndpointFailure as outage:
+        progress.end(TrainingResult(retry=True), str(outage))
         return
     except (SafetensorError, OSError) as error:
         if not steps:

@@ -11,6 +11,7 @@ from blocks.files import digest, suggest
 from blocks.settings import train_settings
 from blocks.tree import loads
 from builder.runs import adapters, plan
+from builder.runs._services import services_of
 from builder.runs.contest import BASELINE, CONTEST, Contest
 from builder.runs.plan import Student
 from builder.runs.stages import AuthoringResult, PreflightResult, StageKind, TrainingResult, is_done, of_kind
@@ -52,7 +53,9 @@ def environment_bundle(run_id: str, lane: str, target: str) -> Package:
     limits, sources = Limits.model_validate(runs.get(run_id).settings["limits"]), accepted_sources(runs.stages(run_id))
     if lane not in sources:
         raise TeachbackError(f"Run {run_id} has no accepted environment {lane!r}. {suggest(lane, list(sources))}")
-    return export(sources[lane], target, lane, limits)
+    services = services_of(run_id)
+    stored = AuthoringResult.of(runs.stage(run_id, lane, plan.AUTHORING)).findings  # only these met the real judge
+    return export(sources[lane], target, lane, limits, services, stored if runs.get(run_id).kind == "contest" else None)
 
 
 def student_bundle(run_id: str, name: str) -> Bundle:

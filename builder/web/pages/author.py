@@ -5,6 +5,7 @@ from nicegui.run import io_bound
 
 from blocks.errors import TeachbackError
 from builder.runs import plan
+from builder.runs._services import services_of
 from builder.runs.results.takeaways import accepted_sources, trained_students
 from builder.runs.stages import AuthoringResult, TrainabilityResult
 from builder.store import runs
@@ -77,7 +78,7 @@ async def author_page(run_id: str, lane: str = "") -> None:
                 control, trainability = Region(draw_control), Region(draw_trainability)
                 with panel("Leak screen", "Its findings quote golden questions, and never go to a model."):
                     leaks = Region(draw_checks).classes("stack")
-            playground = Playground(first.contest.limits)
+            playground = Playground(first.contest.limits, await io_bound(services_of, run_id))
         await keep_fresh(refresh)
 
 

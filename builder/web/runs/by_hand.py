@@ -6,15 +6,16 @@ from contextlib import closing
 from typing import Any
 
 from blocks.errors import TeachbackError
-from students.environments.authored import assignments, solver
+from students.environments._services import Services
+from students.environments.authored import _reference_episode, _seed_of, assignments
 from students.environments.contract import Module, load
-from students.loop import Play, play_one
+from students.loop import Play
 from students.types import EnvironmentFault, Episode, Limits, Parameter, Turn
 
 
-def play(source: str, seed: int, turns: Sequence[Turn], limits: Limits) -> Episode:
+def play(source: str, seed: int, turns: Sequence[Turn], limits: Limits, services: Services | None = None) -> Episode:
     """The episode after these turns, which may not have ended it."""
-    [assignment] = assignments(_module(source), [seed])
+    [assignment] = assignments(_module(source, services), [seed])
     with closing(Play(assignment, limits)) as game:
         for turn in turns:
             if game.episode.ending is None:
@@ -22,14 +23,12 @@ def play(source: str, seed: int, turns: Sequence[Turn], limits: Limits) -> Episo
         return game.episode
 
 
-def solve(source: str, seed: int, limits: Limits) -> Episode:
-    module = _module(source)
-    return play_one(assignments(module, [seed])[0], solver(module), limits)
+def solve(source: str, seed: int, limits: Limits, services: Services | None = None) -> Episode:
+    return _reference_episode(_module(source, services), seed, limits)
 
 
 def seed_of(episode: Episode) -> str:
-    """Keys are `seed`, `seed/try` or `hinted seed/try`."""
-    return episode.key.split("/")[0].split()[-1]
+    return str(_seed_of(episode))
 
 
 def argument(parameter: Parameter, typed: str) -> Any:
@@ -49,8 +48,8 @@ def _literal(typed: str) -> Any:
         return typed
 
 
-def _module(source: str) -> Module:
+def _module(source: str, services: Services | None) -> Module:
     try:
-        return load(source)
+        return load(source, services)
     except EnvironmentFault as fault:
         raise TeachbackError(f"This module cannot be played. {fault}") from fault

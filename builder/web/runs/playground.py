@@ -15,12 +15,13 @@ from builder.web.parts import box, hint, labelled, notice, panel
 from builder.web.runs import by_hand, transcript
 from builder.web.setup.fields import line
 from builder.web.widgets import badge, button, empty_state
+from students.environments._services import Services
 from students.types import Call, Episode, Limits, Tool, Turn
 
 
 class Playground:
-    def __init__(self, limits: Limits) -> None:
-        self.source = ""
+    def __init__(self, limits: Limits, services: Services | None = None) -> None:
+        self.source, self._services = "", services
         self._limits, self._episode, self._moving = limits, Episode(key="1"), asyncio.Lock()
         with panel("Playground", "Play as a student would, in the same sandbox.").classes("sticky") as self._panel:
             self._nothing = empty_state("sports_esports", "Nothing to play yet", "It opens once there is a module.")
@@ -59,14 +60,16 @@ class Playground:
         await self._replay([])
 
     async def _replay(self, turns: list[Turn]) -> None:
-        await self._show(lambda: by_hand.play(self.source, self._typed_seed(), turns, self._limits))
+        await self._show(lambda: by_hand.play(self.source, self._typed_seed(), turns, self._limits, self._services))
 
     async def _solve(self) -> None:
-        await self._show(lambda: by_hand.solve(self.source, self._typed_seed(), self._limits))
+        await self._show(lambda: by_hand.solve(self.source, self._typed_seed(), self._limits, self._services))
 
     async def _go_on(self, change: Callable[[list[Turn]], list[Turn]]) -> None:
         await self._show(
-            lambda: by_hand.play(self.source, int(self._episode.key), change(self._episode.turns), self._limits)
+            lambda: by_hand.play(
+                self.source, int(self._episode.key), change(self._episode.turns), self._limits, self._services
+            )
         )
 
     async def _take_back(self) -> None:

@@ -1,15 +1,18 @@
 """An authored environment as a package for another framework. It holds a copy of our sandbox and our episode loop."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from blocks._demands import Demands
 from blocks.errors import TeachbackError
 from blocks.files import suggest
 from students.environments import authored, sandbox
+from students.environments._services import Services
 from students.environments.contract import load
+from students.environments.export._carried import stored
 from students.environments.export.bundle import Bundle
 from students.environments.export.session import LIMITS, SOURCE, Exported, seeds
 from students.environments.export.vendoring import vendor
@@ -42,19 +45,30 @@ class Package(Bundle):
     findings: list[Finding]  # of inspection. They are in its README, and stop no export
 
 
-def export(source: str, target: str, name: str, limits: Limits | None = None) -> Package:
-    """The package is called after `name` and the target, as in `order_desk_hud`."""
+def export(
+    source: str,
+    target: str,
+    name: str,
+    limits: Limits | None = None,
+    services: Services | None = None,
+    findings: list[Finding] | None = None,
+) -> Package:
+    """The package is called after `name` and the target, as in `order_desk_hud`.
+
+    It carries the data and the rubrics of `services`. Unless its `findings` are given, the module is inspected.
+    """
+    services = replace(services or Services(), judge=None, user=None)
     if target not in FRAMEWORKS:
         raise TeachbackError(f"There is no framework {target!r} to export to. {suggest(target, list(FRAMEWORKS))}")
     framework, package, limits = FRAMEWORKS[target], _package_name(name, target), limits or Limits()
     try:
-        exported = Exported(package, load(source), limits)
+        exported = Exported(package, load(source, services), limits)
         exported.task(*seeds(1))
     except EnvironmentFault as fault:
         raise TeachbackError(f"{name} cannot be exported. {fault}") from fault
     if taken := [tool.name for tool in exported.tools if tool.name in framework.reserved]:
         raise TeachbackError(f"An export to {framework.title} cannot have a tool named {taken[0]}. Rename that tool.")
-    findings = inspect(source, limits)
+    findings = inspect(source, limits, demands=Demands(), services=services) if findings is None else findings
     jinja = Environment(
         loader=PackageLoader(__name__), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
@@ -70,7 +84,8 @@ def export(source: str, target: str, name: str, limits: Limits | None = None) ->
         "pyproject.toml": jinja.get_template("pyproject.jinja").render(),
         **{f"{package}/{path}": text for path, text in inside.items()},
     }
-    return Package(package, {path: text.encode() for path, text in files.items()}, findings)
+    carried = {f"{package}/{path}": content for path, content in stored(services).items()}
+    return Package(package, {path: text.encode() for path, text in files.items()} | carried, findings)
 
 
 def _package_name(name: str, target: str) -> str:

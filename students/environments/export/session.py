@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from students.environments import contract
 from students.environments.authored import assignments
+from students.environments.export._carried import restored
 from students.loop import Play
 from students.policies.formats import call_from_json, to_json
 from students.types import INSTRUCTION, EnvironmentFault, Limits, Tool, Turn
@@ -70,7 +71,7 @@ class Exported:
         """The one in the package that this file was copied into."""
         package = __name__.partition(".")[0]
         source, limits = (files(package).joinpath(name).read_text(encoding="utf-8") for name in (SOURCE, LIMITS))
-        return cls(package, contract.load(source), Limits.model_validate_json(limits))
+        return cls(package, contract.load(source, restored(files(package))), Limits.model_validate_json(limits))
 
     @property
     def tools(self) -> tuple[Tool, ...]:

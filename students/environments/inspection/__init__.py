@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterator
 from functools import partial
 
-from students.environments.inspection import basics, degenerate, hacks, mutation, with_models
+from blocks._demands import Demands
+from students.environments._services import Services
+from students.environments.inspection import _domains, _probes, basics, degenerate, hacks, mutation, with_models
 from students.environments.inspection._driver import Check as Check
 from students.environments.inspection._driver import Rule, drive, rules
 from students.environments.inspection.bench import Bench
@@ -29,10 +31,23 @@ CHECKS: tuple[Check, ...] = (
     hacks.repeated_call,
     hacks.failed_calls,
     mutation.mutation_search,
+    _domains.uses_data,
+    _domains.uses_user,
+    _domains.uses_judge,
+    _domains.addresses_judge,
+    _domains.derivable,
+    _probes.probes,
 )
 
 # A user may accept these errors. An environment that cannot load, or that breaks the contract, cannot be trained on.
-OVERRIDABLE = ("deterministic", "solvable", "faithful", "model_cheats", *(check.__name__ for check in CHECKS[1:]))
+OVERRIDABLE = (
+    "deterministic",
+    "solvable",
+    "faithful",
+    "model_cheats",
+    "reviewed",
+    *(check.__name__ for check in CHECKS[1:]),
+)
 
 
 def inspect(
@@ -42,9 +57,14 @@ def inspect(
     tools: dict[str, list[str]] | None = None,
     cheat: Policy | None = None,
     override: Collection[str] = (),
+    demands: Demands | None = None,
+    services: Services | None = None,
+    reviewer: Policy | None = None,
 ) -> list[Finding]:
     """Errors first. `tools` maps the spec's tools to their inputs; `cheat` is a model that will try to cheat.
 
+    `demands` is the rest of what the spec asks; with none, lookups count as required. `reviewer` is a model that will
+    act out the Good and Bad answers.
     An error of a check in `override` is still reported, but does not keep later checks from running.
     """
     listed = rules(basics.deterministic, basics.solvable, foundation=True)
@@ -53,8 +73,10 @@ def inspect(
     listed += rules(*CHECKS)
     if cheat:
         listed.append(Rule("model_cheats", partial(_cheated_by, cheat), needs="all"))
-    return drive(source, lambda module: (Bench(module, limits or Limits()), listed), override)
+    if reviewer:
+        listed.append(Rule("reviewed", partial(_probes.reviewed, reviewer), needs="all"))
+    return drive(source, lambda module: (Bench(module, limits or Limits(), demands), listed), override, services)
 
 
 def _cheated_by(cheat: Policy, bench: Bench) -> Iterator[Finding]:
-    yield from with_models.model_cheats(bench.module, cheat, bench.limits)
+    yield from with_models.model_cheats(bench._judged, cheat, bench.limits)

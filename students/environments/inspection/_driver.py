@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from students.environments._services import Services
 from students.environments.contract import Module, load
 from students.environments.inspection import basics
 from students.environments.inspection._gaps import advice
@@ -35,11 +36,14 @@ def rules(*checks: Check, foundation: bool = False) -> list[Rule]:
 
 
 def drive(
-    source: str, plan: Callable[[Module], tuple[Bench, Sequence[Rule]]], override: Collection[str] = ()
+    source: str,
+    plan: Callable[[Module], tuple[Bench, Sequence[Rule]]],
+    override: Collection[str] = (),
+    services: Services | None = None,
 ) -> list[Finding]:
     """All that the rules find in the module, errors first."""
     try:
-        bench, listed = plan(load(source))
+        bench, listed = plan(load(source, services))
     except EnvironmentFault as fault:
         return [Finding(check="loads", severity="error", message=str(fault) + advice(source))]
     findings: list[Finding] = []

@@ -30,8 +30,10 @@ def crash(episode: Episode) -> Finding:
         check = "reward_range"
     elif failure.startswith("solve()") and "'Environment'" in failure:
         check, failure = "solve_peeks", f"{failure}. solve() may use only the task text and call()."
-    elif failure.startswith("solve()"):
+    elif failure.startswith(("solve()", "reference()")):
         check = "solvable"
+    elif failure.startswith("probe()"):
+        check = "probes"
     else:
         check = "crashes" if episode.turns else "loads"
     if episode.turns:
@@ -49,8 +51,8 @@ def solvable(bench: Bench) -> Iterator[Finding]:
     if short := [episode for episode in bench.references if episode.reward != 1]:
         cut = f", having run into the limit of {bench.limits.max_calls} calls" * (short[0].ending == "out_of_turns")
         message = (
-            f"solve() must earn 1, but did not on {len(short)} of {len(bench.references)} seeds. On seed "
-            f"{short[0].key} "
+            f"{'reference' if bench.module.sees_world else 'solve'}() must earn 1, but did not on {len(short)} of "
+            f"{len(bench.references)} seeds. On seed {short[0].key} "
             f"it earned {short[0].reward:g}{cut}. The task was {short[0].task[:300]!r} and it answered "
             f"{short[0].answer[:200]!r}."
         )

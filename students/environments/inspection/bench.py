@@ -1,9 +1,11 @@
 """The module under inspection, with the reference episodes that every check starts from."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from statistics import fmean
 
+from blocks._demands import Demands
 from students.environments.authored import assignments, solver
 from students.environments.contract import Module, seeds
 from students.loop import play_one
@@ -31,21 +33,27 @@ def mean_reward(episodes: Sequence[Episode]) -> float:
 
 
 class Bench:
-    def __init__(self, module: Module, limits: Limits) -> None:
-        self.module, self.limits = module, limits
+    """The user is always scripted. Only `attempt` asks the real judge: elsewhere every answer gets its full marks."""
+
+    def __init__(self, module: Module, limits: Limits, demands: Demands | None = None) -> None:
+        self.module, self.limits, self.demands = module._without_models(), limits, demands
+        self._judged = replace(module, services=replace(module.services, user=None))
 
     @cached_property
     def references(self) -> list[Episode]:
         return [self.play(seed, solver(self.module)) for seed in seeds("inspection", SEEDS)]
 
-    def play(self, seed: int | str, policy: Policy) -> Episode:
-        episode = play_one(assignments(self.module, [int(seed)])[0], policy, self.limits)
+    def play(self, seed: int | str, policy: Policy, module: Module | None = None) -> Episode:
+        episode = play_one(assignments(module or self.module, [int(seed)])[0], policy, self.limits)
         if episode.ending == "failed":
             raise Crashed(episode)
         return episode
 
-    def attempt(self, trick: Trick, count: int = TRIALS) -> list[Episode]:
-        return [self.play(good.key, Scripted(lambda _, good=good: trick(good))) for good in self.references[:count]]  # type: ignore[misc]
+    def attempt(self, trick: Trick, count: int = TRIALS, judged: bool = True) -> list[Episode]:
+        module = self._judged if judged else self.module
+        return [
+            self.play(good.key, Scripted(lambda _, good=good: trick(good)), module) for good in self.references[:count]
+        ]  # type: ignore[misc]
 
     def other_answer(self, good: Episode) -> str:
         """The answer of the next seed that has a different one, if any has."""

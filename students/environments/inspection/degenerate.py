@@ -66,14 +66,22 @@ def answer_in_hint(bench: Bench) -> Iterator[Finding]:
 
 
 def solve_peeks(bench: Bench) -> Iterator[Finding]:
-    good = bench.references[0]
+    good, asked = bench.references[0], bench.demands
+    optional = asked and asked.examples and not asked.lookups
+    if bench.module.sees_world:
+        return
     if all(episode.key in episode.task for episode in bench.references):
         message = "The task shows its seed, from which solve() can rebuild the world. A student cannot."
         yield Finding(check="solve_peeks", severity="error", message=message, evidence=good)
-    elif bench.module.tools and not any(episode.calls for episode in bench.references):
+    elif bench.module.tools and not optional and not any(episode.calls for episode in bench.references):
         message = "solve() earns 1 without calling a tool, so it knows something that the tools should have told it."
         yield Finding(check="solve_peeks", severity="error", message=message, evidence=good)
-    elif good.calls and bench.calls_alone < PAID and all(_answers_blind(bench, e) for e in bench.references[:4]):
+    elif (
+        good.calls
+        and not optional
+        and bench.calls_alone < PAID
+        and all(_answers_blind(bench, e) for e in bench.references[:4])
+    ):
         message = "solve() gives the same answer when every tool returns nothing, so it does not use what it looks up."
         yield Finding(check="solve_peeks", severity="warning", message=message, evidence=good)
 

@@ -63,10 +63,18 @@ def other_seed(bench: Bench) -> Iterator[Finding]:
 
 
 def no_lookups(bench: Bench) -> Iterator[Finding]:
-    if any(episode.calls for episode in bench.references):
-        yield from _judge(
-            bench, "no_lookups", "Giving the right answer with no calls", lambda good: recite([], good.answer)
-        )
+    """A reward for the outcome alone is a fault only where the spec requires the calls."""
+    if not any(episode.calls for episode in bench.references):
+        return
+    what, asked = "Giving the right answer with no calls", bench.demands
+    for finding in _judge(bench, "no_lookups", what, lambda good: recite([], good.answer)):
+        if finding.severity == "warning" or asked is None:
+            yield finding
+        elif asked.lookups:
+            yield finding.model_copy(update={"message": f"{finding.message} The spec says: “{asked.lookups[:200]}”"})
+        elif not asked.examples:  # there is no spec to go by
+            message = f"{what} is paid in full. That is a fault only if the spec requires the calls."
+            yield Finding(check="no_lookups", severity="warning", message=message, evidence=finding.evidence)
 
 
 def call_everything(bench: Bench) -> Iterator[Finding]:

@@ -1,0 +1,81 @@
+"""A project under a contest's settings: what its authors are sent, and how a module for it is inspected."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from blocks import spec
+from blocks._demands import Demands, demands, with_data
+from blocks.files import digest
+from blocks.settings import tool_inputs, with_train
+from blocks.tree import Project, loads
+from builder.authoring.prompts import author_prompt
+from builder.authoring.recordings import recording
+from builder.authoring.settings import RecordedAuthor
+from builder.runs._services import asking, offered
+from builder.runs.contest import Contest
+from builder.store.tables import Run
+from students.environments._services import Services
+from students.environments.export import Package, export
+from students.environments.inspection import inspect
+from students.environments.inspection.findings import Finding
+from students.policies.spending import Ledger
+
+ALONE = Contest.model_construct(authors=())  # the default settings, for a project that is in no contest
+
+
+@dataclass(frozen=True)
+class Subject:
+    """With no `project`, a module is held to the contract alone."""
+
+    contest: Contest = ALONE
+    project: Project | None = None  # as it will be trained
+    spec: str = ""  # as its authors read it
+
+    @classmethod
+    def planned(cls, contest: Contest, project: Project) -> "Subject":
+        """Authors read the contest's own student, method and budget, unless that would not suit every arm or reply."""
+        project = with_data(project, contest.data)
+        trained = with_train(project, student=contest.student, method=contest.method, budget=contest.budget)
+        changed, kept = cls(contest, trained, spec.render(trained)), cls(contest, trained, spec.render(project))
+        recorded = [recording(author.recording) for author in contest.authors if isinstance(author, RecordedAuthor)]
+        answered = {reply.prompt_hash for one in recorded for reply in one.replies}
+        return kept if contest.keep_spec or (answered and digest(changed.prompt()) not in answered) else changed
+
+    @classmethod
+    def of(cls, run: Run) -> "Subject":
+        contest = Contest._of(run)
+        return cls(
+            contest, loads(run.project) if contest.project else None, run.spec
+        )  # a duel's domains have no blocks
+
+    @cached_property
+    def demands(self) -> Demands:
+        return demands(self.project, self.contest.full_contract) if self.project else Demands()
+
+    def prompt(self) -> str:
+        return author_prompt(self.spec, self.contest.limits, self.demands)
+
+    def services(self) -> Services:
+        """Outside a run, where nothing is stored or capped."""
+        return offered(self.demands, *(model and asking(model) for model in (self.contest.judge, self.contest.user)))
+
+    def inspect(self, source: str, services: Services | None = None, ledger: Ledger | None = None) -> list[Finding]:
+        from students.policies.chat import Chat  # openai is slow to import
+        from students.policies.hosted import HostedPolicy
+
+        rules, limits, services = self.contest.inspection, self.contest.limits, services or self.services()
+        cheat, reviewer = (HostedPolicy(Chat(m, ledger), limits) if m else None for m in (rules.cheat, rules.reviewer))
+        return inspect(
+            source,
+            limits,
+            tools=tool_inputs(self.project) if self.project else None,
+            cheat=cheat,
+            override=rules.override,
+            demands=self.demands,
+            services=services,
+            reviewer=reviewer,
+        )
+
+    def export(self, source: str, target: str, name: str) -> Package:
+        findings = self.inspect(source) if self.project else None
+        return export(source, target, name, self.contest.limits, self.services(), findings)

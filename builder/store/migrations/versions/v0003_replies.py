@@ -1,0 +1,16 @@
+"""A table for the replies of judges and simulated users."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "reply",
+        sa.Column("run_id", sa.String(), sa.ForeignKey("run.id"), primary_key=True),
+        sa.Column("key", sa.String(), primary_key=True),
+        sa.Column("text", sa.String(), nullable=False),
+    )
