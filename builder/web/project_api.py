@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote
 
@@ -10,9 +13,11 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from nicegui import app
 
+from blocks._data import pack, tables
 from blocks.checks import problems
 from blocks.errors import TeachbackError
 from blocks.files import MAX_FILE_BYTES, parse_json, validate
+from blocks.kinds import KINDS
 from blocks.spec import paragraphs
 from blocks.tree import Project, dumps, loads
 from builder.store import projects
@@ -50,8 +55,8 @@ def export(project_id: str) -> Response:
 async def create(request: Request, origin: str = "The file", copy: bool = False) -> Response:
     """Make a project from the text of a project file."""
 
-    def handle(body: str) -> dict[str, Any]:
-        project = _storable(loads(body, origin))
+    def handle(body: bytes) -> dict[str, Any]:
+        project = _storable(loads(_decoded(body, origin), origin))
         return {"id": projects.create(copy_of(project) if copy else project).id}
 
     return await _answer(request, origin, handle)
@@ -61,8 +66,8 @@ async def create(request: Request, origin: str = "The file", copy: bool = False)
 async def edit(project_id: str, request: Request) -> Response:
     """Apply a `Batch`. 409 means that its revision is no longer the latest, and that nothing was saved."""
 
-    def handle(body: str) -> dict[str, Any]:
-        batch = validate(Batch, parse_json(body, "The change"), "Not saved")
+    def handle(body: bytes) -> dict[str, Any]:
+        batch = validate(Batch, parse_json(_decoded(body, "The change"), "The change"), "Not saved")
         try:
             saved = projects.get(project_id)
         except TeachbackError as error:
@@ -75,7 +80,29 @@ async def edit(project_id: str, request: Request) -> Response:
     return await _answer(request, "The change", handle)
 
 
-async def _answer(request: Request, origin: str, handle: Callable[[str], dict[str, Any]]) -> Response:
+@app.post("/api/data")
+async def _pack_file(request: Request, name: str) -> Response:
+    """Turn an uploaded file into the value of a `file` field, and list its tables. Nothing is stored."""
+    name = Path(name).name
+
+    def handle(body: bytes) -> dict[str, Any]:
+        with TemporaryDirectory() as folder:
+            path = Path(folder, name)  # the name chooses the reader, and names the table
+            try:
+                path.write_bytes(body)
+            except (OSError, ValueError) as error:
+                cause = getattr(error, "strerror", error)
+                raise TeachbackError(f"Cannot take a file named {name[:80]!r}: {cause}.") from error
+            try:
+                packed = pack(path)
+            except TeachbackError as error:
+                raise TeachbackError(str(error).replace(str(path), name)) from error
+        return {"value": packed, "tables": _tables(packed)}
+
+    return await _answer(request, name, handle)
+
+
+async def _answer(request: Request, origin: str, handle: Callable[[bytes], dict[str, Any]]) -> Response:
     body = bytearray()
     async for chunk in request.stream():
         if len(body) <= MAX_FILE_BYTES:  # the rest is read and dropped: a browser shows no answer until it has sent all
@@ -83,11 +110,16 @@ async def _answer(request: Request, origin: str, handle: Callable[[str], dict[st
     try:
         if len(body) > MAX_FILE_BYTES:
             raise TeachbackError(f"{origin} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
-        return JSONResponse(await run_in_threadpool(handle, body.decode("utf-8-sig")))
-    except UnicodeDecodeError:
-        return _refusal(TeachbackError(f"{origin} is not UTF-8 text. Choose a project exported from Teachback."), 422)
+        return JSONResponse(await run_in_threadpool(handle, bytes(body)))
     except TeachbackError as error:
         return _refusal(error, 409 if isinstance(error, projects.StaleRevision) else 422)
+
+
+def _decoded(body: bytes, origin: str) -> str:
+    try:
+        return body.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise TeachbackError(f"{origin} is not UTF-8 text. Choose a project exported from Teachback.") from error
 
 
 def _storable(project: Project) -> Project:
@@ -109,7 +141,20 @@ def _derived(project: Project, revision: int) -> dict[str, Any]:
             {"id": p.block_id, "message": p.message, "advice": _BLOCK_TITLE.sub("", p.message)}
             for p in problems(project)
         ],
+        "files": [
+            {"id": block.id, "field": field.name, "tables": _tables(block.value(field.name))}
+            for block in project.root.walk()
+            for field in KINDS[block.kind].fields
+            if field.control == "file" and block.value(field.name)
+        ],
     }
+
+
+def _tables(packed: str) -> list[dict[str, Any]]:
+    """Each table's name and row count. A damaged value has none, and is listed among the project's problems."""
+    with suppress(TeachbackError):
+        return [{"name": table.name, "rows": table.rows} for table in tables(packed)]
+    return []
 
 
 def _refusal(error: TeachbackError, status: int) -> Response:

@@ -70,6 +70,20 @@ def drag(page: Page, source: Locator, target: Locator | Point) -> None:
     page.mouse.up()
 
 
+def drop_file(target: Locator, name: str, content: str) -> None:
+    """Send the events of a file dropped from the desktop, which no mouse of Playwright's can reach."""
+    unhandled = target.evaluate(
+        """(element, [name, content]) => {
+          const dataTransfer = new DataTransfer();
+          dataTransfer.items.add(new File([content], name));
+          const options = { dataTransfer, bubbles: true, cancelable: true };
+          return ["dragover", "drop"].filter((type) => element.dispatchEvent(new DragEvent(type, options)));
+        }""",
+        [name, content],
+    )
+    assert not unhandled, "The browser would open the file in place of the page."
+
+
 def build_from_blank(page: Page) -> str:
     """From the home page to a finished project with one tool, `calculate(expression)`. Returns its id."""
     page.goto("/")

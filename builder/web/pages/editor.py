@@ -3,6 +3,8 @@
 from nicegui import ui
 from nicegui.run import io_bound
 
+from blocks._data import SUFFIXES
+from blocks.files import MAX_FILE_BYTES
 from blocks.kinds import KINDS, ROOT
 from blocks.tree import FORMAT, MAX_BLOCKS, MAX_TASK_DEPTH, MAX_TEXT
 from builder.store import projects
@@ -19,7 +21,14 @@ class BlockEditor(ui.element, component="block_editor.js"):
             "format": FORMAT,
             "root": ROOT,
             "kinds": {name: kind.model_dump(mode="json") for name, kind in KINDS.items()},
-            "limits": {"blocks": MAX_BLOCKS, "depth": MAX_TASK_DEPTH, "text": MAX_TEXT, "name": MAX_NAME},
+            "limits": {
+                "blocks": MAX_BLOCKS,
+                "depth": MAX_TASK_DEPTH,
+                "text": MAX_TEXT,
+                "name": MAX_NAME,
+                "bytes": MAX_FILE_BYTES,
+            },
+            "suffixes": SUFFIXES,
         }
 
 

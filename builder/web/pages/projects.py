@@ -55,6 +55,7 @@ def _welcome() -> None:
                 link_button("Run the demo contest", "/runs/new?demo=1", icon_name="play_arrow", primary=True).classes(
                     "large"
                 )
+                link_button("See a finished report", "/example").classes("large")
                 text("span", "No key or GPU needed").classes("muted small")
         with ui.element("ol").classes("steps"):
             for family, (lead, rest) in STEPS.items():

@@ -154,3 +154,21 @@ def test_one_bad_operation_refuses_its_whole_batch(server, project, operation, r
 def test_a_bad_import_names_the_file_and_the_fault(server, content, reason):
     answer = ask(server, "/api/projects?origin=mine.json", content)
     assert answer.status == 422 and "mine.json" in answer.text and reason in answer.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("photo.png", b"x", "photo.png is not a kind of file that a Data block takes"),
+        ("empty.csv", b"", "empty.csv holds no table"),
+        ("latin.csv", b"a,b\n\xe9,1", "latin.csv is not UTF-8 text (line 2)"),
+        ("shop.db", b"not a database" * 9, "shop.db cannot be read as data"),
+        ("folder/shop.json", b"{", "shop.json, line 1: not valid JSON"),
+        ("x" * 300 + ".csv", b"a,b", "Cannot take a file named 'xxx"),
+        ("big.txt", b" " * (MAX_FILE_BYTES + 1), "big.txt is larger than the limit of 20 MB"),
+    ],
+    ids=lambda value: value[:12] if isinstance(value, str) else "",
+)
+def test_a_bad_data_file_is_named_with_its_fault(server, name, content, message):
+    answer = ask(server, f"/api/data?name={name}", content)
+    assert answer.status == 422 and json.loads(answer.text)["error"].startswith(message)

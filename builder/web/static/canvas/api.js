@@ -11,9 +11,11 @@ export const sendOperations = (id, revision, operations) =>
 
 export const createCopy = (project) => call("/api/projects?copy=true&origin=The+project", project);
 
+export const packFile = (file) => call(`/api/data?name=${encodeURIComponent(file.name)}`, file);
+
 async function call(path, data) {
-  const body = JSON.stringify(data);
-  const options = body ? { method: "POST", body, keepalive: body.length < KEEPALIVE_CHARACTERS } : { cache: "no-store" };
+  const body = data instanceof File ? data : JSON.stringify(data);
+  const options = body ? { method: "POST", body, keepalive: (body.size ?? body.length) < KEEPALIVE_CHARACTERS } : { cache: "no-store" };
   try {
     const response = await fetch(path, { ...options, signal: AbortSignal.timeout(60_000) });
     return { status: response.status, body: response.status === 204 ? null : await response.json() };

@@ -5,10 +5,12 @@
 // user decides.
 
 import { readProject, sendOperations, Unreachable } from "./api.js";
-import { adoptDraft, dropDraft, keepDraft } from "./drafts.js";
+import { adoptDraft, dropDraft, isLong, keepDraft, sweepDrafts } from "./drafts.js";
+import { keyOf } from "./long-values.js";
+import { registry } from "./model/kinds.js";
 import { applyAll, Refused, sameText } from "./model/operations.js";
-import { sameContent, toRoot } from "./model/tree.js";
-import { state } from "./state.js";
+import { find, flatten, sameContent, toProject, toRoot } from "./model/tree.js";
+import { state, tables } from "./state.js";
 
 const SAVE_DELAY_MS = 120;
 const POLL_MS = 2000;
@@ -33,6 +35,7 @@ export function startAutosave() {
     sync();
   });
   addEventListener("pageshow", (event) => event.persisted && location.reload());
+  sweepDrafts();
   return sync();
 }
 
@@ -40,6 +43,7 @@ export function startAutosave() {
 export function commit(operations) {
   const { root, applied, inverse } = applyAll(state.root, operations);
   if (!applied.length) return inverse;
+  if (applied.some(carriesFile)) requireRoom(root);
   state.root = root;
   for (const operation of applied) {
     const last = work.pending.length > work.sent && work.pending.at(-1);
@@ -76,7 +80,7 @@ function sync() {
 async function exchange() {
   try {
     if (!work.pending.length) await pull();
-    while (!halted && (work.pending.length || adopt())) {
+    while (!halted && (work.pending.length || (await adopt()))) {
       await push();
       if (deleted) return;
     }
@@ -90,7 +94,7 @@ async function exchange() {
 }
 
 async function push() {
-  work.sent ||= Math.min(work.pending.length, BATCH);
+  work.sent ||= batchLength(work.pending);
   remember();
   const operations = work.pending.slice(0, work.sent);
   const { status, body } = await sendOperations(state.projectId, work.revision, operations);
@@ -99,7 +103,23 @@ async function push() {
   const pending = work.pending.slice(work.sent);
   work = { base: applyAll(work.base, operations).root, revision: body.revision, pending, sent: 0 };
   deleted = false;
+  noteFiles(work.base, body.files);
   show(body);
+}
+
+/** A packed file travels alone, so that no request passes the server's limit. */
+function batchLength(pending) {
+  const file = pending.slice(0, BATCH).findIndex(carriesFile);
+  return file < 0 ? Math.min(pending.length, BATCH) : Math.max(file, 1);
+}
+
+const carriesFile = ({ value, block }) =>
+  isLong(value) || (block && flatten(block).some(({ values }) => Object.values(values).some(isLong)));
+
+function requireRoom(root) {
+  const { bytes } = registry.limits;
+  if (new Blob([JSON.stringify(toProject(root), null, 2)]).size <= bytes) return;
+  throw new Refused(`The project would be larger than the limit of ${bytes / 1e6} MB.`);
 }
 
 async function pull(whole = false) {
@@ -108,6 +128,7 @@ async function pull(whole = false) {
   if (deleted) Object.assign(state, { status: "stuck", obstacle: body.error });
   if (status !== 200) return;
   const latest = toRoot(body.project);
+  noteFiles(latest, body.files);
   try {
     const { root, applied } = applyAll(latest, work.pending.slice(alreadySaved(latest)));
     work = { base: latest, revision: body.revision, pending: applied, sent: 0 };
@@ -126,9 +147,10 @@ function alreadySaved(latest) {
   return sameContent(expected, latest) && !sameContent(expected, work.base) ? work.sent : 0;
 }
 
-function adopt() {
-  const draft = !closing && !deleted && adoptDraft(state.projectId);
-  if (!draft) return false;
+/** True if there is work to save afterwards: a draft's, or what was typed while one was being read. */
+async function adopt() {
+  const draft = !closing && !deleted && (await adoptDraft(state.projectId, () => !work.pending.length));
+  if (!draft) return work.pending.length > 0;
   work = draft;
   Object.assign(state, { root: applyAll(work.base, work.pending).root, status: "saving" });
   return true;
@@ -143,6 +165,14 @@ function remember() {
 function halt(obstacle) {
   halted = true;
   Object.assign(state, { status: "stuck", obstacle });
+}
+
+function noteFiles(root, files) {
+  for (const file of files) {
+    const value = find(root, file.id).values[file.field];
+    if (!tables.has(value)) tables.set(value, file.tables);
+    if (isLong(value)) keyOf(value); // stored now, so that the first draft need not wait for it
+  }
 }
 
 const show = ({ spec, problems }) => Object.assign(state, { spec, problems });

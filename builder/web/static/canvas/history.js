@@ -17,12 +17,13 @@ export function perform(...operations) {
   const inverse = attempt(operations, "");
   if (!inverse?.length) return inverse !== null;
   const [last] = past.at(-1) ?? [];
-  if (performance.now() - typedAt < TYPING_PAUSE_MS && sameText(last, inverse[0]) && last.was === inverse[0].value) {
+  const typing = inverse.length === 1 && "value" in inverse[0];
+  if (typing && performance.now() - typedAt < TYPING_PAUSE_MS && sameText(last, inverse[0]) && last.was === inverse[0].value) {
     past.splice(-1, 1, [{ ...last, was: inverse[0].was }]);
   } else if (past.push(inverse) > STEPS) {
     past.shift();
   }
-  typedAt = "value" in inverse[0] ? performance.now() : -Infinity;
+  typedAt = typing ? performance.now() : -Infinity;
   future.length = 0;
   return true;
 }

@@ -16,6 +16,9 @@ export const state = shallowReactive({
   announcement: "", // for screen readers alone
 });
 
+/** The `{ name, rows }` of each table in a packed file, keyed by the packed text, so that undo needs no server. */
+export const tables = shallowReactive(new Map());
+
 /** The measured size of each main block. */
 export const sizes = shallowReactive(new Map());
 export const boxes = computed(() => arrange(state.root.children, sizes));

@@ -1,6 +1,6 @@
 // The kind registry, as Python sends it, and what follows from it. No module of the canvas names a kind.
 
-export const registry = { format: 0, root: "", kinds: {}, limits: {} };
+export const registry = { format: 0, root: "", kinds: {}, limits: {}, suffixes: [] };
 
 export const kindOf = (block) => registry.kinds[block.kind];
 export const mainKinds = () => Object.keys(registry.kinds[registry.root].accepts);
@@ -9,7 +9,9 @@ export const holdsBlocks = (kind) => Object.keys(kind.accepts).length > 0;
 
 /** The short field that names a block. It sits beside the label, and longer fields go below. */
 export const headField = (kind) =>
-  kind.fields.find((field) => field.control !== "prose" && !field.default) ?? null;
+  kind.fields.find((field) => !["prose", "file"].includes(field.control) && !field.default) ?? null;
+
+export const fileField = (kind) => kind.fields.find((field) => field.control === "file") ?? null;
 
 export function title(block) {
   const kind = kindOf(block);

@@ -1,8 +1,9 @@
 // One block and, inside its mouth, its children.
 
 import { collapse, put } from "../actions.js";
+import { attach, readable } from "../attach.js";
 import { drag } from "../drag.js";
-import { headField, holdsBlocks, kindOf, newBlock, registry, title } from "../model/kinds.js";
+import { fileField, headField, holdsBlocks, kindOf, newBlock, registry, title } from "../model/kinds.js";
 import { hasRoom } from "../model/rules.js";
 import { flatten } from "../model/tree.js";
 import { advice, state } from "../state.js";
@@ -12,10 +13,11 @@ export default {
   name: "BlockView",
   components: { FieldView },
   props: { block: Object },
+  data: () => ({ underFile: false }),
   template: `
-    <div class="block" :class="{ holder, selected, lifted, collapsed: block.collapsed, faulty: problem }"
+    <div class="block" :class="{ holder, selected, lifted, collapsed: block.collapsed, faulty: problem, 'under-file': underFile }"
          role="group" tabindex="-1" aria-roledescription="block" :aria-label="title" :aria-description="problem || null"
-         :data-block="block.id" :data-kind="block.kind" :data-family="kind.family">
+         :data-block="block.id" :data-kind="block.kind" :data-family="kind.family" v-on="fileEvents">
       <div class="block-head">
         <button class="block-fold" tabindex="-1" :aria-expanded="!block.collapsed"
                 :aria-label="(block.collapsed ? 'Expand ' : 'Collapse ') + title" @click="collapse(block)" />
@@ -43,7 +45,8 @@ export default {
     holder: ({ kind }) => holdsBlocks(kind),
     head: ({ kind }) => headField(kind),
     body: ({ kind, head }) => kind.fields.filter((field) => field !== head),
-    summary: ({ block }) => Object.values(block.values).join(" ").slice(0, 80),
+    summary: ({ block, kind }) => kind.fields.map((field) => readable(field, block.values[field.name])).join(" ").slice(0, 80),
+    fileEvents: ({ kind, onFileDrag }) => (fileField(kind) ? { dragover: onFileDrag, dragleave: onFileDrag, drop: onFileDrag } : {}),
     extras: ({ block, kind }) => Object.keys(kind.accepts).filter((name) => hasRoom(block, name)).map((name) => registry.kinds[name]),
     selected: ({ block }) => state.selected === block.id,
     lifted: ({ block }) => drag.block?.id === block.id,
@@ -58,6 +61,14 @@ export default {
     },
     add(kind) {
       put(newBlock(kind), this.block);
+    },
+    onFileDrag(event) {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      this.underFile = event.type === "dragover";
+      if (event.type !== "drop") return;
+      if (this.block.collapsed) collapse(this.block, false);
+      attach(this.block.id, [...event.dataTransfer.files]);
     },
     openMenu() {
       state.menu = { id: this.block.id, page: "main" };

@@ -1,13 +1,16 @@
 // One value of a block, edited in place.
 
 import { write } from "../actions.js";
+import FileField from "./file-field.js";
 
 export default {
+  components: { FileField },
   props: { owner: String, field: Object, value: String, label: String },
   template: `
     <select v-if="field.control === 'choice'" class="field" :aria-label="label" :value="value" @change="change">
       <option v-for="(text, choice) in field.choices" :value="choice">{{ text }}</option>
     </select>
+    <FileField v-else-if="field.control === 'file'" :owner="owner" :value="value" :label="label" />
     <span v-else-if="field.control === 'prose'" class="growing" :data-text="value">
       <textarea class="field" rows="1" :aria-label="label" :placeholder="field.placeholder" :value="value" @input="change" />
     </span>
