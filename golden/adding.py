@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
+from blocks._data import DATABASES, pack
 from blocks.errors import TeachbackError
 from blocks.files import Strict, read_text, validate
 from golden import hud
-from golden.origins import MODULE, SIZE, Origin
+from golden.origins import _DATABASE, MODULE, SIZE, Origin
 from golden.quiz import _sources, gym
 from golden.quiz._layouts import AnswerIs
 from golden.quiz.benchmark import Scoring
@@ -66,9 +67,12 @@ def prepare(name: str, source: Path | None, options: Options) -> tuple[Origin, d
         return made, {stored: reading.as_stored()}
     if source is None:
         return origin("Reasoning Gym", "tasks", "size", kind="gym", tasks=gym.TASKS), {}
+    if source.suffix.lower() in DATABASES:
+        return origin("a database", "size", kind="database", file=source.name), {_DATABASE: pack(source)}
     if source.suffix.lower() != ".py":
         raise TeachbackError(
-            f"{source} is not a {', '.join(SUFFIXES)} or .py file. For a paper, use: teachback golden from-paper"
+            f"{source} is not a {', '.join((*SUFFIXES, *DATABASES))} or .py file. "
+            "For a paper, use: teachback golden from-paper"
         )
     if options.class_name:
         return origin("a class", "class_name", kind="class", file=str(source.resolve())), {}

@@ -2,7 +2,8 @@
 
 Texts are compared as lower-case words, with every id or number replaced by one mark. A question is copied if three
 quarters of its words appear together and in order, or a long run of them appears unbroken. Short and templated
-questions are easy to write by chance, so they count only with their own ids and numbers.
+questions are easy to write by chance, so they count only with their own ids and numbers, and questions on a
+database only word for word.
 
 Findings quote golden items. They are for the user, and never go to a model.
 """
@@ -10,7 +11,7 @@ Findings quote golden items. They are for the user, and never go to a model.
 import ast
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -27,6 +28,7 @@ COPIED_SHARE = 0.75
 COPIED_RUN = 20  # words
 SHORT = 14  # words
 TASKS_SCREENED = 256
+_CLUES = 3  # the most rare trigrams that a row of data must share with a question to be compared with it
 
 Trigram = tuple[str, ...]
 
@@ -39,7 +41,7 @@ class _Text:
     @classmethod
     def of(cls, text: str) -> "_Text":
         words = re.findall(r"[^\W_]+", re.sub(r"\{[^{}\s]{0,40}\}", " 0 ", text).casefold())  # {slots} stand for ids
-        return cls(words, ["#" if any(map(str.isdigit, word)) else word for word in words])
+        return cls(words, [word if word.isalpha() or not any(map(str.isdigit, word)) else "#" for word in words])
 
     def trigrams(self) -> Iterator[Trigram]:
         return zip(self.masked, self.masked[1:], self.masked[2:], strict=False)
@@ -56,7 +58,7 @@ class _Question:
         own = self.text
         if self.common:
             instance = {word for word, mark in zip(own.words, own.masked, strict=True) if mark == "#"}
-            if not instance or len(own.words) < SHORT:
+            if self.item.verbatim or not instance or len(own.words) < SHORT:
                 return f" {' '.join(own.words)} " in f" {' '.join(words)} "
             if not instance <= set(words):
                 return False
@@ -74,7 +76,7 @@ class LeakScreen:
             texts = [_Text.of(item.question) for item in benchmark.items]
             wordings = Counter(tuple(text.masked) for text in texts)
             for item, text in zip(benchmark.items, texts, strict=True):
-                common = item.templated or len(text.words) < SHORT or wordings[tuple(text.masked)] > 2
+                common = item.templated or item.verbatim or len(text.words) < SHORT or wordings[tuple(text.masked)] > 2
                 for position, trigram in enumerate(text.trigrams()):
                     self._index[trigram].append((len(self._questions), position))
                 self._questions.append(_Question(benchmark.name, item, text, common))
@@ -96,22 +98,46 @@ class LeakScreen:
         played = play_all(assignments(module, seeds("leak screen", TASKS_SCREENED)), do_nothing(), Limits())
         return self._findings([module.source, *strings, *(episode.task for episode in played)], "The environment")
 
+    def screen_data(self, texts: Iterable[str]) -> list[Finding]:
+        """A project's data, as one text for each row. A row is compared only with questions whose clues it holds."""
+        clues = [self._clues(question) for question in self._questions]
+        holders: dict[Trigram, list[int]] = defaultdict(list)
+        for number, own in enumerate(clues):
+            for trigram in own:
+                holders[trigram].append(number)
+        copied: set[int] = set()
+        for text in map(_Text.of, set(texts)):
+            if held := holders.keys() & text.trigrams():
+                votes = Counter(number for trigram in held for number in holders[trigram])
+                suspects = {n for n, count in votes.items() if count >= min(_CLUES, len(clues[n]) // 4)} - copied
+                copied.update(self._copied(text, suspects) if suspects else ())
+        return self._reported(copied, "The data")
+
+    def _clues(self, question: _Question) -> list[Trigram]:
+        """The rarer half of a question's trigrams. Those that are mostly numbers come last, as data is full of them."""
+        ranked = sorted(set(question.text.trigrams()), key=lambda t: (t.count("#") > 1, len(self._index[t]), t))
+        return ranked[: (len(ranked) + 1) // 2]
+
     def _findings(self, texts: Sequence[str], what: str) -> list[Finding]:
-        copied = sorted({number for text in set(texts) for number in self._copied(_Text.of(text))})
+        every = range(len(self._questions))
+        return self._reported({number for text in set(texts) for number in self._copied(_Text.of(text), every)}, what)
+
+    def _reported(self, copied: set[int], what: str) -> list[Finding]:
         return [
             Finding(
                 check="leak",
                 severity="error",
                 message=f"{what} copies question {q.item.id} of {q.benchmark}: “{q.item.question[:120]}”",
             )
-            for q in (self._questions[number] for number in copied)
+            for q in (self._questions[number] for number in sorted(copied))
         ]
 
-    def _copied(self, text: _Text) -> Iterator[int]:
+    def _copied(self, text: _Text, among: Container[int]) -> Iterator[int]:
         starts: dict[int, list[int]] = defaultdict(list)  # where each question would begin, by each shared trigram
         for position, trigram in enumerate(text.trigrams()):
             for number, offset in self._index.get(trigram, ()):
-                starts[number].append(position - offset)
+                if number in among:
+                    starts[number].append(position - offset)
         for number, votes in starts.items():
             question = self._questions[number]
             length = len(question.text.words)

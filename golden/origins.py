@@ -7,10 +7,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from blocks._data import merged
+from blocks.errors import TeachbackError
 from blocks.files import digest, parse_json, read_text, validate
-from golden import _bfcl, hud, modules, trusted
+from golden import _bfcl, _sql, hud, modules, trusted
+from golden._sql.questions import Question
 from golden.benchmark import Benchmark
-from golden.drawn import _parcels, calculator, tickets, word_game
+from golden.drawn import _parcels, _returns, calculator, tickets, word_game
 from golden.orders import generated, supchain
 from golden.quiz import _gsm8k, gym, knowledge
 from golden.quiz.benchmark import Quiz, Scoring
@@ -18,6 +21,7 @@ from golden.quiz.files import _read_stored
 from golden.storage import replace_text
 
 RECORD, MODULE = "origin.json", "environment.py"
+_DATABASE = "database.txt"  # the user's database, packed as a Data block holds it
 SIZE, MAX_SIZE = 200, 5000
 
 GENERATED: dict[str, Callable[[int], Benchmark]] = {
@@ -26,10 +30,12 @@ GENERATED: dict[str, Callable[[int], Benchmark]] = {
     word_game.NAME: word_game.secret_word,
     tickets.NAME: tickets.help_desk,
     _parcels.NAME: _parcels.deliveries,
+    _sql.NAME: _sql.sql_questions,
+    _returns.NAME: _returns.returns_desk,
 }
 DOWNLOADED = {supchain.NAME: supchain, knowledge.NAME: knowledge, _gsm8k.NAME: _gsm8k, _bfcl.NAME: _bfcl}
 
-Kind = Literal["generated", "downloaded", "gym", "questions", "module", "class", "paper", "hud"]
+Kind = Literal["generated", "downloaded", "gym", "questions", "module", "class", "paper", "hud", "database"]
 
 
 class Rule(BaseModel, frozen=True):
@@ -60,7 +66,7 @@ class Origin(BaseModel, frozen=True):
 
     @property
     def redrawable(self) -> bool:
-        return self.kind in ("generated", "gym", "module", "paper")
+        return self.kind in ("generated", "gym", "module", "paper", "database")
 
 
 def read(folder: Path) -> Origin | None:
@@ -84,6 +90,8 @@ def load(name: str, origin: Origin, folder: Path) -> Benchmark:
     if origin.kind == "hud":
         path = Path(origin.file)
         return hud.Taskset(name, path, _drawn(folder, origin, hud.fingerprint(path), lambda: hud.draw(path, MAX_SIZE)))
+    if origin.kind == "database":
+        return _on_database(name, origin, folder)
     if origin.kind == "gym":
         questions = _drawn(folder, origin, gym.release(), lambda: gym.draw(origin.tasks, origin.size, origin.seed))
         return gym.Gym(name, origin.seed, questions)
@@ -94,6 +102,22 @@ def load(name: str, origin: Origin, folder: Path) -> Benchmark:
 
 def questions_file(origin: Origin) -> str:
     return origin.stored_as or f"questions{Path(origin.file).suffix.lower()}"
+
+
+def _on_database(name: str, origin: Origin, folder: Path) -> Benchmark:
+    packed = read_text(folder / _DATABASE)
+    content, databases = digest(packed), _sql.Databases(merged(packed), origin.seed)
+
+    def draw() -> dict[str, Any]:
+        return {"questions": [vars(one) for one in _sql.draw_questions(databases, origin.size, origin.seed)]}
+
+    questions = [Question(**one) for one in _drawn(folder, origin, content, draw)["questions"]]
+    if not questions:
+        raise TeachbackError(
+            f"No question can be drawn from {origin.file}. It needs a table with several rows, and a column of numbers "
+            "or short texts that is not an id."
+        )
+    return _sql.SqlQuestions(name, databases, content, questions)
 
 
 def _drawn(folder: Path, origin: Origin, generator: str, draw: Callable[[], dict[str, Any]]) -> dict[str, Any]:

@@ -16,7 +16,11 @@ class Revised:
     def open(self, item: Item) -> Environment:
         original = self._originals[item.id]
         environment = self.source.open(original)
-        return environment if item.question == original.question else _Reworded(environment, item.question)
+        if item.question == original.question:
+            return environment
+        task = environment.task()  # it may hold more than the question, such as the tables of a database
+        within = original.question and original.question in task
+        return _Reworded(environment, task.replace(original.question, item.question) if within else item.question)
 
     def mark(self, item: Item, episode: Episode) -> Marking:
         return self.source.mark(item, episode)

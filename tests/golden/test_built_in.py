@@ -54,7 +54,15 @@ def test_no_templates_spec_trips_the_leak_screen():
 
 
 def test_the_public_draws_never_change_unnoticed():
-    versions = ["0e2e9d96bc75", "4bec19880afd", "ae7be8c26e37", "03148fe48df3", "06b70190a434"]
+    versions = [
+        "0e2e9d96bc75",
+        "4bec19880afd",
+        "ae7be8c26e37",
+        "03148fe48df3",
+        "06b70190a434",
+        "af7362396494",
+        "6606dd53ec9c",
+    ]
     assert [make(0).version for make in GENERATED.values()] == versions
 
 

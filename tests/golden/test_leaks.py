@@ -12,6 +12,7 @@ from golden.catalog import Catalog
 from golden.leaks import LeakScreen
 from golden.orders import supchain
 from golden.orders.generated import supply_chain
+from golden.origins import GENERATED
 from students.environments.controls import control_source
 from tests.support.modules import lockers
 
@@ -94,3 +95,19 @@ def test_no_false_alarm_from_the_real_benchmark(supchain_data):
     assert [finding for text in our_texts() for finding in screen.screen(text)] == []
     ids = set(re.findall(r"\b(?:T|FO|WO)\d+", (supchain_data / "tool_use_question.jsonl").read_text()))
     assert not [id for id in ids for name in TEMPLATES if id in render(template(name))]
+
+
+def test_a_copy_in_a_projects_data_is_found_as_it_would_be_in_text():
+    rows = [f"Ferry FX{number} left the northern pier on 2024-05-{number % 28}" for number in range(400, 900)]
+    assert SCREEN.screen_data(rows) == []
+    changed = LONG.replace("night", "evening").replace("glass", "steel").replace("signed", "approved")
+    found = SCREEN.screen_data(iter([*rows, f"faq {changed} nobody", SHORT]))
+    assert [finding.message[:37] for finding in found] == [f"The data copies question {n} of ferries" for n in "12"]
+
+
+@pytest.mark.parametrize("name", GENERATED)
+def test_every_built_in_question_is_found_in_data(name):
+    benchmark = GENERATED[name](0)
+    sample = benchmark.items[::30]
+    found = " ".join(f.message for f in LeakScreen([benchmark]).screen_data(f"faq {item.question}" for item in sample))
+    assert all(f"question {item.id} of" in found for item in sample)

@@ -50,7 +50,8 @@ def add(
     source: Annotated[
         Path | None,
         typer.Option(
-            "--from", help="Your file of questions, saved data set or .py file; or the data, in place of a download."
+            "--from",
+            help="Your questions, saved data set, SQLite database or .py file; or the data, in place of a download.",
         ),
     ] = None,
     scoring: Annotated[
@@ -60,7 +61,9 @@ def add(
         str | None, typer.Option("--class", help="Trust the .py file, and run this Benchmark class with no sandbox.")
     ] = None,
     tasks: Annotated[str | None, typer.Option(help="Reasoning Gym's tasks, separated by commas.")] = None,
-    size: Annotated[int | None, typer.Option(help="How many items to draw from a module or Reasoning Gym.")] = None,
+    size: Annotated[
+        int | None, typer.Option(help="How many items to draw from a module, a database or Reasoning Gym.")
+    ] = None,
     writer: Annotated[str | None, typer.Option(help="The model that wrote it, if one did.")] = None,
     as_json: Json = False,
     hud: Annotated[

@@ -9,6 +9,7 @@ from nicegui import ui
 from nicegui.events import UploadEventArguments
 from nicegui.run import io_bound
 
+from blocks._data import DATABASES
 from blocks.errors import TeachbackError
 from blocks.files import MAX_FILE_BYTES, validate
 from builder.curation import drafts, importing, papers
@@ -102,8 +103,8 @@ def add_own() -> None:
         return f"/golden/{await upload.use(add)}"
 
     with dialog("Add your own benchmark", "wide") as form:
-        advice = "Questions and answers in CSV, JSON, Excel or Parquet, or a module in the environment contract"
-        upload = _Upload(advice, (*files.SUFFIXES, ".py"), show_as_read)
+        advice = "Questions and answers in CSV, JSON, Excel or Parquet; a SQLite database to ask about; or a module"
+        upload = _Upload(advice, (*files.SUFFIXES, *DATABASES, ".py"), show_as_read)
         with box("fields"):
             scoring = ui.select(SCORINGS, label="Answers are", value="", on_change=show_as_read)
             scoring.props["hint"] = "Rows with options are scored as choices"
