@@ -142,6 +142,8 @@ class LeakScreen:
             question = self._questions[number]
             length = len(question.text.words)
             slack, needed = length // 4 + 2, min(COPIED_RUN - 2, max(1, length // 6))
+            if len(votes) < (length - 2 if question.item.verbatim else needed):
+                continue
             places = Counter(vote // slack for vote in votes)
             for place, _ in places.most_common():
                 window = slice(max(0, (place - 1) * slack), (place + 2) * slack + length)

@@ -80,7 +80,7 @@ def _redeal(database: Connection, table: str, keys: set[str], draw: random.Rando
 
 
 def _dealt(cells: Sequence[Any], draw: random.Random) -> list[Any]:
-    """Texts that all differ, such as names, still do. Other values are drawn with replacement."""
-    if isinstance(cells[0], str) and len(set(cells)) == len(cells):
-        return draw.sample(cells, len(cells))
-    return draw.choices(cells, k=len(cells))
+    """Texts that all differ, such as names, still do. Of other values a fifth are replaced, so that totals change."""
+    kept = len(cells) if isinstance(cells[0], str) and len(set(cells)) == len(cells) else len(cells) * 4 // 5
+    dealt = draw.sample(cells, kept) + draw.choices(cells, k=len(cells) - kept)
+    return draw.sample(dealt, len(dealt))

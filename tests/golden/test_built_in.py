@@ -60,7 +60,7 @@ def test_the_public_draws_never_change_unnoticed():
         "ae7be8c26e37",
         "03148fe48df3",
         "06b70190a434",
-        "af7362396494",
+        "77e287f020e4",
         "6606dd53ec9c",
     ]
     assert [make(0).version for make in GENERATED.values()] == versions
