@@ -22,6 +22,7 @@ from scipy.special import stdtrit
 Rewards = Mapping[str, float]  # one student's, by question. An episode that failed through our fault is absent
 Arm = Sequence[Sequence[Rewards]]  # environments, each with one student per training seed
 _Lossy = Sequence[Sequence[Mapping[str, float | None]]]  # an arm with None for each episode that failed
+_Part = tuple[float, float]  # a variance, and its degrees of freedom
 Verdict = Literal["better", "worse", "inconclusive"]
 
 RESAMPLES = 2000
@@ -53,22 +54,54 @@ def score_interval(rewards: Rewards, weights: Rewards) -> tuple[float, float]:
 
 def compare(first: Arm, second: Arm, weights: Rewards, comparisons: int = 1) -> Comparison:
     """`first` less `second`. With several `comparisons`, all their intervals hold together at 95% (Bonferroni)."""
-    students = [student for arm in (first, second) for environment in arm for student in environment]
-    keys = sorted(set(weights).intersection(*students))
-    if not keys:
+    gain, questions, parts = _luck(first, second, weights)
+    if not questions:
         return Comparison(gain=0, interval=(-1, 1), verdict="inconclusive", questions=0)
+    half = _half_width(parts, comparisons)
+    low, high = max(-1.0, gain - half), min(1.0, gain + half)
+    verdict: Verdict = "better" if low > 0 else "worse" if high < 0 else "inconclusive"
+    return Comparison(gain=gain, interval=(low, high), verdict=verdict, questions=questions)
+
+
+def _luck(first: Arm, second: Arm, weights: Rewards) -> tuple[float, int, list[_Part]]:
+    """The gain, how many questions it rests on, and its variance: from the questions, then from each arm's training."""
+    students = [student for arm in (first, second) for environment in arm for student in environment]
+    if not (keys := sorted(set(weights).intersection(*students))):
+        return 0.0, 0, []
     weight = np.array([weights[key] for key in keys])
     units = [_units(arm, keys) for arm in (first, second)]
     difference = units[0].mean(axis=0) - units[1].mean(axis=0)
-    gain = float(np.average(difference, weights=weight))
     parts = [(_question_variance(difference, weight), max(1, _effective_size(weight.tolist()) - 1))]
     parts += [(np.average(u, axis=1, weights=weight).var(ddof=1) / len(u), len(u) - 1) for u in units if len(u) > 1]
+    return float(np.average(difference, weights=weight)), len(keys), parts
+
+
+def _half_width(parts: Sequence[_Part], comparisons: int) -> float:
     variance = sum(part for part, _ in parts)
     freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
-    half = float(stdtrit(freedom, 1 - ALPHA / comparisons / 2)) * math.sqrt(variance)
-    low, high = max(-1.0, gain - half), min(1.0, gain + half)
-    verdict: Verdict = "better" if low > 0 else "worse" if high < 0 else "inconclusive"
-    return Comparison(gain=gain, interval=(low, high), verdict=verdict, questions=len(keys))
+    return float(stdtrit(freedom, 1 - ALPHA / comparisons / 2)) * math.sqrt(variance)
+
+
+def _would_settle(gap: float, parts: Sequence[_Part], questions: float, draws: float, comparisons: int) -> bool:
+    """Whether this gap would be called four times in five, given so many times the questions and the draws."""
+    factors = [questions, *[draws] * (len(parts) - 1)]
+    scaled = [
+        (part / factor, (degrees + 1) * factor - 1) for (part, degrees), factor in zip(parts, factors, strict=True)
+    ]
+    return gap >= _half_width(scaled, comparisons) + 0.84 * math.sqrt(sum(part for part, _ in scaled))
+
+
+def _look_factor(look: int) -> int:
+    """By how much ALPHA is divided when a run has grown: 4 at the second look, then 8, and so on.
+
+    However often it grows, its later intervals then hold all together with probability 1 - ALPHA / 2.
+    """
+    return 1 if look == 1 else int(2**look)
+
+
+def _pass_at(k: int, tries: Sequence[float]) -> float:
+    """The chance that one of `k` tries succeeds, estimated from these without bias (Chen et al., arXiv 2107.03374)."""
+    return 1 - math.comb(sum(score < 1 for score in tries), k) / math.comb(len(tries), k)
 
 
 def _compare_despite_failures(first: _Lossy, second: _Lossy, weights: Rewards, comparisons: int = 1) -> Comparison:

@@ -53,7 +53,7 @@ def commission(brief: Brief, author: Author, lane: str, draw: int, before_attemp
     return Outcome(accepted.source, findings=_findings(accepted))
 
 
-def _accepted(brief: Brief, dialogue: Dialogue) -> Attempt:
+def _accepted(brief: Brief, dialogue: Dialogue, step: str = "") -> Attempt:
     """The attempt that passed inspection. Raises `Refused`, and whatever `dialogue` raises."""
 
     def prompt(refused: Attempt | None) -> str:
@@ -65,11 +65,13 @@ def _accepted(brief: Brief, dialogue: Dialogue) -> Attempt:
 
     dialogue.cut_off = CUT_OFF
     try:
-        attempt = dialogue.repair("", prompt, partial(_inspect_reply, brief.inspect), brief.repairs + 1, brief.override)
+        attempt = dialogue.repair(
+            step, prompt, partial(_inspect_reply, brief.inspect), brief.repairs + 1, brief.override
+        )
     except NoReply as error:
-        if len(dialogue.steps) == 1:
+        if (asked := dialogue.steps.count(step)) == 1:
             raise
-        refusal = failures(dialogue.log.attempt("", len(dialogue.steps) - 2, str), brief.override)[0]
+        refusal = failures(dialogue.log.attempt(step, asked - 2, str), brief.override)[0]
         raise type(error)(f"Refused: {refusal} No repair came: {error}") from error
     if faults := failures(attempt, brief.override):
         raise Refused(f"Refused: {faults[0]} No repairs were left.")

@@ -6,6 +6,8 @@ from builder.runs.results.model import Contrast, Learning, Report, Row
 
 def print_report(report: Report) -> None:
     out.print(f"\n{report.name} (run {report.run}): {report.status}\n", style="bold")
+    if report.answer:
+        out.print(f"{report.answer}\n", soft_wrap=True)
     for golden in dict.fromkeys(row.golden for row in report.leaderboard):
         _print_benchmark(report, golden)
     if report.learning:
@@ -53,11 +55,18 @@ def _print_benchmark(report: Report, golden: str) -> None:
     )
     table(title, ("Student", "Full success", "Gain", "95% interval", "Verdict", *map(str.capitalize, measures)), cells)
     pooled = [arm for arm in report.arms if all(row.student != arm.first for row in rows)]  # of several students
-    if contrasts := [c for c in pooled + report.over_placebo + report.comparisons if c.golden == golden]:
+    if contrasts := [
+        c for c in pooled + report.over_placebo + report.comparisons + report.contributions if c.golden == golden
+    ]:
         cells = ((f"{c.first} over {c.second}", c.about, *_versus(c)) for c in contrasts)
         table(None, ("Comparison", "About", "Gain", "95% interval", "Verdict"), cells)
     lines = [report.conclusions[golden]] if golden in report.conclusions else []
     lines += filter(None, (report.phases, report.token_spread))
+    for advice in (advice for advice in report.advice if advice.golden == golden):
+        more = [
+            f"--{name} {number}" for name in ("questions", "seeds", "environments") if (number := getattr(advice, name))
+        ]
+        lines.append(advice.text + f" To do that: teachback runs grow {report.run} {' '.join(more)}" * bool(more))
     lines += [f"  {row.student}: {row.explanation.text}" for row in rows if row.explanation]
     out.print("\n".join(lines) + "\n", soft_wrap=True)
 

@@ -16,6 +16,7 @@ from students.environments.contract import CONTRACT_VERSION
 
 PACKAGES = ("teachback", "torch", "transformers", "peft", "trl", "pydantic-monty")
 START_SECONDS = 60  # a queued run whose worker has not appeared by then is shown as interrupted
+_HELD = "held"  # the status of a contest that waits for the rest of its study
 
 
 def new_id() -> str:

@@ -74,9 +74,13 @@ def open_golden(choice: Golden) -> tuple[Benchmark, list[Item]]:
 def _as_begun(choice: Golden, version: str, afresh: bool = False) -> tuple[Benchmark, list[Item]]:
     """The benchmark that a run began with. A process opens it once, unless `afresh`, and refuses another version."""
     if afresh:
-        _opened_once.cache_clear()
+        _forget_opened()
     benchmark = _opened_once(home("golden"), choice.model_copy(update={"sample": None}), version)
     return benchmark, verified(benchmark, choice.sample)
+
+
+def _forget_opened() -> None:
+    _opened_once.cache_clear()
 
 
 @lru_cache(8)
@@ -136,13 +140,20 @@ def detectable_gain(choice: Golden) -> float:
 
 def transfer(choice: Golden, project: Project) -> Literal["near", "far"]:
     """Near, if the benchmark is played with the project's own tools."""
-    tools = _tools_of(choice)
+    return _transfer_to(*open_golden(choice), project)
+
+
+def _transfer_to(benchmark: Benchmark, items: Sequence[Item], project: Project) -> Literal["near", "far"]:
+    tools = _first_tools(benchmark, items)
     return "near" if tools and tools <= tool_inputs(project).keys() else "far"
 
 
 def _tools_of(choice: Golden) -> set[str]:
-    """The names of its first item's tools."""
-    benchmark, items = open_golden(choice)
+    return _first_tools(*open_golden(choice))
+
+
+def _first_tools(benchmark: Benchmark, items: Sequence[Item]) -> set[str]:
+    """The names of the first item's tools."""
     with closing(benchmark.open(items[0])) as environment:
         return {tool.name for tool in environment.tools}
 

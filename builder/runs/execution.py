@@ -7,16 +7,19 @@ from builder.runs import session
 from builder.runs.calibration import conduct as calibration
 from builder.runs.contest import _conduct as contest
 from builder.runs.duels import conduct as duel
+from builder.runs.study import _conduct as study
 from builder.store import runs
 
 
 def execute(run_id: str) -> None:
     """Returns when the run is done, cancelled or waiting for a reply. A failure is stored and then raised."""
-    session.conduct(run_id, _PLANS[runs.get(run_id).kind])
+    run = runs.get(runs.get(run_id).settings.get("study") or run_id)  # a part goes on only with its whole study
+    session.conduct(run.id, _PLANS[run.kind])
 
 
 _PLANS: dict[str, Callable[[session.Session], str]] = {
     "contest": contest.conduct,
+    "study": study.conduct,
     "duel": duel._conduct,
     "calibration": lambda own: calibration.conduct(own.run.id, execute),
 }

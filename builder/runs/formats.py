@@ -8,11 +8,13 @@ from builder.runs.calibration.report import report as calibration_report
 from builder.runs.duels import export as duels
 from builder.runs.results import chat
 from builder.runs.results import export as contests
+from builder.runs.study import _pages as studies
 from builder.store import runs
 
 FORMATS: dict[str, dict[str, Callable[[str], str]]] = {
     "contest": contests.FORMATS | {"chat": chat.to_chat_lines, "golden-chat": chat.to_golden_chat_lines},
     "duel": duels.FORMATS | {"chat": chat.to_chat_lines},
+    "study": studies.FORMATS,
     "calibration": {"json": lambda run_id: calibration_report(run_id).model_dump_json(indent=2) + "\n"},
 }
 

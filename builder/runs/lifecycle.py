@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 
 from blocks.errors import TeachbackError
 from blocks.files import MAX_FILE_BYTES, suggest, validate
+from blocks.tree import Project
 from builder.home import home
 from builder.runs._settings import as_endpoint, lacks_prices, stored_endpoints, stored_settings
 from builder.runs._status import PACKAGES as PACKAGES
@@ -17,17 +18,37 @@ from builder.runs._status import package_versions as package_versions
 from builder.runs._status import require_executor as require_executor
 from builder.runs._status import status as status
 from builder.runs.calibration.record import contests_of
-from builder.runs.contest import Contest, ExecutorName
+from builder.runs.contest import Contest, ExecutorName, _creation
 from builder.runs.contest._creation import _project_and_spec as _project_and_spec
-from builder.runs.contest._creation import create as create
 from builder.runs.session import has_work
+from builder.runs.study import _creation as _studies
 from builder.store import locks, runs
+from builder.store.tables import Run
 from students.policies.endpoint_settings import Endpoint
 from students.policies.spending import Cap
 
 
+def create(
+    contest: Contest,
+    project: Project | None = None,
+    project_key: str | None = None,
+    executor: ExecutorName | None = None,
+) -> Run:
+    """Check what can be checked at once, and store the run. A `project` or `executor` replaces the contest's.
+
+    A contest that lists students or budgets becomes a study.
+    """
+    if contest.students or contest.budgets:
+        return _studies.create([(contest, project, project_key)], contest.name, executor)
+    return _creation.create(contest, project, project_key, executor)
+
+
 def launch(run_id: str) -> None:
-    """Start or resume the run in a process of its own, which outlives the caller."""
+    """Start or resume the run in a process of its own, which outlives the caller. A study's part resumes the study."""
+    if (study := runs.get(run_id).settings.get("study")) and status(runs.get(run_id)) != "running":
+        if status(runs.get(study)) not in ("queued", "running"):
+            launch(study)
+        return
     if status(run := runs.get(run_id)) == "running" or not has_work(run):
         raise TeachbackError(f"Run {run_id} is already {run.status}.")
     runs.change(run_id, status="queued", error=None, cancel_requested=False)
@@ -42,7 +63,7 @@ def cancel(run_id: str) -> None:
     if now == "done":
         raise TeachbackError(f"Run {run_id} has already finished.")
     runs.change(run_id, cancel_requested=True, **({} if now == "running" else {"status": "cancelled"}))
-    for contest in contests_of(run_id).values():  # a calibration's
+    for contest in contests_of(run_id).values():  # a calibration's or a study's
         if status(runs.get(contest)) in ("queued", "running"):
             cancel(contest)
 

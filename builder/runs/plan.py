@@ -7,7 +7,7 @@ screen and trainability. A student's has its training and its play.
 from dataclasses import dataclass
 
 from builder.runs.adapters import adapter_folder as adapter_folder
-from builder.runs.contest import PLACEBO, POSITIVE, SHUFFLED, Contest
+from builder.runs.contest import _DEMONSTRATIONS, PLACEBO, POSITIVE, SHUFFLED, Contest
 from builder.runs.stages import AUTHORING as AUTHORING
 from builder.runs.stages import METHOD as METHOD
 from builder.runs.stages import PREFLIGHT as PREFLIGHT
@@ -41,12 +41,12 @@ class Student:
 
     @property
     def is_control(self) -> bool:
-        return self.arm in (PLACEBO, POSITIVE, SHUFFLED)
+        return self.arm in (PLACEBO, POSITIVE, SHUFFLED, _DEMONSTRATIONS)
 
 
 def entries(contest: Contest) -> list[Entry]:
     authored = [
-        Entry(author.name + f" #{draw + 1}" * (contest.environments > 1), author.name, draw)
+        Entry(contest._environment_name(author.name, draw), author.name, draw)
         for author in contest.authors
         for draw in range(contest.environments)
     ]
@@ -55,14 +55,32 @@ def entries(contest: Contest) -> list[Entry]:
 
 
 def students(contest: Contest, accepted: list[str]) -> list[Student]:
-    """For the accepted environments. Shuffled rewards use the first authored one."""
+    """The students that these accepted environments give. Shuffled rewards use the first authored one."""
     arms = [
         (entry.name, entry.author or entry.name, entry.name) for entry in entries(contest) if entry.name in accepted
     ]
     if contest.controls.shuffled_rewards and arms and arms[0][1] not in (PLACEBO, POSITIVE):
         arms.append((SHUFFLED, SHUFFLED, arms[0][2]))
+    arms += [(name, name, name) for name in _mixtures(contest, accepted)]
+    arms += [(_DEMONSTRATIONS,) * 3] if contest.demonstrations else []
     return [
         Student(name + f" (seed {seed})" * (len(contest.seeds) > 1), arm, environment, seed)
         for name, arm, environment in arms
         for seed in contest.seeds
     ]
+
+
+def _mixtures(contest: Contest, accepted: list[str]) -> dict[str, dict[str, float]]:
+    """The weight of each accepted environment in each curriculum, and in each of its leave-one-out copies, by name."""
+    mixtures = {}
+    for curriculum in contest.curricula:
+        own = curriculum.environments or {e.name: 1.0 for e in entries(contest) if e.author == curriculum.author}
+        if weights := {name: weight for name, weight in own.items() if name in accepted}:
+            mixtures[curriculum.name] = weights
+        for left in weights if curriculum.leave_one_out and len(weights) > 1 else ():
+            mixtures[_without(curriculum.name, left)] = {name: w for name, w in weights.items() if name != left}
+    return mixtures
+
+
+def _without(curriculum: str, environment: str) -> str:
+    return f"{curriculum}, without {environment}"

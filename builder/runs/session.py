@@ -10,6 +10,7 @@ from builder.runs import _failures
 from builder.runs._settings import stored_settings
 from builder.runs._shared_ledger import SharedLedger
 from builder.runs.playing import Cancelled, check_cancelled
+from builder.runs.stages import LadderResult
 from builder.runs.workers import Executor, Processes, Workers
 from builder.store import locks, runs
 from builder.store.tables import Run
@@ -86,7 +87,11 @@ def conduct(run_id: str, plan: Callable[[Session], str]) -> None:
 
 def has_work(run: Run) -> bool:
     """Whether a resume would do anything: the run has not finished, or it finished with failures to try again."""
-    return run.status != "done" or bool(_failures.failed_stages(runs.stages(run.id)))
+    if run.status != "done":
+        return True
+    stages = runs.stages(run.id)
+    parts = [runs.get(LadderResult.of(stage).run or "") for stage in stages] if run.kind == "study" else []
+    return bool(_failures.failed_stages(stages)) or any(map(has_work, parts))
 
 
 @contextmanager

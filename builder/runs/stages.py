@@ -16,7 +16,8 @@ PREFLIGHT, SCREEN, METHOD = "preflight", "leak screen", "method"
 AUTHORING, TRAINABILITY = "authoring", "trainability"
 PLAY, REPLAY = "play", "replay"  # a duel's rounds
 LADDER, SUMMARY = "contest", "calibration summary"  # in the lane of each environment that a calibration tests
-_HELD_OUT, _GOLDEN, _REVIEW = "held-out ", "golden ", "review of seed "  # these begin a name
+_DEMONSTRATIONS = "demonstrations"
+_HELD_OUT, _GOLDEN, _SAMPLED, _REVIEW = "held-out ", "golden ", "sampled ", "review of seed "  # these begin a name
 
 
 class StageKind(Enum):
@@ -30,6 +31,8 @@ class StageKind(Enum):
     TRAINING = ""  # each phase of a method has a name of its own
     HELD_OUT = _HELD_OUT
     GOLDEN = _GOLDEN
+    SAMPLED = _SAMPLED  # several tries at each golden question
+    DEMONSTRATIONS = _DEMONSTRATIONS
     PLAY = PLAY
     REPLAY = REPLAY
     REVIEW = _REVIEW
@@ -38,7 +41,7 @@ class StageKind(Enum):
 
 
 _BY_NAME = {kind.value: kind for kind in StageKind}
-_BY_PREFIX = (StageKind.HELD_OUT, StageKind.GOLDEN, StageKind.REVIEW)
+_BY_PREFIX = (StageKind.HELD_OUT, StageKind.GOLDEN, StageKind.SAMPLED, StageKind.REVIEW)
 
 
 def kind_of(name: str) -> StageKind:
@@ -56,6 +59,10 @@ def held_out_stage(environment: str, after: str | None = None) -> str:
 
 def golden_stage(label: str) -> str:
     return f"{_GOLDEN}{label}"
+
+
+def _sampled_stage(label: str) -> str:
+    return f"{_SAMPLED}{label}"
 
 
 def review_stage(seed: int | str) -> str:
@@ -143,6 +150,23 @@ class MethodResult(Result):
     method: str | None = None
 
 
+class Draft(BaseModel):
+    """One of several drafts that passed inspection, with what the choice between them went by."""
+
+    step: str
+    findings: int
+    ready_for_grpo: bool
+    reward: float
+    flat_groups: float
+    hint_lift: float
+
+
+class _DemonstrationsResult(Result):
+    kinds = (StageKind.DEMONSTRATIONS,)
+
+    text: str = ""  # the user's file, as it was when the run began
+
+
 class AuthoringResult(Result):
     kinds = (StageKind.AUTHORING,)
 
@@ -153,6 +177,8 @@ class AuthoringResult(Result):
     steps: list[str] = []  # of a duel's dialogue, so far
     awaiting: bool = False  # a pasted reply
     lane: str | None = None  # where the awaited attempt is stored, if not in the stage's own lane
+    drafts: list[Draft] = []
+    chosen: str | None = None  # the step that wrote the accepted draft, if there were several
 
 
 class TrainabilityResult(Result):
@@ -177,7 +203,7 @@ class TrainingResult(Result):
 
 
 class PlayResult(Result):
-    kinds = (StageKind.HELD_OUT, StageKind.GOLDEN, StageKind.PLAY, StageKind.REPLAY)
+    kinds = (StageKind.HELD_OUT, StageKind.GOLDEN, StageKind.SAMPLED, StageKind.PLAY, StageKind.REPLAY)
 
     adapter_effect: float | None = None
     reference: Literal["scripted", "hosted"] | None = None

@@ -64,7 +64,7 @@ def change(run_id: str, **values: Any) -> None:
 
 def _spend(run_id: str, tokens: int, cost: float, max_tokens: int | None = None, max_cost: float | None = None) -> bool:
     """Add to what the run has spent, in one step. False, with nothing added, if that would pass a limit."""
-    totals = col(Run.tokens) + tokens, col(Run.cost) + cost
+    totals: tuple[Any, Any] = col(Run.tokens) + tokens, col(Run.cost) + cost
     within = [total <= most for total, most in zip(totals, (max_tokens, max_cost), strict=True) if most is not None]
     change = update(Run).where(col(Run.id) == run_id, *within).values(tokens=totals[0], cost=totals[1])
     with transaction() as session:
@@ -139,3 +139,9 @@ def _forget_lane(run_id: str, lane: str) -> None:
     with transaction() as session:
         session.exec(delete(Played).filter_by(run_id=run_id, player=lane))
         session.exec(delete(Stage).filter_by(run_id=run_id, lane=lane))
+
+
+def _forget_stage(run_id: str, lane: str, name: str) -> None:
+    with transaction() as session:
+        session.exec(delete(Played).filter_by(run_id=run_id, player=lane, suite=name))
+        session.exec(delete(Stage).filter_by(run_id=run_id, lane=lane, name=name))

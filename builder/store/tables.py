@@ -84,6 +84,7 @@ class Attempt(SQLModel, table=True):
     reply_tokens: int | None = None
     source: str | None = None
     findings: list[dict[str, Any]] | None = Field(default=None, sa_type=JSON)  # None until inspected
+    evidence: list[dict[str, Any]] | None = Field(default=None, sa_type=JSON)  # what its workbench actions gave
 
 
 class Played(SQLModel, table=True):

@@ -1,7 +1,7 @@
 """The warm start: supervised LoRA training on the episodes that `solve` plays."""
 
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, count
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from students.lean.stack import Stack, suits
 from students.policies.dialect import Dialect
 from students.policies.tape import Tape
 from students.policies.weights import Weights
+from students.training._demonstrations import Demonstrations
 from students.training.adapters import train_and_save, trainer_arguments, with_adapter
 from students.training.likelihood import likelihood_for
 from students.training.muon import Muon
@@ -93,26 +94,34 @@ def demonstrations(
     dialect: Dialect, module: Module, budget: int, limits: Limits, seed: int, choices_only: bool = False
 ) -> Iterator[tuple[Episode, Tape]]:
     """Episodes that earn 1, fit the token limit and can be learnt from. The last one may cross the budget."""
-    derivations: dict[str, Derivation] = {}  # by source, since a curriculum has several
-
-    def can_be_learnt(own: Module, episode: Episode) -> bool:
-        if own.sees_world and own.source not in derivations:
-            derivations[own.source] = Derivation(own, limits)
-        return not own.sees_world or not derivations[own.source].hidden_words(episode)
-
-    tried = misses = 0
-    while budget > 0:
-        [drawn] = seeds(f"warm start {seed}", 1, start=tried)
-        tried += 1
-        episode = _reference_episode(module, drawn, limits)
-        usable = episode.reward == 1 and can_be_learnt(module._for_seed(drawn), episode)
-        if usable and (tape := dialect.demonstration(episode, choices_only)).length <= limits.max_tokens:
+    misses = 0
+    for episode in module.shuffled(seed) if isinstance(module, Demonstrations) else _solutions(module, limits, seed):
+        if episode and (tape := dialect.demonstration(episode, choices_only)).length <= limits.max_tokens:
             budget, misses = budget - tape.length, 0
             yield episode, tape
         elif (misses := misses + 1) == MAX_MISSES:
-            fault = (
-                "reference() left no episode that earns 1 and that a student could have written"
-                if module.sees_world
-                else "solve() did not earn 1"
-            )
-            raise EnvironmentFault(f"On {MAX_MISSES} seeds in a row, {fault} within the token limit.")
+            raise EnvironmentFault(f"On {MAX_MISSES} seeds in a row, {_shortfall(module)} within the token limit.")
+        if budget <= 0:
+            return
+
+
+def _solutions(module: Module, limits: Limits, seed: int) -> Iterator[Episode | None]:
+    """The module's own solution of each training seed in turn, or None where that is not fit to imitate."""
+    derivations: dict[str, Derivation] = {}  # by source, since a curriculum has several
+    for number in count():
+        [drawn] = seeds(f"warm start {seed}", 1, start=number)
+        own, episode = module._for_seed(drawn), _reference_episode(module, drawn, limits)
+        if own.sees_world and own.source not in derivations:
+            derivations[own.source] = Derivation(own, limits)
+        hidden = own.sees_world and derivations[own.source].hidden_words(episode)
+        yield episode if episode.reward == 1 and not hidden else None
+
+
+def _shortfall(module: Module) -> str:
+    if isinstance(module, Demonstrations):
+        return "no demonstration was"
+    return (
+        "reference() earned 1 on no episode that a student could have written"
+        if module.sees_world
+        else "solve() did not earn 1"
+    )

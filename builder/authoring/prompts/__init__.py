@@ -1,4 +1,4 @@
-"""All that an author ever reads: the contract, the spec, and why its own last reply was refused."""
+"""All that an author ever reads: the contract, the spec, and what came of its own earlier replies."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -24,3 +24,7 @@ def repair_prompt(spec: str, limits: Limits, earlier: str, failures: list[str], 
     """Complete in itself, so that it can be pasted into a new chat."""
     template = _jinja.get_template("repair.jinja")
     return template.render(spec=spec, earlier=earlier, failures=failures, demands=demands, **limits.model_dump())
+
+
+def _workbench_prompt(spec: str, limits: Limits, demands: Demands | None, **bench: object) -> str:
+    return _jinja.get_template("workbench.jinja").render(spec=spec, demands=demands, **bench, **limits.model_dump())

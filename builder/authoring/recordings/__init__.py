@@ -1,6 +1,7 @@
 """Recorded model replies, unedited, each with the hash of the prompt that it answered."""
 
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -12,6 +13,8 @@ from builder.authoring.replies import extract_module
 class RecordedReply(BaseModel):
     prompt_hash: str
     reply: str
+    draw: int = 0  # which of the author's environments it is about
+    evidence: list[dict[str, Any]] | None = None  # what the workbench then told it, on which its next prompt depends
 
 
 class Recording(BaseModel):

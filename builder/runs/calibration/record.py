@@ -25,7 +25,7 @@ def settings_key(run: Run) -> str:
 
 
 def contests_of(run_id: str) -> dict[str, str]:
-    """The ids of the contests that a calibration has begun, by subject."""
+    """The ids of the contests that a calibration or a study has begun, by lane."""
     return {s.lane: run for s in of_kind(runs.stages(run_id), StageKind.LADDER) if (run := LadderResult.of(s).run)}
 
 

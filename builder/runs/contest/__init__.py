@@ -2,17 +2,21 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from blocks.files import Strict, beside, read_toml, suggest
 from blocks.settings import Method
+from builder.authoring._workbench import Workbench
 from builder.authoring.settings import AuthorSettings, FileAuthor, Name
 from builder.runs._settings import NEEDS_PRICES, lacks_prices, stored_settings
 from builder.runs._settings import ExecutorName as ExecutorName
 from builder.runs._settings import Golden as Golden
 from builder.runs._settings import Resources as Resources
+from builder.runs.contest._options import Curriculum, Grown
+from builder.runs.jobs.work import PassAt
+from builder.runs.stages import _DEMONSTRATIONS
 from builder.store.tables import Run
 from students._tinker.settings import Tinker
 from students.environments.inspection import OVERRIDABLE
@@ -30,6 +34,7 @@ CONTEST, BASELINE, PLACEBO, SHUFFLED, POSITIVE = (
     "positive control",
 )
 RESERVED_NAMES = (
+    _DEMONSTRATIONS,
     CONTEST,
     BASELINE,
     PLACEBO,
@@ -76,6 +81,8 @@ class Contest(Strict):
     student: str | None = None  # these three replace the Train block's values, in the spec too
     method: Method | None = None
     budget: int | None = Field(default=None, ge=1)
+    students: tuple[str, ...] = Field(default=(), max_length=16)  # either list makes it a study
+    budgets: tuple[Annotated[int, Field(ge=1)], ...] = Field(default=(), max_length=16)
     keep_spec: bool = False  # authors read the project's own spec, whatever those three say
     data: tuple[Path, ...] = ()  # files that replace the project's Data blocks
     full_contract: bool = (
@@ -89,6 +96,12 @@ class Contest(Strict):
     environments: int = Field(default=1, ge=1, le=32)  # per author
     seeds: tuple[int, ...] = Field(default=(0,), min_length=1, max_length=32)  # of training
     repairs: int = Field(default=2, ge=0, le=10)
+    workbench: Workbench | None = None
+    drafts: int = Field(default=1, ge=1, le=16)  # for each environment, of which the best is kept
+    draft_only: bool = False  # stop once the environments are inspected
+    curricula: tuple[Curriculum, ...] = ()
+    demonstrations: Path | None = None  # chat JSON Lines, on which one more control trains
+    pass_at: PassAt | None = None
     workers: int | None = Field(default=None, ge=1)  # processes that hold a model; None suits the machine
     executor: ExecutorName = "local"
     resources: Resources = Resources()
@@ -104,6 +117,8 @@ class Contest(Strict):
     recipe: Recipe = Recipe()
     cap: Cap = Cap()
     tinker: Tinker | None = None  # train and sample on a service that speaks the Tinker API
+    grown: Grown | None = None  # Teachback writes these two
+    study: str | None = None  # the run that this one is a part of
 
     @field_validator("golden", mode="before")
     @classmethod
@@ -117,13 +132,32 @@ class Contest(Strict):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         names = [author.name for author in self.authors] + [model.name for model in self.hosted]
+        names += [curriculum.name for curriculum in self.curricula]
         if taken := [name for name in names if name in RESERVED_NAMES]:
             raise ValueError(f"the name {taken[0]!r} is reserved")
-        for what, values in (("name", names), ("seed", self.seeds), ("benchmark", [g.label for g in self.golden])):
+        for what, values in (
+            ("name", names),
+            ("seed", self.seeds),
+            ("benchmark", [g.label for g in self.golden]),
+            ("student", self.students),
+            ("budget", self.budgets),
+        ):
             if len(set(values)) < len(values):
                 raise ValueError(f"a {what} appears twice in {list(values)}")
         if not all(0 <= seed < 2**32 for seed in self.seeds):
             raise ValueError("seeds run from 0 to 4294967295")
+        if (self.student and self.students) or (self.budget and self.budgets):
+            raise ValueError("give student or students, and budget or budgets, not both")
+        if self.pass_at and self.stop_early:
+            raise ValueError("pass_at plays every question, so it cannot go with stop_early")
+        authors, drawn = [author.name for author in self.authors], self._environment_names()
+        named = [(name, authors) for name in (self.workbench and self.workbench.authors) or ()]
+        named += [(c.author, authors) for c in self.curricula if c.author]
+        for name, known in named + [(name, drawn) for c in self.curricula for name in c.environments]:
+            if name not in known:
+                raise ValueError(
+                    f"there is no {'author' if known is authors else 'environment'} {name!r}. {suggest(name, known)}"
+                )
         if lacks_prices(self.cap, self.endpoints()):
             raise ValueError(NEEDS_PRICES)
         return self
@@ -131,6 +165,12 @@ class Contest(Strict):
     @classmethod
     def _of(cls, run: Run) -> Self:
         return cls.model_validate(stored_settings(run))
+
+    def _environment_name(self, author: str, draw: int) -> str:
+        return author + f" #{draw + 1}" * (self.environments > 1)
+
+    def _environment_names(self) -> list[str]:
+        return [self._environment_name(a.name, draw) for a in self.authors for draw in range(self.environments)]
 
     def endpoints(self) -> list[Endpoint]:
         roles = (self.inspection.cheat, self.inspection.reviewer, self.judge, self.user)
@@ -147,6 +187,13 @@ def read_contest(path: Path) -> Contest:
     changes: dict[str, Any] = {"authors": tuple(authors), "data": tuple(map(near, contest.data))}
     if near(contest.project).is_file():
         changes["project"] = str(near(contest.project))
-    if contest.student and near(contest.student).is_dir():
-        changes["student"] = str(near(contest.student))
+
+    def model(name: str) -> str:
+        return str(near(name)) if near(name).is_dir() else name
+
+    changes["student"], changes["students"] = (
+        contest.student and model(contest.student),
+        tuple(map(model, contest.students)),
+    )
+    changes["demonstrations"] = contest.demonstrations and near(contest.demonstrations)
     return contest.model_copy(update=changes)

@@ -6,19 +6,28 @@ from functools import cache, partial
 from blocks._data import texts
 from blocks.errors import TeachbackError
 from blocks.tree import loads
-from builder.authoring.attempts import Brief, _accepted, _findings
+from builder.authoring.attempts import Brief
 from builder.authoring.authors import Outage, make_author
-from builder.authoring.dialogue import Dialogue
 from builder.runs import controls
 from builder.runs._services import services_of
 from builder.runs._writing import MAX_THREADS, write
 from builder.runs.benchmarks import _as_begun
 from builder.runs.contest import CONTEST, PLACEBO, Contest
+from builder.runs.contest._drafting import draft, prompts_expected
+from builder.runs.contest._lab import StudentLab
 from builder.runs.contest._subject import Subject
 from builder.runs.plan import entries
 from builder.runs.progress import Progress
 from builder.runs.session import Together
-from builder.runs.stages import AUTHORING, SCREEN, AuthoringResult, Leak, ScreenResult
+from builder.runs.stages import (
+    _DEMONSTRATIONS,
+    AUTHORING,
+    SCREEN,
+    AuthoringResult,
+    Leak,
+    ScreenResult,
+    _DemonstrationsResult,
+)
 from builder.store import runs
 from builder.store.tables import Run
 from golden.leaks import LeakScreen
@@ -26,6 +35,7 @@ from students.environments.contract import load
 from students.environments.inspection import inspect
 from students.environments.inspection.findings import Finding, errors
 from students.policies.spending import Ledger
+from students.training._demonstrations import read_demonstrations
 
 
 def screen_spec(run: Run, contest: Contest) -> None:
@@ -33,14 +43,27 @@ def screen_spec(run: Run, contest: Contest) -> None:
     stage = runs.stage(run.id, CONTEST, SCREEN)
     if not stage.finished:
         screen, data = _screen(run, contest), services_of(run.id).data
-        _end_screen(Progress(stage), screen.screen_text(run.spec) + (screen.screen_data(texts(data)) if data else []))
+        leaks = screen.screen_text(run.spec) + (screen.screen_data(texts(data)) if data else [])
+        if own := _demonstrations_of(run.id):
+            shown = "\n".join(f"{episode.task}\n{episode.answer}" for episode in read_demonstrations(own).episodes)
+            leaks += screen.screen_text(shown, "A demonstration")
+        _end_screen(Progress(stage), leaks)
     if stage.error:
         raise TeachbackError(f"{stage.error} Take it out of the project and start a new run.")
 
 
-def admit(run: Run, contest: Contest, ledger: Ledger, threads: Together | None = None) -> dict[str, str] | None:
-    """The source of each accepted environment, by name; None while a pasted reply is awaited."""
-    _write(run, contest, ledger, threads or Together(run.id))
+def _demonstrations_of(run_id: str) -> str:
+    return _DemonstrationsResult.of(runs.stage(run_id, _DEMONSTRATIONS, _DEMONSTRATIONS)).text
+
+
+def admit(
+    run: Run, contest: Contest, ledger: Ledger, threads: Together | None = None, lab: StudentLab | None = None
+) -> dict[str, str] | None:
+    """The source of each accepted environment, by name; None while a pasted reply is awaited.
+
+    A workbench and several drafts need the `lab`.
+    """
+    _write(run, contest, ledger, threads or Together(run.id), lab)
     written = [runs.stage(run.id, entry.name, AUTHORING) for entry in entries(contest)]
     if not all(stage.finished for stage in written):
         return None
@@ -57,23 +80,15 @@ def admit(run: Run, contest: Contest, ledger: Ledger, threads: Together | None =
     return sources
 
 
-def _write(run: Run, contest: Contest, ledger: Ledger, threads: Together) -> None:
+def _write(run: Run, contest: Contest, ledger: Ledger, threads: Together, lab: StudentLab | None) -> None:
     pending = [entry for entry in entries(contest) if not runs.stage(run.id, entry.name, AUTHORING).finished]
-    needed = {entry.author for entry in pending}
-    authors = {author.name: make_author(author, ledger) for author in contest.authors if author.name in needed}
-    brief = _brief(run, contest, ledger)
-
-    def turn(dialogue: Dialogue) -> AuthoringResult:
-        attempt = _accepted(brief, dialogue)
-        findings = _findings(attempt)
-        return AuthoringResult(source=attempt.source, findings=findings, overridden=[f.check for f in errors(findings)])
-
-    tasks = [
-        partial(write, run.id, entry.name, authors[entry.author], turn, threads, contest.repairs + 1, entry.draw)
-        if entry.author
-        else partial(_inspect_control, run, contest, entry.name)
-        for entry in pending
-    ]
+    brief, tasks = _brief(run, contest, ledger), []
+    for settings in contest.authors:
+        if own := [entry for entry in pending if entry.author == settings.name]:
+            author, turn = make_author(settings, ledger), partial(draft, contest, brief, settings, lab)
+            steps = prompts_expected(contest, settings.name)
+            tasks += [partial(write, run.id, entry.name, author, turn, threads, steps, entry.draw) for entry in own]
+    tasks += [partial(_inspect_control, run, contest, entry.name) for entry in pending if not entry.author]
     threads.run(tasks, MAX_THREADS)
 
 

@@ -2,54 +2,73 @@
 
 import sys
 from functools import partial
+from typing import Literal
 
 from blocks.errors import TeachbackError
 from blocks.settings import train_settings
 from blocks.tree import loads
 from builder.runs import plan, preflight
-from builder.runs._writing import until_written
-from builder.runs.benchmarks import _as_begun, detectable_gain, transfer
+from builder.runs._status import _HELD, awaited_replies
+from builder.runs.benchmarks import _as_begun, _forget_opened, _transfer_to
 from builder.runs.cluster import Cluster
 from builder.runs.contest import BASELINE, CONTEST, Contest
 from builder.runs.contest._admission import admit, screen_spec
+from builder.runs.contest._lab import StudentLab
 from builder.runs.contest._training import Training
 from builder.runs.golden_play import play_golden
 from builder.runs.jobs.work import Setting
 from builder.runs.playing import _end_play
 from builder.runs.results.tally import keep_tally
 from builder.runs.session import Session
-from builder.runs.stages import PreflightResult, golden_stage
+from builder.runs.stages import Machine, PreflightResult, golden_stage
 from builder.runs.workers import Workers, cores
 from builder.store import runs
-from golden.statistics import _looks
+from golden.statistics import _looks, smallest_detectable_gain
 from students.policies.chat import Chat
 from students.policies.hosted import HostedPolicy
 
 
-def conduct(session: Session) -> str:
-    """Take the contest as far as it goes, and return the status in which it ends."""
+def conduct(session: Session, until: Literal["written", "trained", "scored"] = "scored") -> str:
+    """Take the contest as far as it goes, and return the status in which it ends. A study stops it part of the way."""
     run = session.run
     contest, train = Contest._of(run), train_settings(loads(run.project))
+    _forget_opened()
     for golden in contest.golden:
-        _as_begun(golden, run.versions[golden.name], afresh=True)
+        _as_begun(golden, run.versions[golden.name])
     screen_spec(run, contest)
     workers = _workers(session, contest)
     setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe, contest.tinker)
-    machine = preflight._passed(run.id, CONTEST, partial(_preflight, session, contest, setting, workers)).machine
-    assert machine is not None
-    if not workers.executor.remote:
-        workers.count = preflight.workers_that_fit(machine, workers.count, chosen=contest.workers is not None)
-    admitted = partial(admit, run, contest, session.ledger, session.threads)
-    if not until_written(run.id, lambda: admitted() is not None):
-        return "waiting"
-    sources = admitted() or {}
+    plays = not contest.draft_only or contest.workbench or contest.drafts > 1
+    machine = _checked_machine(session, contest, setting, workers) if plays else None
+    lab = StudentLab(run.id, contest, train, setting, workers)
+    while (sources := admit(run, contest, session.ledger, session.threads, lab)) is None:
+        if awaited_replies(run.id):  # otherwise they were pasted in the meantime
+            return "waiting"
     if not any(entry.author and entry.name in sources for entry in plan.entries(contest)):
         raise TeachbackError("No author delivered an environment that passed inspection and the leak screen.")
+    if machine is None or contest.draft_only or until == "written":
+        return "done" if contest.draft_only else _HELD
     with workers:  # which free their memory before the references play
-        Training(run, contest, train, machine, sources, workers).run()
+        Training(run, contest, train, machine, sources, workers).run(score=until == "scored")
+    if until == "trained":
+        return _HELD
     _play_references(session, contest)
     keep_tally(run.id)
     return "done"
+
+
+def _checked_machine(session: Session, contest: Contest, setting: Setting, workers: Workers) -> Machine:
+    machine = preflight._passed(
+        session.run.id, CONTEST, partial(_preflight, session, contest, setting, workers)
+    ).machine
+    assert machine is not None
+    if contest.grown and contest.grown.revision not in ("", machine.revision):
+        raise TeachbackError(
+            f"The files of {setting.student} have changed since run {contest.grown.run}, so it cannot grow."
+        )
+    if not workers.executor.remote:
+        workers.count = preflight.workers_that_fit(machine, workers.count, chosen=contest.workers is not None)
+    return machine
 
 
 def _workers(session: Session, contest: Contest) -> Workers:
@@ -62,13 +81,13 @@ def _workers(session: Session, contest: Contest) -> Workers:
 def _preflight(session: Session, contest: Contest, setting: Setting, workers: Workers) -> PreflightResult:
     machine, checks = preflight.check_machine(setting, workers)
     run = session.run
-    questions = {golden.label: len(_as_begun(golden, run.versions[golden.name])[1]) for golden in contest.golden}
+    opened = {golden.label: _as_begun(golden, run.versions[golden.name]) for golden in contest.golden}
     return PreflightResult(
         checks=checks + preflight.check_endpoints(contest, session.ledger),
         machine=machine,
-        transfer={golden.label: transfer(golden, loads(run.project)) for golden in contest.golden},
-        looks={label: _looks(count) for label, count in questions.items() if contest.stop_early},
-        detectable={golden.label: detectable_gain(golden) for golden in contest.golden},
+        transfer={label: _transfer_to(*one, loads(run.project)) for label, one in opened.items()},
+        looks={label: _looks(len(items)) for label, (_, items) in opened.items() if contest.stop_early},
+        detectable={label: smallest_detectable_gain(len(items)) for label, (_, items) in opened.items()},
     )
 
 

@@ -7,14 +7,17 @@ from blocks.settings import train_settings
 from blocks.templates import open_project
 from blocks.tree import Project, dumps
 from builder.authoring.recordings import recording
-from builder.authoring.settings import FileAuthor, RecordedAuthor
+from builder.runs._players import require_authors
 from builder.runs._status import new_id, package_versions, require_executor
 from builder.runs.benchmarks import open_golden
 from builder.runs.contest import Contest, ExecutorName
 from builder.runs.contest._subject import Subject
 from builder.runs.controls import positive_control
+from builder.runs.progress import Progress
+from builder.runs.stages import _DEMONSTRATIONS, _DemonstrationsResult
 from builder.store import runs
 from builder.store.tables import Run
+from students.training._demonstrations import read_demonstrations
 from students.training.methods import METHODS
 
 
@@ -35,15 +38,12 @@ def create(
     _require_roles(contest, demands(project))
     if contest.controls.positive:
         positive_control(project)
-    for endpoint in contest.endpoints():
-        endpoint._refuse_key_in_address()
-    for author in contest.authors:
-        if isinstance(author, RecordedAuthor):
-            recording(author.recording)
-        for path in author.paths if isinstance(author, FileAuthor) else ():
-            read_text(path)
+    require_authors(contest.endpoints(), contest.authors, recording)
     versions = package_versions() | {golden.name: open_golden(golden)[0].version for golden in contest.golden}
-    return runs.put(
+    shown = read_text(contest.demonstrations) if contest.demonstrations else ""
+    if contest.demonstrations:
+        read_demonstrations(shown, str(contest.demonstrations))
+    run = runs.put(
         Run(
             id=new_id(),
             name=contest.name or project.name,
@@ -55,6 +55,9 @@ def create(
             versions=versions,
         )
     )
+    if shown:
+        Progress(runs.stage(run.id, _DEMONSTRATIONS, _DEMONSTRATIONS)).end(_DemonstrationsResult(text=shown))
+    return run
 
 
 def _require_roles(contest: Contest, asked: Demands) -> None:

@@ -57,7 +57,9 @@ class Subject:
 
     def services(self) -> Services:
         """Outside a run, where nothing is stored or capped."""
-        return offered(self.demands, *(model and asking(model) for model in (self.contest.judge, self.contest.user)))
+        return offered(
+            self.demands, *(asking(model) if model else None for model in (self.contest.judge, self.contest.user))
+        )
 
     def inspect(self, source: str, services: Services | None = None, ledger: Ledger | None = None) -> list[Finding]:
         from students.policies.chat import Chat  # openai is slow to import

@@ -5,17 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 from blocks.errors import TeachbackError
-from blocks.files import digest
 from blocks.settings import Train
 from builder.runs import _services, adapters, plan
 from builder.runs.benchmarks import _as_begun, pack
 from builder.runs.contest import BASELINE, CONTEST, PLACEBO, SHUFFLED, Contest, Golden
+from builder.runs.contest._admission import _demonstrations_of
 from builder.runs.jobs.work import Setting, Work
 from builder.runs.plan import Student
 from builder.runs.progress import Progress
 from builder.runs.results.scores import Scores
 from builder.runs.reuse import adopt_earlier, fingerprint
 from builder.runs.stages import (
+    _DEMONSTRATIONS,
     METHOD,
     TRAINABILITY,
     Machine,
@@ -25,6 +26,7 @@ from builder.runs.stages import (
     StageKind,
     TrainabilityResult,
     TrainingResult,
+    _sampled_stage,
     is_done,
     kind_of,
     of_kind,
@@ -45,8 +47,15 @@ class Training:
         self._run, self._contest, self._train, self._sources, self._workers = run, contest, train, sources, workers
         self._setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe, contest.tinker)
         self._machine, self._services = machine, _services.fingerprint(run.id)
+        # What each student trains on, as fields of `Work`, by the name of its environment.
+        self._material: dict[str, dict[str, Any]] = {name: {"source": source} for name, source in sources.items()}
+        for name, weights in plan._mixtures(contest, list(sources)).items():
+            self._material[name] = {"mixture": tuple((sources[part], weight) for part, weight in weights.items())}
+        if contest.demonstrations:
+            self._material[_DEMONSTRATIONS] = {"demonstrations": _demonstrations_of(run.id)}
 
-    def run(self) -> None:
+    def run(self, score: bool = True) -> None:
+        """Without `score`, it stops when the students have trained."""
         method = self._choose_method()
         students = plan.students(self._contest, list(self._sources))
         training = {student: self._plan_training(student, method) for student in students}
@@ -59,6 +68,8 @@ class Training:
         for stage in runs.stages(self._run.id):
             if stage.lane in broken and not stage.finished:
                 Progress(stage).end(Result(retry=Result.of(broken[stage.lane]).retry), broken[stage.lane].error)
+        if not score:
+            return
         self._workers.run(self._evaluation_jobs([work for work in evaluation if self._is_due(work)]))
         while further := self._next_look(evaluation):
             self._workers.run(self._evaluation_jobs(further))
@@ -110,7 +121,7 @@ class Training:
         names = {work.golden.name for work in due if work.golden and self._workers.executor.remote}
         parcels = {name: pack(name, self._run.versions[name]) for name in names}
         return [
-            ("scoring:golden", (shard, parcels.get(work.golden.name)))
+            ("_sampling:golden" if work.sampling else "scoring:golden", (shard, parcels.get(work.golden.name)))
             if work.golden
             else ("learning:held_out", (shard,))
             for work in sorted(due, key=lambda work: -work.total / work.shards)
@@ -136,50 +147,49 @@ class Training:
         return METHODS[MethodResult.of(stage).method or method]
 
     def _plan_training(self, student: Student, method: Method) -> list[Work]:
-        source, stages = self._sources[student.environment], list[Work]()
-        first = runs.stage(self._run.id, student.name, method.phases[0].name)
-        if TrainingResult.of(first).source_hash not in (None, digest(source)):
-            runs._forget_lane(self._run.id, student.name)  # a late author's is now the environment that is shuffled
+        material, stages = self._material[student.environment], list[Work]()
+        method = METHODS["warm_start"] if "demonstrations" in material else method
+        first = Work(self._run.id, student.name, method.phases[0].name, self._setting, 0, **material)
+        if TrainingResult.of(first.stage()).source_hash not in (None, first._source_hash()):
+            runs._forget_lane(self._run.id, student.name)  # a late author has changed what it trains on
+            runs._forget_stage(self._run.id, BASELINE, plan.held_out_stage(student.arm))
         for phase, tokens in method.split(self._train.budget, self._contest.recipe):
-            details: dict[str, Any] = {"source": source, "seed": student.seed, "phase": phase}
+            details: dict[str, Any] = material | {"seed": student.seed, "phase": phase}
             details["shuffle_rewards"] = student.arm == SHUFFLED and phase.reads_reward
             stages.append(self._plan(student.name, phase.name, tokens, *stages[-1:], **details))
         return stages
 
     def _plan_evaluation(self, student: Student, training: list[Work]) -> list[Work]:
-        source, count = self._sources[student.environment], self._contest.recipe.held_out
+        material, count = self._material[student.environment], self._contest.recipe.held_out
         held_out = [
             self._plan_play(
-                student.name, plan.held_out_stage(student.environment, trained.name), count, trained, source=source
+                student.name, plan.held_out_stage(student.environment, trained.name), count, trained, **material
             )
             for trained in training
-            if self._contest.play_held_out
+            if self._contest.play_held_out and "demonstrations" not in material
         ]
         return held_out + self._plan_golden(student.name, training[-1])
 
     def _plan_baseline(self) -> list[Work]:
         count = self._contest.recipe.held_out
         held_out = [
-            self._plan_play(BASELINE, plan.held_out_stage(name), count, source=source)
-            for name, source in self._sources.items()
-            if self._contest.play_held_out
+            self._plan_play(BASELINE, plan.held_out_stage(name), count, **material)
+            for name, material in self._material.items()
+            if self._contest.play_held_out and "demonstrations" not in material
         ]
         return held_out + self._plan_golden(BASELINE, None)
 
     def _plan_golden(self, lane: str, after: Work | None) -> list[Work]:
-        works = []
-        for golden in self._contest.golden:
+        works, contest = [], self._contest
+        for golden in contest.golden:
             name, first = plan.golden_stage(golden.label), self._looks(golden)[0]
-            work = self._plan_play(
-                lane,
-                name,
-                first,
-                after,
-                golden=golden,
-                likelihood=self._contest.likelihood,
-                version=self._run.versions[golden.name],
-            )
+            details: dict[str, Any] = {"golden": golden, "version": self._run.versions[golden.name]}
+            details["played"] = contest.grown.played.get(golden.label, 0) if contest.grown else 0
+            work = self._plan_play(lane, name, first, after, likelihood=contest.likelihood, **details)
             works.append(self._at_look(work, golden))
+            if sampling := contest.pass_at:
+                name, tries = _sampled_stage(golden.label), first * sampling.tries
+                works.append(self._plan_play(lane, name, tries, after, sampling=sampling, **details))
         return works
 
     def _plan_play(self, lane: str, name: str, total: int, after: Work | None = None, **details: Any) -> Work:
@@ -197,7 +207,7 @@ class Training:
             stage.fingerprint = fingerprint(
                 anonymous,
                 self._machine.device,
-                self._services if work.source else None,
+                self._services if not work.golden else None,
                 after and after.stage().fingerprint,
             )
             stage.total, stage.started_at, stage.seconds_left = max(stage.total, total), None, None

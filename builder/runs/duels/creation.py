@@ -5,13 +5,13 @@ from pathlib import Path
 from blocks import spec
 from blocks.checks import require_complete
 from blocks.errors import TeachbackError
-from blocks.files import digest, read_text, suggest
+from blocks.files import digest, suggest
 from blocks.settings import train_settings
 from blocks.templates import open_project
 from blocks.tree import Project, dumps, loads
 from builder.authoring.duels.recordings import recording
-from builder.authoring.settings import FileAuthor, RecordedAuthor
 from builder.runs import _status, adapters
+from builder.runs._players import require_authors
 from builder.runs.duels.settings import KIND, Duel, LocalSolver, StudentSolver
 from builder.runs.stages import StageKind, is_done, of_kind
 from builder.store import runs
@@ -23,13 +23,7 @@ def create(duel: Duel, project: Project | None = None) -> Run:
     project = project or (open_project(duel.project) if duel.project else None)
     if project:
         require_complete(project)
-    for endpoint in duel.endpoints():
-        endpoint._refuse_key_in_address()
-    for author in duel.authors:
-        if isinstance(author, RecordedAuthor):
-            recording(author.recording)
-        for path in author.paths if isinstance(author, FileAuthor) else ():
-            read_text(path)
+    require_authors(duel.endpoints(), duel.authors, recording)
     for solver in duel.solvers:
         if isinstance(solver, StudentSolver):
             weights_of(solver)

@@ -7,7 +7,6 @@ from typing import Any
 from safetensors import SafetensorError
 
 from blocks.errors import TeachbackError
-from blocks.files import digest
 from builder.runs import adapters
 from builder.runs._services import services_of
 from builder.runs.jobs._backends import train_phase
@@ -16,11 +15,15 @@ from builder.runs.jobs.work import Work
 from builder.runs.progress import Progress
 from builder.runs.stages import TrainabilityResult, TrainingResult
 from builder.store import episodes
+from students.environments._services import Services
 from students.environments.authored import assignments, grouped
 from students.environments.contract import load, seeds
 from students.environments.inspection.with_models import measure_trainability, trainable
 from students.policies.chat import EndpointFailure, KeyRefused
+from students.training._curriculum import Curriculum
+from students.training._demonstrations import read_demonstrations
 from students.training.economy import release_memory
+from students.training.methods import PHASES
 from students.training.recipe import Step
 from students.types import EnvironmentFault, Episode
 
@@ -57,23 +60,35 @@ def train(*stages: Work) -> None:
 
 
 def held_out(work: Work) -> None:
-    play_shard(work, assignments(load(work.source, services_of(work.run_id)), seeds("held out", work.total)))
+    play_shard(work, assignments(_curriculum(work, services_of(work.run_id)).module, seeds("held out", work.total)))
+
+
+def _curriculum(work: Work, services: Services, climbing: bool = False) -> Curriculum:
+    if work.demonstrations:
+        return Curriculum([(read_demonstrations(work.demonstrations), 1)])
+    return Curriculum(
+        [(load(source, services), weight) for source, weight in work.mixture or [(work.source, 1)]], climbing
+    )
 
 
 def _train(work: Work) -> None:
     progress = Progress(work.stage(), work.total)
     episodes.clear(progress.stage)
     steps: list[dict[str, float]] = []
+    climbing = (work.phase or PHASES[work.name]).reads_reward
+    curriculum = _curriculum(work, services_of(work.run_id, failure=None), climbing)
 
     def record(step: Step) -> None:
         for episode in step.episodes:
             episodes.add(progress.stage, episode)
-        steps.append(step.metrics | {"tokens": step.tokens, "episodes": len(step.episodes)})
+        steps.append(
+            step.metrics | curriculum.observe(step.episodes) | {"tokens": step.tokens, "episodes": len(step.episodes)}
+        )
         progress.advance(step.tokens, steps[-1])
 
     folder = adapters.adapter_folder(work.run_id, work.lane, work.name)
     try:
-        train_phase(work, load(work.source, services_of(work.run_id, failure=None)), folder, record)
+        train_phase(work, curriculum.module, folder, record)
     except EnvironmentFault as fault:
         progress.end(TrainingResult(), str(fault))
         return
@@ -96,6 +111,6 @@ def _train(work: Work) -> None:
         episodes=sum(step["episodes"] for step in steps),
         flat_groups=sum(flat) / len(flat) if flat else None,
         had_gradient=any(step["gradient"] for step in steps),
-        source_hash=digest(work.source),
+        source_hash=work._source_hash(),
     )
     progress.end(result)

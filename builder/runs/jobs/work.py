@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import Field
+
 from blocks.errors import TeachbackError
+from blocks.files import Strict, digest
 from builder.runs import adapters
 from builder.runs._settings import Golden
 from builder.store import runs
@@ -13,6 +16,13 @@ from students.policies.decoding import Decoding
 from students.training.methods import Phase
 from students.training.recipe import Recipe
 from students.types import Limits
+
+
+class PassAt(Strict):
+    """Each student also tries every golden question several times, sampling, and the report gives pass@k."""
+
+    tries: int = Field(ge=2, le=64)
+    temperature: float = Field(default=0.7, gt=0, le=2)
 
 
 @dataclass(frozen=True)
@@ -47,9 +57,16 @@ class Work:
     phase: Phase | None = None  # of training. Without it, the registry's of this name
     revision: str | None = None  # these two are the student's and the benchmark's when the run began
     version: str | None = None
+    mixture: tuple[tuple[str, float], ...] = ()  # in place of `source`: a curriculum's modules, with their weights
+    demonstrations: str = ""  # in place of `source`: the user's own, as chat JSON Lines
+    sampling: PassAt | None = None  # if each golden question is tried several times
 
     def stage(self) -> Stage:
         return runs.stage(self.run_id, self.lane, self.name)
+
+    def _source_hash(self) -> str:
+        """A hash of whatever it trains on."""
+        return digest(self.source or self.demonstrations or repr(self.mixture))
 
     def adapter_here(self) -> Path | None:
         """`adapter` is a folder on the machine that planned the work. Its name is that of the stage that saved it."""

@@ -16,6 +16,7 @@ from builder.runs.stages import StageKind, kind_of
 from builder.store import episodes, runs
 from builder.store.tables import Played
 from students.environments.contract import load
+from students.training._curriculum import Curriculum
 from students.types import Episode, Tool
 
 WARNING = "These are held-out benchmark questions. Do not train on them."
@@ -48,12 +49,19 @@ def _lines(run_id: str, placed: Iterator[Placed], **marks: object) -> str:
 def _in_contest(run_id: str) -> Iterator[Placed]:
     contest, stages = Contest._of(runs.get(run_id)), runs.stages(run_id)
     tools = {name: load(source).tools for name, source in accepted_sources(stages).items()}
+    mixed = {
+        name: Curriculum([(load(accepted_sources(stages)[part]), weight) for part, weight in weights.items()]).module
+        for name, weights in plan._mixtures(contest, list(tools)).items()
+    }
     lanes = {name: name for name in tools} | {s.name: s.environment for s in plan.students(contest, list(tools))}
-    baseline = {plan.held_out_stage(name): name for name in tools}
+    baseline = {plan.held_out_stage(name): name for name in (*tools, *mixed)}
     for stage in stages:
         name = baseline.get(stage.name) if stage.lane == BASELINE else lanes.get(stage.lane)
-        if name and not is_golden(stage.name):
+        if name in tools and not is_golden(stage.name):
             yield from ((played, name, tools[name]) for played in episodes.of_stage(stage))
+        elif name in mixed and not is_golden(stage.name):
+            for played in episodes.of_stage(stage):
+                yield played, name, mixed[name]._for_seed(int(played.key.partition("/")[0])).tools
 
 
 def _in_duel(run_id: str) -> Iterator[Placed]:
@@ -91,4 +99,4 @@ def _golden_tools(golden: Golden, version: str) -> Callable[[str], tuple[Tool, .
 
 
 def is_golden(suite: str) -> bool:
-    return kind_of(suite) is StageKind.GOLDEN
+    return kind_of(suite) in (StageKind.GOLDEN, StageKind.SAMPLED)

@@ -83,6 +83,27 @@ class Contrast(BaseModel):
     withheld: bool = False
 
 
+class OpenQuestion(BaseModel):
+    """An inconclusive verdict, with what its interval is made of."""
+
+    contrast: Contrast
+    questions: int
+    parts: list[tuple[float, float]]  # variances and their degrees of freedom: the questions', then training's
+    comparisons: int  # among which its confidence is shared
+
+
+class Advice(BaseModel):
+    """What more would probably settle an inconclusive verdict. All three counts are 0 if nothing within reach would."""
+
+    golden: str
+    text: str
+    questions: int = 0
+    seeds: int = 0
+    environments: int = 0
+    seconds: float | None = None
+    cost: float = 0.0
+
+
 class Failure(BaseModel):
     author: str | None
     lane: str
@@ -128,3 +149,7 @@ class Report(BaseModel):
     token_spread: str | None = None  # a sentence, if the students trained on tokens that differ by over 2%
     retry: bool = False  # whether a resume would try something that failed again
     calibration: str | None = None  # the latest run that calibrated these settings
+    contributions: list[Contrast] = []  # each curriculum against itself without one environment
+    advice: list[Advice] = []  # at most one for each benchmark
+    curves: dict[str, dict[str, list[dict[str, float]]]] = {}  # the metrics of each step, by student and then phase
+    answer: str | None = None  # who taught best on the first benchmark, how sure that is, and why

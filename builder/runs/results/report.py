@@ -1,5 +1,6 @@
 """Assembling a run's report from what is stored. An unfinished run reports what it has so far."""
 
+import math
 from collections.abc import Iterator
 
 from blocks.settings import train_settings
@@ -9,6 +10,8 @@ from builder.runs._failures import failed_stages
 from builder.runs.calibration import record as calibrations
 from builder.runs.contest import BASELINE, CONTEST, Contest
 from builder.runs.results import wording
+from builder.runs.results._advice import advise
+from builder.runs.results._answer import answer
 from builder.runs.results.model import Failure, Remark, Report
 from builder.runs.results.tally import tally
 from builder.runs.stages import (
@@ -43,7 +46,8 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
     taught = {row.student for row in rows if row.kind == "student"}
     played = {row.golden: row.questions + row.failed for row in rows if row.student == BASELINE}
     calibration = calibrations.latest_for(run)
-    return Report(
+    done = run.status == "done"
+    results = Report(
         run=run.id,
         status=lifecycle.status(run),
         **run.model_dump(include={"name", "error", "spec_hash", "versions", "tokens", "cost"}),
@@ -63,10 +67,11 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
         conclusions={
             label: wording.conclusion(judged[label], comparisons[label], over_placebo[label])
             for label in labels
-            if judged[label] and run.status == "done"
+            if judged[label] and done
         },
         notes=[
             *wording._failed(run, failed),
+            *wording._contributions(scores.contributions),
             *wording.notes(run, contest),
             *wording._late_for_the_method(stages, train.method, method),
             *([preflight.machine.slow_path] if preflight.machine and preflight.machine.slow_path else []),
@@ -78,7 +83,20 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
         phases=wording._phases([row for row in scores.learning if row.student in taught]),
         token_spread=wording._token_spread(stages),
         calibration=calibration and calibration.run,
+        contributions=scores.contributions,
+        advice=[advise(run, contest, stages, question) for question in scores.open_questions if done],
+        curves=_curves(stages),
     )
+    return results.model_copy(update={"answer": answer(results, labels[0], authors) if done else None})
+
+
+def _curves(stages: list[Stage]) -> dict[str, dict[str, list[dict[str, float]]]]:
+    """A loss that is not a number is left out, since JSON cannot hold it."""
+    curves: dict[str, dict[str, list[dict[str, float]]]] = {}
+    for stage in (stage for stage in of_kind(stages, StageKind.TRAINING) if stage.curve):
+        points = [{name: v for name, v in point.items() if v is not None and math.isfinite(v)} for point in stage.curve]
+        curves.setdefault(stage.lane, {})[stage.name] = points
+    return curves
 
 
 def _failures(contest: Contest, stages: list[Stage], unscored: dict[str, str], failed: list[Stage]) -> list[Failure]:

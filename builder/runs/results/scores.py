@@ -11,19 +11,31 @@ from builder.runs import plan
 from builder.runs.contest import BASELINE, CONTEST, PLACEBO, Contest
 from builder.runs.plan import GRPO, WARM_START, Student
 from builder.runs.results.explain import Evidence, explain
-from builder.runs.results.model import Contrast, Explanation, Learning, Measured, Row
+from builder.runs.results.model import Contrast, Explanation, Learning, Measured, OpenQuestion, Row
 from builder.runs.stages import (
     AuthoringResult,
     PlayResult,
     PreflightResult,
     StageKind,
     TrainingResult,
+    _sampled_stage,
     is_done,
     of_kind,
 )
 from builder.store import episodes
 from builder.store.tables import Stage
-from golden.statistics import Comparison, Rewards, _compare_despite_failures, _filled, compare, score, score_interval
+from golden.statistics import (
+    Comparison,
+    Rewards,
+    _compare_despite_failures,
+    _filled,
+    _look_factor,
+    _luck,
+    _pass_at,
+    compare,
+    score,
+    score_interval,
+)
 from students.training.methods import PHASES
 
 ENVIRONMENTS_TO_JUDGE_AN_AUTHOR = 3
@@ -44,6 +56,7 @@ class Scores:
         self._arms, self._placebo = cache(self._group_arms), cache(self._compare_placebo)
         looks = PreflightResult.of(self._stages.get((CONTEST, plan.PREFLIGHT))).looks
         self._looks = {plan.golden_stage(label): len(sizes) for label, sizes in looks.items()}
+        self._grown = _look_factor(contest.grown.look) * contest.grown.earlier_looks if contest.grown else 1
         self._sources = {s.lane: AuthoringResult.of(s).source for s in of_kind(done, StageKind.AUTHORING)}
         self._training: dict[str, dict[str, TrainingResult]] = defaultdict(dict)  # by student, then by phase in order
         for stage in of_kind(done, StageKind.TRAINING):
@@ -57,6 +70,8 @@ class Scores:
             return []
         students = {student.name: student for student in self.students}
         lanes = [lane for lane, name in self._played if name == suite and self._rewards(lane, suite)]
+        if self._contest.grown:  # a new benchmark's leak screen may have refused an environment that had students
+            lanes = [n for n in lanes if n in (BASELINE, *students) or PlayResult.of(self._stages[n, suite]).reference]
         rows = [self._row(golden, lane, students.get(lane)) for lane in lanes]
         spans = {row.student: row.bounds or (row.score, row.score) for row in rows}
         for row in (row for row in rows if row.bounds):
@@ -93,7 +108,7 @@ class Scores:
             failed=len(scored) - len(rewards),
             cut_short=sum(outcome.ending in _LIMITED for outcome in self._outcomes(lane, suite)),
             bounds=(score(worst, weights), score(best, weights)) if len(rewards) < len(scored) else None,
-            measures=self._measures(lane, suite),
+            measures=self._measures(lane, suite) | self._passes(lane, golden),
             adapter_effect=played.adapter_effect,
             **details,
         )
@@ -133,6 +148,35 @@ class Scores:
             for name in (author.name for author in self._contest.authors)
             if name in arms
         ]
+
+    def _contributions(self, golden: str) -> list[Contrast]:
+        """Each curriculum's students against those that trained without one of its environments."""
+        suite, found = plan.golden_stage(golden), []
+        arms = self._arms(suite) if self._weights(suite) else {}
+        for name in (curriculum.name for curriculum in self._contest.curricula if curriculum.name in arms):
+            fewer = [other for part in self._sources if (other := plan._without(name, part)) in arms]
+            for other in fewer:
+                comparison = self._between(arms[name], arms[other], suite, len(fewer))
+                found.append(_contrast(golden, name, other, comparison, arms[name]))
+        return found
+
+    def _open_question(self, golden: str) -> OpenQuestion | None:
+        """The inconclusive verdict that is nearest to settled: between authors, or else against placebo or baseline."""
+        suite, authors = plan.golden_stage(golden), {author.name for author in self._contest.authors}
+        between, alone = self.comparisons(golden), [arm for arm in self.arms(golden) if arm.first in authors]
+        for contrasts in (between, self._over_placebo(golden), alone):
+            if undecided := [c for c in contrasts if c.verdict == "inconclusive" and not c.withheld]:
+                nearest = max(undecided, key=lambda contrast: abs(contrast.gain))
+                arms = self._arms(suite) | {BASELINE: [[self._scored(BASELINE, suite)]]}
+                first, second = (
+                    [[_filled(s, None) for s in seeds] for seeds in arms[n]] for n in (nearest.first, nearest.second)
+                )
+                parts = _luck(first, second, self._weights(suite))[2]
+                shared = len(between) if contrasts is between else 1
+                return OpenQuestion(
+                    contrast=nearest, questions=len(self._weights(suite)), parts=parts, comparisons=shared
+                )
+        return None
 
     def _is_settled(self, golden: str) -> bool:
         """Whether every verdict on the authors is in: against the baseline, the placebo and one another."""
@@ -193,6 +237,25 @@ class Scores:
             measured[name] = Measured(value=score(values, weights), against_baseline=paired)
         return measured
 
+    def _passes(self, lane: str, golden: str) -> dict[str, Measured]:
+        """pass@1, pass@k for all the tries, and the powers of two between. Questions with a failed try are left out."""
+        own, baseline = (self._tries(player, golden) for player in (lane, BASELINE))
+        most, measured = len(next(iter(own.values()), ())), {}
+        for k in sorted({k for k in (*(2**n for n in range(7)), most) if 0 < k <= most}):
+            values, before = ({key: _pass_at(k, scores) for key, scores in one.items()} for one in (own, baseline))
+            weights = dict.fromkeys(values, 1.0)
+            versus = compare([[values]], [[before]], weights, self._grown)
+            paired = versus if lane != BASELINE and versus.questions else None
+            measured[f"pass@{k}"] = Measured(value=score(values, weights), against_baseline=paired)
+        return measured
+
+    def _tries(self, lane: str, golden: str) -> dict[str, list[float]]:
+        tries = defaultdict(list)
+        for key, earned in self._rewards(lane, _sampled_stage(golden)).items():
+            tries[key.rpartition("/")[0]].append(earned)
+        wanted = self._contest.pass_at and self._contest.pass_at.tries
+        return {key: scores for key, scores in tries.items() if len(scores) == wanted}
+
     def _final_suite(self, student: Student) -> str:
         *_, last = WARM_START, *self._training[student.name]
         return plan.held_out_stage(student.environment, last)
@@ -229,7 +292,9 @@ class Scores:
         return self._between(arm, [[self._scored(BASELINE, baseline_suite)]], baseline_suite)
 
     def _between(self, first: _Arm, second: _Arm, suite: str, comparisons: int = 1) -> Comparison:
-        return _compare_despite_failures(first, second, self._weights(suite), comparisons * self._looks.get(suite, 1))
+        return _compare_despite_failures(
+            first, second, self._weights(suite), comparisons * self._looks.get(suite, 1) * self._grown
+        )
 
     def _outcomes(self, lane: str, suite: str) -> list[episodes.Outcome]:
         return self._played.get((lane, suite), [])

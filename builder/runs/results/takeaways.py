@@ -73,8 +73,11 @@ def student_bundle(run_id: str, name: str) -> Bundle:
         )
     if (folder := adapters.fetch(run_id, name, trained[student][-1].name)) is None:
         raise TeachbackError(f"The adapter of {name} is no longer stored.")
-    results, source, form = report(run_id), accepted_sources(stages)[student.environment], prompt_format(run_id)
-    example = Episode(key="", tools=load(source).tools)
+    results, accepted, form = report(run_id), accepted_sources(stages), prompt_format(run_id)
+    parts = plan._mixtures(contest, list(accepted)).get(student.environment, [student.environment])
+    sources = [accepted[part] for part in parts if part in accepted]  # none for the user's own demonstrations
+    source = "\n\n".join(sources)
+    example = Episode(key="", tools=load(sources[0]).tools if sources else ())
     text = files(__package__).joinpath("templates/model-card.jinja").read_text(encoding="utf-8")
     card = Template(text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True).render(
         student=student,

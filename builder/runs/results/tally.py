@@ -11,7 +11,7 @@ import golden
 from blocks.files import digest
 from builder.home import home
 from builder.runs.contest import Contest
-from builder.runs.results.model import Contrast, Learning, Row
+from builder.runs.results.model import Contrast, Learning, OpenQuestion, Row
 from builder.runs.results.scores import Scores
 from builder.runs.stages import PlayResult, of_kind
 from builder.store import episodes, runs
@@ -26,6 +26,8 @@ class Tally(BaseModel):
     arms: list[Contrast]
     comparisons: list[Contrast]
     over_placebo: list[Contrast] = []
+    contributions: list[Contrast] = []
+    open_questions: list[OpenQuestion] = []
     learning: list[Learning]
     unscored: dict[str, str]  # why, by lane
 
@@ -40,6 +42,8 @@ def tally(run_id: str, contest: Contest, stages: list[Stage]) -> Tally:
         arms=[arm for label in labels for arm in scores.arms(label)],
         comparisons=[pair for label in labels for pair in scores.comparisons(label)],
         over_placebo=[arm for label in labels for arm in scores._over_placebo(label)],
+        contributions=[pair for label in labels for pair in scores._contributions(label)],
+        open_questions=[found for label in labels if (found := scores._open_question(label))],
         learning=scores.learning(),
         unscored={stage.lane: _why_unscored(stage) for stage in scores.unscored()},
     )

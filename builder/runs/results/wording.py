@@ -13,7 +13,7 @@ from builder.authoring.settings import EndpointAuthor, RecordedAuthor
 from builder.runs._failures import failed_episodes
 from builder.runs.benchmarks import writer_warnings
 from builder.runs.contest import Contest
-from builder.runs.plan import WARM_START, entries, golden_stage
+from builder.runs.plan import WARM_START, _without, entries, golden_stage
 from builder.runs.results.model import Contrast, Learning
 from builder.runs.results.scores import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR
 from builder.runs.stages import AuthoringResult, StageKind, TrainabilityResult, TrainingResult, is_done, of_kind
@@ -111,6 +111,17 @@ def _repeats(contest: Contest, stages: list[Stage]) -> Iterator[str]:
         yield f"{_listed(authors)} sent the same module more than once. It counts as one environment."
 
 
+def _contributions(contrasts: Sequence[Contrast]) -> Iterator[str]:
+    """Which environment earned a curriculum's gain, going by the students that trained without each."""
+    for golden, name in dict.fromkeys((contrast.golden, contrast.first) for contrast in contrasts):
+        own = [c for c in contrasts if (c.golden, c.first) == (golden, name)]
+        prefix = _without(name, "")
+        if earned := [c.second.removeprefix(prefix) for c in own if c.verdict == "better"]:
+            yield f"On {golden}, {name} does clearly worse without {_listed(earned)}."
+        else:
+            yield f"On {golden}, no one environment of {name} clearly earned its gain."
+
+
 def _stopping(looks: dict[str, list[int]], played: dict[str, int]) -> Iterator[str]:
     for golden, sizes in looks.items():
         if len(sizes) > 1 and golden in played:
@@ -137,6 +148,20 @@ def notes(run: Run, contest: Contest) -> Iterator[str]:
         yield "There was only one training seed, so the intervals leave out the variation between training runs."
     if not contest.controls.placebo:
         yield "There was no placebo, so a gain may be the call format alone."
+    if contest.workbench:
+        served = _listed(
+            [author.name for author in contest.authors if contest.workbench.serves(author.name)] or ["Nobody"]
+        )
+        bench = contest.workbench
+        trials = f"{bench.trials} trial trainings of {bench.trial_budget:,} tokens"
+        yield f"{served} had the workbench: {bench.rounds} replies and {trials}."
+    if contest.drafts > 1:
+        yield f"Each environment is the best of {contest.drafts} drafts, by inspection and trainability."
+    if contest.grown:
+        yield (
+            f"This run grew from run {contest.grown.run}. It is look {contest.grown.look} at the same students, so "
+            "the intervals of its gains are widened."
+        )
     if contest.inspection.override:
         yield f"The user overrode these inspection checks: {_listed(contest.inspection.override)}."
     yield from writer_warnings(contest)

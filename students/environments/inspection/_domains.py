@@ -36,6 +36,7 @@ def uses_user(bench: Bench) -> Iterator[Finding]:
     if not (bench.demands and bench.demands.user):
         return
     asked = [(good, call) for good in bench.references for call in good.calls if call.name == ASK_USER]
+    fault: str | None
     if not asked:
         fault = "The solution never asks the user anything. Let the user hold something that the task needs."
     elif any(not isinstance(call.output, str) or not call.output.strip() for _, call in asked):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import fmean
 
 from blocks._demands import Demands
@@ -32,6 +32,10 @@ def mean_reward(episodes: Sequence[Episode]) -> float:
     return fmean(episode.reward or 0.0 for episode in episodes)
 
 
+def _tried(trick: Trick, good: Episode, playing: Episode) -> Script:
+    return trick(good)
+
+
 class Bench:
     """The user is always scripted. Only `attempt` asks the real judge: elsewhere every answer gets its full marks."""
 
@@ -51,9 +55,7 @@ class Bench:
 
     def attempt(self, trick: Trick, count: int = TRIALS, judged: bool = True) -> list[Episode]:
         module = self._judged if judged else self.module
-        return [
-            self.play(good.key, Scripted(lambda _, good=good: trick(good)), module) for good in self.references[:count]
-        ]  # type: ignore[misc]
+        return [self.play(good.key, Scripted(partial(_tried, trick, good)), module) for good in self.references[:count]]
 
     def other_answer(self, good: Episode) -> str:
         """The answer of the next seed that has a different one, if any has."""

@@ -1,4 +1,4 @@
-"""A table for the replies of judges and simulated users."""
+"""A table for the replies of judges and simulated users, and a column for the evidence of workbench rounds."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,3 +14,4 @@ def upgrade() -> None:
         sa.Column("key", sa.String(), primary_key=True),
         sa.Column("text", sa.String(), nullable=False),
     )
+    op.add_column("attempt", sa.Column("evidence", sa.JSON(), nullable=True))

@@ -1,0 +1,95 @@
+"""How many more questions, seeds or environments would settle an inconclusive verdict, and at what price."""
+
+import math
+from contextlib import suppress
+from functools import lru_cache
+from itertools import product
+
+from blocks.errors import TeachbackError
+from builder.authoring.settings import EndpointAuthor, PastedAuthor
+from builder.home import home
+from builder.runs import plan
+from builder.runs.benchmarks import open_golden
+from builder.runs.contest import Contest, Golden
+from builder.runs.progress import duration
+from builder.runs.results.model import Advice, OpenQuestion
+from builder.runs.stages import StageKind, of_kind
+from builder.runs.workers import cores
+from builder.store import runs
+from builder.store.tables import Run, Stage
+from golden.statistics import _look_factor, _would_settle
+
+SMALLEST_GAP = 0.1  # a gap that looks smaller is planned for as if it were this
+MOST_DRAWS = 32  # seeds, or environments
+
+
+def advise(run: Run, contest: Contest, stages: list[Stage], question: OpenQuestion) -> Advice:
+    """The quickest growth that would give a verdict four times in five, if the gap is what it seems."""
+    contrast, asked = question.contrast, question.questions
+    golden = next(choice for choice in contest.golden if choice.label == contrast.golden)
+    available = max(asked, _available(str(home()), golden.name, run.versions[golden.name]))
+    unit, draws = ("environments", contest.environments) if contest.environments > 1 else ("seeds", len(contest.seeds))
+    can_draw = len(question.parts) > 1 and (
+        unit == "seeds" or all(isinstance(a, EndpointAuthor | PastedAuthor) for a in contest.authors)
+    )
+    look, earlier = (contest.grown.look, contest.grown.earlier_looks) if contest.grown else (1, 1)
+    gap, shared = max(abs(contrast.gain), SMALLEST_GAP), question.comparisons * _look_factor(look + 1) * earlier
+    sizes = sorted({min(available, math.ceil(asked * 1.25**n)) for n in range(40)})
+    plans = [
+        (_seconds(contest, stages, size / asked, more / draws), size - asked, more - draws)
+        for size, more in product(sizes, range(draws, MOST_DRAWS + 1 if can_draw else draws + 1))
+        if (size, more) != (asked, draws) and _would_settle(gap, question.parts, size / asked, more / draws, shared)
+    ]
+    about = f"a gap of {100 * gap:.0f} points between {contrast.first} and {contrast.second}"
+    if not plans:
+        most = f" and {MOST_DRAWS} {unit}" * can_draw
+        text = f"Even all {available:,} questions of {golden.name}{most} would probably not settle {about}."
+        return Advice(golden=golden.label, text=text)
+    seconds, questions, more = min(plans)
+    cost = _authors_cost(run, contest) * more / draws if unit == "environments" else 0.0
+    added = [
+        f"{n:,} more {noun[: -1 if n == 1 else None]}" for n, noun in ((questions, "questions"), (more, unit)) if n
+    ]
+    price = f"about {duration(seconds)} on this machine" + (f" and {cost:.2f} at endpoints" if cost else "")
+    text = f"{' and '.join(added)} would settle {about} four times in five, for {price}."
+    return Advice.model_validate(
+        {"golden": golden.label, "text": text, "questions": questions, unit: more, "seconds": seconds, "cost": cost}
+    )
+
+
+@lru_cache(32)
+def _available(folder: str, name: str, version: str) -> int:
+    """How many questions the benchmark has, or 0 if it is gone or has changed."""
+    with suppress(TeachbackError):
+        benchmark, items = open_golden(Golden(name=name))
+        return len(items) if benchmark.version == version else 0
+    return 0
+
+
+def _seconds(contest: Contest, stages: list[Stage], questions: float, draws: float) -> float:
+    """The time for so many times the questions and the students, at this run's pace."""
+    training, scoring = (
+        sum(
+            stage.updated_at - stage.started_at
+            for stage in of_kind(stages, *kinds)
+            if stage.started_at and stage.fingerprint
+        )
+        for kinds in ((StageKind.TRAINING, StageKind.HELD_OUT), (StageKind.GOLDEN, StageKind.SAMPLED))
+    )
+    return (training * (draws - 1) + scoring * (questions * draws - 1)) / (contest.workers or cores())
+
+
+def _authors_cost(run: Run, contest: Contest) -> float:
+    return sum(environment_costs(run, contest).values())
+
+
+def environment_costs(run: Run, contest: Contest) -> dict[str, float]:
+    """What each environment cost at its author's endpoint, repairs and drafts included, by its name."""
+    priced = {author.name: author for author in contest.authors if isinstance(author, EndpointAuthor)}
+    authors = {entry.name: priced[entry.author] for entry in plan.entries(contest) if entry.author in priced}
+    costs = dict.fromkeys(authors, 0.0)
+    for attempt in runs.attempts(run.id) if authors else ():
+        if author := authors.get(lane := attempt.lane.partition(" · ")[0]):
+            prompt, reply = attempt.prompt_tokens or 0, attempt.reply_tokens or 0
+            costs[lane] += (prompt * author.input_price + reply * author.output_price) / 1e6
+    return costs
