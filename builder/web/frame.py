@@ -31,7 +31,9 @@ NAVIGATION = {
 def install() -> None:
     """Set up what holds for all pages. Called once, before the server starts."""
     ui.add_head_html(
-        '<script src="/static/theme.js"></script><link rel="stylesheet" href="/static/app.css">', shared=True
+        '<script src="/static/theme.js"></script><script type="module" src="/static/presses.js"></script>'
+        '<link rel="stylesheet" href="/static/app.css">',
+        shared=True,
     )
     app.config.vue_config_script += "\napplyTheme();"
     for control in (ui.input, ui.textarea, ui.number, ui.select):
@@ -52,7 +54,9 @@ def frame(title: str, section: str = "/", *, full: bool = False) -> Iterator[Non
             for path, label in NAVIGATION.items():
                 ui.link(label, path).props("aria-current=page" if path == section else "")
         switch = ui.element("button").classes("icon-button theme-switch").on("click", js_handler="() => switchTheme()")
-        with switch.props('aria-label="Switch between light and dark" title="Switch between light and dark"'):
+        with switch.props(
+            'aria-label="Switch between light and dark" title="Switch between light and dark" data-repeats'
+        ):
             icon("dark_mode").classes("when-light")
             icon("light_mode").classes("when-dark")
     with ui.element("div").classes("page-full" if full else "page") as content:

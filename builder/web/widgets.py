@@ -1,13 +1,17 @@
 """Small parts that pages are built from. All of them show their text as text, never as HTML."""
 
+import math
 import time
-from collections.abc import Callable
-from typing import Any, Literal
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal, Self
 
-from nicegui import ui
+from nicegui import helpers, ui
 from nicegui.elements.mixins.text_element import TextElement
+from nicegui.events import UiEventArguments
 
 Tone = Literal["neutral", "accent", "good", "warn", "bad"]
+
+_LEAVING_SECONDS = 30  # after this, a page that was to be left has evidently stayed
 
 
 def text(tag: str, content: str) -> TextElement:
@@ -46,10 +50,53 @@ def empty_state(icon_name: str, title: str, advice: str) -> ui.element:
     return state
 
 
+def once(action: Callable[..., Any]) -> Callable[[UiEventArguments], Awaitable[None] | None]:
+    """An event handler that ignores its event while `action` is running, or is taking the browser to another page.
+
+    Every `button` has it. Give it to any other control that creates or pays. `static/presses.js` drops double clicks.
+    """
+    busy_until = 0.0
+
+    def handle(event: UiEventArguments) -> Awaitable[None] | None:
+        nonlocal busy_until
+        if time.monotonic() < busy_until:
+            return None
+        result = action(event) if helpers.expects_arguments(action) else action()
+        if helpers.should_await(result):
+            busy_until = math.inf
+            return finish(result, event)
+        release(event)
+        return None
+
+    async def finish(result: Awaitable[Any], event: UiEventArguments) -> None:
+        try:
+            await result
+        finally:
+            release(event)
+
+    def release(event: UiEventArguments) -> None:
+        nonlocal busy_until
+        leaving = any(kind == "open" for _, kind, _ in event.client.outbox.messages)
+        busy_until = time.monotonic() + _LEAVING_SECONDS * leaving
+
+    return handle
+
+
+class _Button(ui.element):
+    """A button whose click handlers, whenever they are added, run one press at a time."""
+
+    def __init__(self) -> None:
+        super().__init__("button")
+        self.props["type"] = "button"
+
+    def on(self, type: str, handler: Any = None, *args: Any, **options: Any) -> Self:
+        return super().on(type, once(handler) if handler and type == "click" else handler, *args, **options)
+
+
 def button(
     label: str, on_click: Callable[..., Any] | None = None, *, icon_name: str = "", primary: bool = False
 ) -> ui.element:
-    element = _dress(ui.element("button").props("type=button"), label, icon_name, primary)
+    element = _dress(_Button(), label, icon_name, primary)
     return element.on("click", on_click, args=[]) if on_click else element
 
 

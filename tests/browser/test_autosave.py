@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from blocks.operations import find
+from blocks.operations import edit, find, remove
 from blocks.templates import template
 from blocks.tree import loads
 from builder.store import projects
@@ -41,9 +41,16 @@ def test_two_tabs_merge_and_a_clash_overwrites_nothing(page, context):
     wait_until_saved(other)
     page.unroute_all()
     expect(page.locator(".obstacle")).to_contain_text("Goal was also changed somewhere else.")
-    other.close()
+    page.goto("/models")  # while its window is away, the other tab must leave the draft alone
+    other.reload()
+    wait_until_saved(other)
+    expect(field(other, "Goal")).to_have_value("Theirs.")
+    page.goto(f"/projects/{project_id}")
     page.reload()
     expect(field(page, "Goal")).to_have_value("Mine.")
+    expect(page.locator(".obstacle")).to_contain_text("Tool “calculate” › Goal")
+    expect(page.get_by_role("region", name="In this window")).to_contain_text("Mine.")
+    expect(page.get_by_role("region", name="Saved elsewhere")).to_contain_text("Theirs.")
     page.get_by_role("button", name="Keep mine as a copy").click()
     expect(page.get_by_label("Project name")).to_have_value("Arithmetic with a calculator (copy)")
     assert find(saved_project(page), "goal-5").value("text") == "Mine."
@@ -51,10 +58,31 @@ def test_two_tabs_merge_and_a_clash_overwrites_nothing(page, context):
     assert not page.evaluate("Object.keys(localStorage).filter((key) => key.includes('draft'))")
 
 
+def test_conflicts_are_settled_one_block_at_a_time(page):
+    project_id = open_project(page, template("calculator"))
+    for name in ("Overview", "Goal", "Setup note", "Output"):
+        edit_offline(page, name, "Mine.")
+    [setup] = template("calculator").blocks[0].all("setup")
+    theirs = edit(edit(template("calculator"), "overview-2", "text", "Theirs."), "goal-5", "text", "Theirs.")
+    projects.save(project_id, remove(theirs, setup.id), 1)
+    page.unroute_all()
+    for conflict, choice in (("Overview", "mine"), ("Goal", "theirs"), ("Setup note, which you changed", "theirs")):
+        expect(page.locator(".obstacle")).to_contain_text(f"› {conflict}")
+        page.get_by_role("button", name=f"Use {choice}").click()
+    project = saved_project(page)
+    texts = {block.kind: block.value("text") for block in project.root.walk()}
+    assert [texts.get(kind) for kind in ("overview", "goal", "setup", "output")] == ["Mine.", "Theirs.", None, "Mine."]
+
+
 def test_edits_outlive_a_dead_server_and_a_closed_tab(page, context, server):
     project_id = open_project(page, template("calculator"))
+    typist = context.new_page()
+    open_project(typist, template("calculator"))
+    typist.wait_for_function("window.did_handshake && !socket.active")  # so no reconnection can reload the page
     server.stop()
     try:
+        field(typist, "Goal").fill("Typed across a restart.")
+        expect(typist.locator(".spec .badge")).to_have_text("Not checked")
         field(page, "Overview").fill("Written with no server.")
         blocks(page, "tool").get_by_label("Add Input").click()
         page.get_by_role("button", name="Run a contest").click()
@@ -63,6 +91,12 @@ def test_edits_outlive_a_dead_server_and_a_closed_tab(page, context, server):
         page.close()
     finally:
         server.start()
+    assert find(saved_project(typist), "goal-5").value("text") == "Typed across a restart."
+    expect(typist.locator(".spec .badge")).to_have_text("Complete")
+    expect(field(typist, "Goal")).to_be_focused()
+    typist.keyboard.press("Control+z")
+    assert saved_project(typist) == template("calculator")
+
     again = context.new_page()
     visit(again, project_id)
     expect(spec(again)).to_contain_text("Written with no server.")

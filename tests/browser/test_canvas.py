@@ -1,16 +1,19 @@
 from itertools import combinations
 
+import pytest
 from playwright.sync_api import expect
 
 from blocks.operations import find
 from blocks.settings import tool_inputs
 from blocks.spec import render
 from blocks.templates import template
-from blocks.tree import MAX_TASK_DEPTH, MAX_TEXT, Block, Project
+from blocks.tree import MAX_TASK_DEPTH, MAX_TEXT, Block, Project, dumps
+from builder.store import projects
 from tests.browser.canvas import (
     blocks,
     build_from_blank,
     drag,
+    drop_file,
     hold,
     label,
     open_project,
@@ -42,7 +45,6 @@ def test_build_from_blank_then_undo_and_reload(page):
     assert [child.kind for child in built.root.all("tool")[0].children] == ["goal", "input", "output"]
 
     drag(page, tray(page, "setup"), label(blocks(page, "overview")))
-    page.keyboard.press("Enter")
     page.keyboard.type("Numbers are whole")
     expect(spec(page)).to_contain_text("Numbers are whole.")
     while blocks(page, "setup").count():  # on a busy machine the typing may count as several steps
@@ -155,8 +157,8 @@ def test_keyboard_alone(page):
     tab_to(tray(page, "environment"), "Tab")
     tab_to(tray(page, "tool"), "ArrowDown")
     press("Enter")
-    expect(page.get_by_role("group", name="Tool", exact=True)).to_be_focused()
-    press("Enter", *"one", "Escape", "a", "Enter", "Enter", "x", "Escape", "d", "Enter", "End", "2", "Escape")
+    expect(page.get_by_label("Tool name")).to_be_focused()
+    press(*"one", "Escape", "a", "Enter", "x", "Escape", "d", "Enter", "End", "2", "Escape")
     assert tool_inputs(saved_project(page)) == {"one": ["x", "x2"]}
     press("Alt+ArrowUp")
     assert tool_inputs(saved_project(page)) == {"one": ["x2", "x"]}
@@ -210,3 +212,79 @@ def test_html_stays_text_and_overlong_text_is_refused(page):
     expect(page.locator(".editor img")).to_have_count(0)
     page.goto("/")
     expect(page.get_by_role("link", name=html)).to_be_visible()
+
+
+def test_typing_goes_into_a_new_block_and_deletion_and_undo_say_what_changed(page):
+    open_project(page, Project(blocks=[tool("first")]))
+    tray(page, "tool").dblclick()
+    page.keyboard.type("find_orderr")
+    page.keyboard.press("Backspace")
+    assert tool_inputs(saved_project(page)) == {"first": [], "find_order": []}
+
+    page.locator(".board").focus()
+    tray(page, "input").press("Enter")
+    expect(page.get_by_role("menuitem")).to_have_text(["Add to Tool “first”", "Add to Tool “find_order”"])
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    page.keyboard.type("id")
+    built = saved_project(page)
+    assert tool_inputs(built) == {"first": [], "find_order": ["id"]}
+
+    blocks(page, "tool").last.focus()
+    page.keyboard.down("Backspace")
+    page.keyboard.down("Backspace")  # held down, so it repeats
+    page.keyboard.up("Backspace")
+    expect(page.locator(".notice")).to_contain_text("Tool “find_order” deleted, with 3 blocks inside.")
+    page.locator(".notice").get_by_role("button", name="Undo").click()
+    assert saved_project(page) == built
+
+    page.get_by_role("textbox", name="Goal").fill("Out of sight.")
+    page.mouse.move(*point(page.locator(".board"), 0.1, 0.8))
+    page.mouse.wheel(0, 3000)
+    expect(blocks(page, "goal")).not_to_be_in_viewport()
+    page.get_by_label("Undo").click()
+    expect(page.locator(".notice")).to_have_text("Undone: the edit to Tool “find_order” › Goal.")
+    expect(page.locator(".changed[data-kind=goal]")).to_be_in_viewport(ratio=0.99)
+
+
+def test_free_standing_tools_show_and_change_their_order_and_the_tray_fits(page):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    tools = [tool(name).model_copy(update={"position": (400 - 150 * n, 150 * n)}) for n, name in enumerate("abc")]
+    open_project(page, Project(blocks=tools))
+    block(page, "c").get_by_role("button", name="Place 3 in the spec").click()
+    page.get_by_role("menuitem", name="1. Before Tool “a”").click()
+    assert saved_project(page).blocks == (tools[2], tools[0], tools[1])
+    assert shown_spec(page).startswith("Tool c.")
+    expect(block(page, "a").locator(".block-place")).to_have_text("2")
+    assert page.locator(".tray-list").evaluate("list => list.scrollHeight <= list.clientHeight")
+    expect(page.locator(".tray button").last).to_be_in_viewport(ratio=1)
+
+
+def test_two_fingers_zoom_and_move_no_block(page, browser_name):
+    if browser_name != "chromium":
+        pytest.skip("Only Chromium lets a test put two fingers on the screen.")
+    open_project(page, template("calculator"))
+    touch = page.context.new_cdp_session(page)
+    touch.send("Emulation.setTouchEmulationEnabled", {"enabled": True, "maxTouchPoints": 2})
+    (x, y), width = point(label(blocks(page, "tool"))), blocks(page, "tool").bounding_box()["width"]
+    for kind, reach in (("touchStart", 0), ("touchMove", 25), ("touchMove", 50)):
+        fingers = [{"id": 0, "x": x - reach, "y": y}, {"id": 1, "x": x + 200 + reach, "y": y}]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert saved_project(page) == template("calculator")
+    assert blocks(page, "tool").bounding_box()["width"] == pytest.approx(1.5 * width, rel=0.01)
+
+
+def test_a_dropped_project_file_is_imported_and_a_copy_is_made_once(page):
+    page.goto("/")
+    drop_file(page.get_by_role("heading", level=1), "game.json", dumps(template("word-game")))
+    assert saved_project(page) == template("word-game")
+    drop_file(page.locator(".board"), "orders.csv", "a,b")
+    expect(page.get_by_text("orders.csv is not a project file")).to_be_visible()
+    drop_file(page.locator(".board"), "desk.json", dumps(template("order-desk")))
+    expect(page.get_by_label("Project name")).to_have_value("Order desk")
+
+    before = len(projects.every())
+    page.get_by_label("Make a copy").evaluate("button => [button.click(), button.click()]")
+    expect(page.get_by_label("Project name")).to_have_value("Order desk (copy)")
+    assert len(projects.every()) == before + 1

@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from blocks.templates import template
 from blocks.tree import MAX_TEXT, Block, Project, dumps, loads
+from builder.store import projects
 from tests.browser.canvas import click_when_connected, saved_project
 
 
@@ -20,6 +21,7 @@ def upload(page, content):
 def test_start_from_a_template_then_rename_copy_export_and_delete(page):
     page.goto("/")
     expect(page.get_by_role("link", name="Run the demo contest")).to_have_attribute("href", "/runs/new?demo=1")
+    expect(page.get_by_role("link", name="See a finished report")).to_have_attribute("href", "/example")
     click_when_connected(page, page.get_by_role("button", name="Word game"))
     with page.expect_download() as download:
         page.get_by_role("button", name="Export").click()
@@ -64,3 +66,23 @@ def test_the_theme_follows_the_system_until_it_is_switched(page):
     page.goto("/projects/missing")
     expect(page.get_by_text("There is no such project.")).to_be_visible()
     expect(page.locator("[data-theme=light] body.body--light")).to_be_visible()
+
+
+def test_pressing_twice_makes_one_project(page):
+    before = len(projects.every())
+    page.goto("/")
+    page.wait_for_function("window.did_handshake")
+    tile = page.get_by_role("button", name="Order desk")
+    # An impatient user: presses that are no double click, while the first is at work and the next page on its way.
+    page.route("**/projects/*", lambda route: route.fulfill(status=204), times=1)
+    with page.expect_response("**/projects/*"):
+        tile.evaluate("tile => [tile.click(), tile.click()]")
+    tile.click()
+
+    page.get_by_role("button", name="Ticket triage").dblclick(delay=30)
+    assert saved_project(page) == template("ticket-triage")
+    page.goto("/")
+    click_when_connected(page, page.get_by_label("Actions for Order desk", exact=True))
+    page.locator(".q-menu").get_by_text("Make a copy").dblclick()
+    expect(page.get_by_role("link", name="Order desk")).to_have_text(["Order desk (copy)", "Order desk"])
+    assert len(projects.every()) == before + 3

@@ -14,7 +14,7 @@ from builder.web.edits import MAX_NAME, copy_of, renamed
 from builder.web.frame import frame, reporting_errors
 from builder.web.live import PATIENCE
 from builder.web.parts import confirm, count, dialog
-from builder.web.widgets import ago, button, empty_state, icon, link_button, text
+from builder.web.widgets import ago, button, empty_state, icon, link_button, once, text
 
 STEPS = {
     "environment": ("Describe", "a world in blocks"),
@@ -28,6 +28,7 @@ FOR_GOOD = "This cannot be undone. Its runs are kept."
 @ui.page("/", response_timeout=PATIENCE)
 async def home_page() -> None:
     ui.add_head_html('<link rel="stylesheet" href="/static/projects.css">')
+    ui.add_head_html('<script type="module" src="/static/import-project.js"></script>')
     with frame("Projects"):
         _welcome()
         with ui.element("section").classes("stack"):
@@ -66,12 +67,12 @@ def _welcome() -> None:
 
 def _starters(templates: list[Project]) -> None:
     with ui.element("div").classes("tiles starters"):
-        with ui.element("button").classes("card tile blank").on("click", partial(_start, Project()), args=[]):
+        with ui.element("button").classes("card tile blank").on("click", once(partial(_start, Project())), args=[]):
             icon("add")
             text("b", "Blank project")
             text("span", "An empty canvas").classes("muted small")
         for project in templates:
-            with ui.element("button").classes("card tile").on("click", partial(_start, project), args=[]):
+            with ui.element("button").classes("card tile").on("click", once(partial(_start, project)), args=[]):
                 _miniature(project)
                 text("b", project.name)
                 text("span", _contents(project)).classes("muted small")
@@ -110,7 +111,7 @@ def _tile(saved: SavedProject, project: Project, tiles: ui.element) -> None:
             icon("more_horiz")
             with ui.menu():
                 ui.menu_item("Rename", lambda: _ask_name(saved, tiles))
-                ui.menu_item("Make a copy", copy)
+                ui.menu_item("Make a copy", once(copy))
                 ui.menu_item("Export").props(f"href=/api/projects/{saved.id}/file download")
                 ui.menu_item("Delete", lambda: confirm("Delete", saved.name, FOR_GOOD, delete))
 
@@ -127,7 +128,11 @@ def _ask_name(saved: SavedProject, tiles: ui.element) -> None:
             question.close()
 
     with dialog("Rename the project") as question:
-        name = ui.input("Name", value=saved.name).props(f"autofocus maxlength={MAX_NAME}").on("keydown.enter", rename)
+        name = (
+            ui.input("Name", value=saved.name)
+            .props(f"autofocus maxlength={MAX_NAME}")
+            .on("keydown.enter", once(rename))
+        )
         with ui.element("div").classes("cluster end"):
             button("Cancel", question.close)
             button("Rename", rename, primary=True)

@@ -1,32 +1,31 @@
 // What a user can do to blocks, whether by pointer, key or menu.
 
 import { nextTick } from "vue";
-import { commit } from "./autosave.js";
-import { perform } from "./history.js";
+import { perform, undo } from "./history.js";
 import { copyOf, isMainKind, kindOf, newBlock, registry, title } from "./model/kinds.js";
 import { accepts, homes, legalParents, refusal } from "./model/rules.js";
 import { find, flatten, lineage, parentOf } from "./model/tree.js";
-import { announce, boxes, notify, state } from "./state.js";
-import { board, bringIntoView, elementOf, fit } from "./viewport.js";
+import { panTo, unfold } from "./reveal.js";
+import { announce, boxes, notify, report, state } from "./state.js";
+import { board, elementOf, fit } from "./viewport.js";
 
-const laidOut = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
 const whereIs = (parent) => (parent.id === registry.root ? "on the canvas" : `in ${title(parent)}`);
 
-/** Select and focus a block, opening whatever hides it. With `pan`, bring it into view too. */
-export async function select(id, { pan = true } = {}) {
+/** Select and focus a block, opening whatever hides it. `pan` brings it into view, and `write` focuses its first field. */
+export async function select(id, { pan = true, write = false } = {}) {
   const line = lineage(state.root, id);
   if (line.length < 2) return board().focus();
-  commit(line.slice(1).map((ancestor) => ({ type: "collapse", id: ancestor.id, collapsed: false })));
+  unfold(line[1].id);
   state.selected = id;
   await nextTick();
-  elementOf(id)?.focus({ preventScroll: true });
-  if (!pan) return;
-  await laidOut();
-  if (elementOf(id)) bringIntoView(elementOf(id));
+  const field = write ? elementOf(id)?.querySelector(".field") : null;
+  (field ?? elementOf(id))?.focus({ preventScroll: true });
+  field?.select?.(); // typing replaces a default or a copied name
+  if (pan) panTo(id);
 }
 
-/** Put a block, new or not, in a parent. `position` matters only on the canvas itself. */
-export function put(block, parent, { index = naturalIndex(parent, block), position = null, pan = true } = {}) {
+/** Put a block in a parent. `position` matters only on the canvas itself. Typing then goes into a new block. */
+export function put(block, parent, { index = naturalIndex(parent, block), position = null, pan = true, write = true } = {}) {
   const { id } = block;
   const isNew = !find(state.root, id);
   const place = { type: "place", positions: { [id]: position } };
@@ -38,39 +37,51 @@ export function put(block, parent, { index = naturalIndex(parent, block), positi
       : [place, move];
   if (!perform(...operations)) return;
   announce(`${title(block)} ${isNew ? "added" : "is now"} ${whereIs(parent)}.`);
-  select(id, { pan });
+  select(id, { pan, write: write && isNew });
 }
 
-/** Add a block without dragging: to the selected block, the nearest one that takes it, or the only one that does. */
+/** Add a block without dragging: to the selected block, the nearest or only one that takes it, or one that the user picks. */
 export function add(kind) {
   const block = newBlock(kind);
   if (isMainKind(kind)) return put(block, state.root);
   const line = lineage(state.root, state.selected).slice(0, -1);
-  const near = line.flatMap((ancestor) => [ancestor, ...ancestor.children]).find((other) => accepts(other, kind));
   const legal = legalParents(state.root, block);
+  const near = line.flatMap((ancestor) => [ancestor, ...ancestor.children]).find((other) => accepts(other, kind));
   if (near || legal.length === 1) return put(block, near ?? legal[0]);
-  const full = !legal.length && flatten(state.root).find((other) => accepts(other, kind));
-  const step = legal.length ? "Select one first, or drag it there." : "Add one first.";
-  notify(full ? refusal(state.root, block, full) : `${title(block)} goes ${homes(kind)}. ${step}`);
+  if (legal.length) return (state.menu = { block, page: "home" });
+  const full = flatten(state.root).find((other) => accepts(other, kind));
+  notify(full ? refusal(state.root, block, full) : `${title(block)} goes ${homes(kind)}. Add one first.`);
 }
 
-export function duplicate(block) {
+export function duplicate(block, { write = false } = {}) {
   const parent = parentOf(state.root, block.id);
-  put(copyOf(block), parent, { index: parent.children.indexOf(block) + 1, position: block.position });
+  put(copyOf(block), parent, { index: parent.children.indexOf(block) + 1, position: block.position, write });
 }
 
 export function remove(block) {
   const parent = parentOf(state.root, block.id);
   const index = parent.children.indexOf(block);
   if (!perform({ type: "remove", id: block.id, was: block })) return;
-  announce(`${title(block)} deleted.`);
+  const inside = flatten(block).length - 1;
+  const contents = inside ? `, with ${inside} ${inside === 1 ? "block" : "blocks"} inside` : "";
+  const restore = () => {
+    undo();
+    select(block.id, { pan: false });
+  };
+  report(`${title(block)} deleted${contents}.`, { action: { label: "Undo", run: restore } });
   select((parent.children[index + 1] ?? parent.children[index - 1] ?? parent).id, { pan: false });
 }
 
-/** Swap a block with its neighbour: -1 is earlier, 1 later. Main blocks are ordered within their kind. */
+/** The blocks that this one is ordered among, itself included. Main blocks are ordered within their kind. */
+export function peersOf(block) {
+  const parent = parentOf(state.root, block.id);
+  return parent.children.filter((other) => parent !== state.root || other.kind === block.kind);
+}
+
+/** Move a block by so many places among its peers: below zero is earlier. */
 export function reorder(block, step) {
   const parent = parentOf(state.root, block.id);
-  const peers = parent.children.filter((other) => parent !== state.root || other.kind === block.kind);
+  const peers = peersOf(block);
   const neighbour = peers[peers.indexOf(block) + step];
   if (!neighbour) return announce(`${title(block)} is already ${step < 0 ? "first" : "last"}.`);
   put(block, parent, { index: parent.children.indexOf(neighbour), position: block.position });

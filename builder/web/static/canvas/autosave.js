@@ -8,8 +8,8 @@ import { readProject, sendOperations, Unreachable } from "./api.js";
 import { adoptDraft, dropDraft, isLong, keepDraft, sweepDrafts } from "./drafts.js";
 import { keyOf } from "./long-values.js";
 import { registry } from "./model/kinds.js";
-import { applyAll, Refused, sameText } from "./model/operations.js";
-import { find, flatten, sameContent, toProject, toRoot } from "./model/tree.js";
+import { applyAll, Refused, replay, sameText } from "./model/operations.js";
+import { find, flatten, pathTo, sameContent, toProject, toRoot } from "./model/tree.js";
 import { state, tables } from "./state.js";
 
 const SAVE_DELAY_MS = 120;
@@ -18,6 +18,7 @@ const BATCH = 100;
 
 // `sent` counts the pending operations in a request that has had no answer. The server may or may not have them.
 let work = { base: null, revision: 0, pending: [], sent: 0 };
+let rival = null; // the saved version that is being merged with, and the user's rulings on its conflicts
 let halted = false;
 let deleted = false;
 let closing = false;
@@ -60,6 +61,15 @@ export async function flush() {
   await running;
   await sync();
   return state.status === "saved";
+}
+
+/** Settle the conflict that is shown in favour of "mine" or "theirs". All other changes on both sides are kept. */
+export function settle(winner) {
+  rival.rulings.set(state.conflict.id, winner);
+  halted = false;
+  Object.assign(state, { status: "saving", conflict: null });
+  merge();
+  sync();
 }
 
 /** Forget this tab's unsaved work. The page must be left or reloaded next. */
@@ -129,14 +139,23 @@ async function pull(whole = false) {
   if (status !== 200) return;
   const latest = toRoot(body.project);
   noteFiles(latest, body.files);
+  rival = { latest, body, rulings: new Map() };
+  merge();
+}
+
+function merge() {
+  const { latest, body, rulings } = rival;
   try {
-    const { root, applied } = applyAll(latest, work.pending.slice(alreadySaved(latest)));
+    const { root, applied } = replay(latest, work.pending.slice(alreadySaved(latest)), rulings);
     work = { base: latest, revision: body.revision, pending: applied, sent: 0 };
     state.root = root;
     show(body);
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
-    halt(error.message);
+    const { id, overwrites } = error;
+    const gone = !find(latest, id) && pathTo(state.root, id);
+    halt(gone ? `${gone}, which you changed, was deleted somewhere else.` : error.message);
+    state.conflict = { id, overwrites, theirs: latest };
   }
 }
 

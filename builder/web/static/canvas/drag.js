@@ -17,6 +17,11 @@ const NONE = { block: null, width: 0, legal: new Set(), target: null };
 
 export const drag = shallowReactive({ ...NONE, x: 0, y: 0 });
 
+let finishGesture = null;
+
+/** Give up the drag in progress, if there is one. */
+export const cancelGesture = () => finishGesture?.(false);
+
 /** Follow a press on a block's `element`, or on the tray if there is none. */
 export function dragBlock(press, block, element = null) {
   const rect = element?.getBoundingClientRect();
@@ -83,8 +88,11 @@ function follow(press, { start, move, end }) {
   let started = false;
   const finish = (dropped) => {
     listening.abort();
+    finishGesture = null;
     if (started) end?.(dropped);
   };
+  cancelGesture();
+  finishGesture = finish;
   on("pointermove", (event) => {
     if (event.pointerId !== press.pointerId) return;
     if (!started && Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) < THRESHOLD) return;

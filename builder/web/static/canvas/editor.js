@@ -1,5 +1,7 @@
 // The block editor. `model/` is pure, `views/` draws, and the modules beside this one join the two.
 
+import { nextTick } from "vue";
+import "../import-project.js";
 import { startAutosave } from "./autosave.js";
 import { onPageKey } from "./keys.js";
 import { registry } from "./model/kinds.js";
@@ -23,6 +25,13 @@ export default {
     addEventListener("keydown", onPageKey);
     return { state };
   },
+  async mounted() {
+    // The editor needs no websocket, and NiceGUI reloads the page whenever it finds that the server has restarted.
+    await nextTick();
+    const { socket } = window;
+    socket.io.reconnection(false);
+    socket.off("connect_error").on("connect", () => socket.disconnect());
+  },
   template: `
     <div v-if="loaded" class="editor">
       <Toolbar />
@@ -31,7 +40,11 @@ export default {
         <a class="skip button" href="#spec">Skip to the spec</a>
         <Board />
         <Controls />
-        <div role="alert"><p v-if="state.notice" class="notice">{{ state.notice }}</p></div>
+        <div role="alert"><p v-if="state.notice && !state.notice.news" class="notice">{{ state.notice.message }}</p></div>
+        <p v-if="state.notice?.news" class="notice">
+          {{ state.notice.message }}
+          <button v-if="state.notice.action" @click="state.notice.action.run()">{{ state.notice.action.label }}</button>
+        </p>
       </div>
       <Spec />
       <Ghost />
@@ -41,6 +54,6 @@ export default {
     <p v-else class="editor-loading muted">{{ state.obstacle || "Opening the project…" }}</p>`,
   computed: {
     loaded: () => state.root !== null,
-    menuBlock: () => state.menu && find(state.root, state.menu.id),
+    menuBlock: () => state.menu && (state.menu.block ?? find(state.root, state.menu.id)),
   },
 };

@@ -63,6 +63,7 @@ export function onBoardKey(event) {
   const command = commandFor(event, block);
   if (!command) return;
   event.preventDefault();
+  if (event.repeat && [remove, duplicate].includes(command)) return; // a held key would run through the project
   command(block);
 }
 

@@ -1,28 +1,29 @@
 // The project as a whole: running, copying and exporting what this tab shows.
 
+import { oneAtATime } from "../presses.js";
 import { createCopy, Unreachable } from "./api.js";
 import { abandon, flush } from "./autosave.js";
 import { toProject } from "./model/tree.js";
 import { notify, state } from "./state.js";
 
-export async function runContest() {
-  if (await flush()) location.assign(`/runs/new?project=${state.projectId}`);
-  else notify("A contest runs the saved project, and your latest changes are not saved yet.");
-}
+export const runContest = oneAtATime(async () => {
+  if (await flush()) return `/runs/new?project=${state.projectId}`;
+  notify("A contest runs the saved project, and your latest changes are not saved yet.");
+});
 
 /** Open a new project with this tab's blocks. If saving was stuck, that settles it. */
-export async function openCopy() {
+export const openCopy = oneAtATime(async () => {
   try {
     await flush();
     const { status, body } = await createCopy(toProject(state.root));
     if (status !== 200) return notify(body.error);
     if (state.status === "stuck") abandon();
-    location.assign(`/projects/${body.id}`);
+    return `/projects/${body.id}`;
   } catch (error) {
     if (!(error instanceof Unreachable)) throw error;
     notify("A copy needs the server, which did not answer. Export works without it.");
   }
-}
+});
 
 export function discardMine() {
   abandon();

@@ -10,9 +10,11 @@ export const state = shallowReactive({
   problems: [],
   status: "loading", // or saved, saving, offline, stuck
   obstacle: "", // why it is stuck
+  conflict: null, // { id, theirs, overwrites }: the block at issue, and the tree as another window saved it
   selected: null,
-  menu: null, // { id, page }
-  notice: null, // shown for a while
+  changed: null, // the block that the last undo or redo changed, while its notice shows
+  menu: null, // { id, page }, or { block, page } for a block that has no parent yet
+  notice: null, // { message, news, action }, shown for a while
   announcement: "", // for screen readers alone
 });
 
@@ -22,6 +24,12 @@ export const tables = shallowReactive(new Map());
 /** The measured size of each main block. */
 export const sizes = shallowReactive(new Map());
 export const boxes = computed(() => arrange(state.root.children, sizes));
+
+/** Each main block's place in the spec among those of its kind, from 1, if it has any peers. */
+export const places = computed(() => {
+  const peers = Object.values(Object.groupBy(state.root.children, ({ kind }) => kind)).filter(({ length }) => length > 1);
+  return new Map(peers.flatMap((blocks) => blocks.map(({ id }, index) => [id, index + 1])));
+});
 
 /** For each block at fault, what to do about it. */
 export const advice = computed(() => {
@@ -34,10 +42,23 @@ export const advice = computed(() => {
 
 let noticeTimer;
 
+/** Say why something was not done. */
 export function notify(message) {
-  state.notice = message;
+  showNotice({ message });
+}
+
+/** Say what was just done. `action` is a `{ label, run }` to offer, and `changed` the id of a block to mark. */
+export function report(message, { action = null, changed = null } = {}) {
+  showNotice({ message, news: true, action }, changed);
+  announce(message);
+}
+
+export const clearNotice = () => Object.assign(state, { notice: null, changed: null });
+
+function showNotice(notice, changed = null) {
+  Object.assign(state, { notice, changed });
   clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => (state.notice = null), 8000);
+  noticeTimer = setTimeout(clearNotice, 8000);
 }
 
 export function announce(message) {

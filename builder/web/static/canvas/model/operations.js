@@ -3,11 +3,16 @@
 // One that destroys something carries what it `was`. That lets an undo, or a replay on another tab's
 // version, notice that it would destroy something else.
 
-import { title } from "./kinds.js";
 import { refusal } from "./rules.js";
-import { find, parentOf, rewrite, sameContent } from "./tree.js";
+import { find, parentOf, pathTo, rewrite, sameContent } from "./tree.js";
 
-export class Refused extends Error {}
+/** `id` is the block at issue. `overwrites` says that the only obstacle is someone else's change to it. */
+export class Refused extends Error {
+  constructor(message, id = null, overwrites = false) {
+    super(message);
+    Object.assign(this, { id, overwrites });
+  }
+}
 
 /** Returns `{ root, inverse }`, or null if the tree is already as the operation wants it. Throws `Refused`. */
 export const apply = (root, operation) => OPERATIONS[operation.type](root, operation);
@@ -26,6 +31,29 @@ export function applyAll(root, operations) {
   return { root, applied, inverse };
 }
 
+/**
+ * Apply this window's operations to another's version of the tree. Throws `Refused` at a conflict, unless `rulings`
+ * maps that block's id to whose version wins, "mine" or "theirs".
+ */
+export function replay(root, operations, rulings) {
+  const applied = [];
+  for (const operation of operations) {
+    let step;
+    try {
+      step = applyAll(root, [operation]);
+    } catch (error) {
+      if (rulings.get(error.id) === "theirs") continue;
+      if (!rulings.has(error.id) || !error.overwrites) throw error;
+      const block = find(root, error.id);
+      const was = { remove: block, edit: block.values[operation.field] ?? "", rename: root.name }[operation.type];
+      step = applyAll(root, [{ ...operation, was }]);
+    }
+    root = step.root;
+    applied.push(...step.applied);
+  }
+  return { root, applied };
+}
+
 /** Whether two operations write the same text, so that one can stand for both. */
 export const sameText = (a, b) => a.type === b.type && "value" in a && a.id === b.id && a.field === b.field;
 
@@ -39,7 +67,7 @@ const OPERATIONS = {
   remove(root, { id, was }) {
     const block = find(root, id);
     if (!block) return null;
-    if (!sameContent(block, was)) throw changed(title(block));
+    if (!sameContent(block, was)) throw changed(root, id);
     return { root: detach(root, id), inverse: { type: "insert", block, ...seat(root, id) } };
   },
 
@@ -55,7 +83,7 @@ const OPERATIONS = {
     const block = existing(root, id);
     const current = block.values[field] ?? "";
     if (current === value) return null;
-    if (current !== was) throw changed(title(block));
+    if (current !== was) throw changed(root, id);
     return {
       root: rewrite(root, id, () => ({ ...block, values: { ...block.values, [field]: value } })),
       inverse: { type: "edit", id, field, value: was, was: value },
@@ -64,7 +92,7 @@ const OPERATIONS = {
 
   rename(root, { value, was }) {
     if (root.name === value) return null;
-    if (root.name !== was) throw changed("The project's name");
+    if (root.name !== was) throw changed(root, root.id);
     return { root: { ...root, name: value }, inverse: { type: "rename", value: was, was: value } };
   },
 
@@ -85,16 +113,16 @@ const OPERATIONS = {
   },
 };
 
-const changed = (what) => new Refused(`${what} was also changed somewhere else.`);
+const changed = (root, id) => new Refused(`${pathTo(root, id) || "The project's name"} was also changed somewhere else.`, id, true);
 
 function existing(root, id) {
-  if (!find(root, id)) throw new Refused("A block that you changed was deleted somewhere else.");
+  if (!find(root, id)) throw new Refused("A block that you changed was deleted somewhere else.", id);
   return find(root, id);
 }
 
 function allow(root, block, parentId) {
   const reason = refusal(root, block, existing(root, parentId));
-  if (reason) throw new Refused(reason);
+  if (reason) throw new Refused(reason, parentId);
 }
 
 function seat(root, id) {

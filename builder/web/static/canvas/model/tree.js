@@ -1,6 +1,6 @@
 // Reading an immutable tree. An edit shares every untouched block, so Vue redraws only the path that changed.
 
-import { kindOf, registry } from "./kinds.js";
+import { kindOf, registry, title } from "./kinds.js";
 
 export const toRoot = ({ name, blocks }) => ({ kind: registry.root, id: registry.root, name, values: {}, children: blocks });
 export const toProject = (root) => ({ format: registry.format, name: root.name, blocks: root.children });
@@ -31,6 +31,9 @@ export function lineage(root, id) {
   for (let block = find(root, id); block; block = parentOf(root, block.id)) line.push(block);
   return line;
 }
+
+/** A block's title after those of its ancestors, as in `Tool “calculate” › Goal`. Empty for the root. */
+export const pathTo = (root, id) => lineage(root, id).slice(0, -1).reverse().map(title).join(" › ");
 
 export function rewrite(root, id, change) {
   const [target, ...ancestors] = lineage(root, id);

@@ -6,7 +6,7 @@ import { drag } from "../drag.js";
 import { fileField, headField, holdsBlocks, kindOf, newBlock, registry, title } from "../model/kinds.js";
 import { hasRoom } from "../model/rules.js";
 import { flatten } from "../model/tree.js";
-import { advice, state } from "../state.js";
+import { advice, places, state } from "../state.js";
 import FieldView from "./field.js";
 
 export default {
@@ -15,17 +15,19 @@ export default {
   props: { block: Object },
   data: () => ({ underFile: false }),
   template: `
-    <div class="block" :class="{ holder, selected, lifted, collapsed: block.collapsed, faulty: problem, 'under-file': underFile }"
+    <div class="block" :class="{ holder, selected, changed, lifted, collapsed: block.collapsed, faulty: problem, 'under-file': underFile }"
          role="group" tabindex="-1" aria-roledescription="block" :aria-label="title" :aria-description="problem || null"
          :data-block="block.id" :data-kind="block.kind" :data-family="kind.family" v-on="fileEvents">
       <div class="block-head">
-        <button class="block-fold" tabindex="-1" :aria-expanded="!block.collapsed"
+        <button class="block-fold" tabindex="-1" data-repeats :aria-expanded="!block.collapsed"
                 :aria-label="(block.collapsed ? 'Expand ' : 'Collapse ') + title" @click="collapse(block)" />
         <span class="block-label">{{ kind.label }}</span>
+        <button v-if="place" class="block-place" tabindex="-1" aria-haspopup="menu" title="Its place in the spec"
+                :aria-label="'Place ' + place + ' in the spec'" @click="openMenu('order')">{{ place }}</button>
         <FieldView v-if="head" v-bind="bind(head)" />
         <span v-else class="block-summary">{{ block.collapsed ? summary : "" }}</span>
         <span v-if="hiddenProblems" class="block-count" role="img" :aria-label="hiddenProblems + ' to fix'">{{ hiddenProblems }}</span>
-        <button class="block-more" tabindex="-1" aria-haspopup="menu" :aria-label="'Help and actions for ' + title" @click="openMenu" />
+        <button class="block-more" tabindex="-1" aria-haspopup="menu" :aria-label="'Help and actions for ' + title" @click="openMenu('main')" />
       </div>
       <template v-if="!block.collapsed">
         <FieldView v-for="field in body" :key="field.name" v-bind="bind(field)" />
@@ -49,6 +51,8 @@ export default {
     fileEvents: ({ kind, onFileDrag }) => (fileField(kind) ? { dragover: onFileDrag, dragleave: onFileDrag, drop: onFileDrag } : {}),
     extras: ({ block, kind }) => Object.keys(kind.accepts).filter((name) => hasRoom(block, name)).map((name) => registry.kinds[name]),
     selected: ({ block }) => state.selected === block.id,
+    changed: ({ block }) => state.changed === block.id,
+    place: ({ block }) => places.value.get(block.id),
     lifted: ({ block }) => drag.block?.id === block.id,
     problem: ({ block }) => advice.value.get(block.id),
     hiddenProblems: ({ block }) => (block.collapsed ? flatten(block).filter(({ id }) => advice.value.has(id)).length : 0),
@@ -70,8 +74,8 @@ export default {
       if (this.block.collapsed) collapse(this.block, false);
       attach(this.block.id, [...event.dataTransfer.files]);
     },
-    openMenu() {
-      state.menu = { id: this.block.id, page: "main" };
+    openMenu(page) {
+      state.menu = { id: this.block.id, page };
     },
   },
 };

@@ -4,6 +4,7 @@ import { drag, dragBlock, dragCanvas } from "../drag.js";
 import { onBoardKey } from "../keys.js";
 import { inOrder } from "../model/layout.js";
 import { find } from "../model/tree.js";
+import { listenForPinch, pinching } from "../pinch.js";
 import { boxes, sizes, state } from "../state.js";
 import { bringIntoView, fit, onWheel, view } from "../viewport.js";
 import BlockView from "./block.js";
@@ -52,7 +53,7 @@ export default {
       <div class="world" :style="{ transform: at(view) + ' scale(' + view.zoom + ')' }"><MainBlocks /><Landing /></div>
       <div v-if="!state.root.children.length && !drag.block" class="empty-state">
         <i class="icon" aria-hidden="true">widgets</i>
-        <h3>Drag a block here</h3>
+        <h2>Drag a block here</h2>
         <p>Begin with one of the solid blocks in the tray. Each brings the details it needs.</p>
       </div>
     </div>`,
@@ -66,10 +67,11 @@ export default {
   },
   mounted() {
     fit({ readable: true });
+    listenForPinch(this.$el);
   },
   methods: {
     press(event) {
-      if (event.button > 1 || event.target.closest("input, textarea, select, button")) return;
+      if (pinching() || event.button > 1 || event.target.closest("input, textarea, select, button")) return;
       const element = event.button === 0 && event.target.closest("[data-block]");
       if (element) dragBlock(event, find(state.root, element.dataset.block), element);
       else dragCanvas(event);

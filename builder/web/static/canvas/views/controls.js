@@ -10,9 +10,9 @@ export default {
   setup: () => ({ SHORTCUTS, fit, tidy, view, zoomBy }),
   template: `
     <div class="controls">
-      <IconButton icon="remove" label="Zoom out" @click="zoomBy(1 / 1.2)" />
+      <IconButton icon="remove" label="Zoom out" data-repeats @click="zoomBy(1 / 1.2)" />
       <button class="zoom" title="Actual size" aria-label="Actual size" @click="zoomBy(1 / view.zoom)">{{ Math.round(view.zoom * 100) }}%</button>
-      <IconButton icon="add" label="Zoom in" @click="zoomBy(1.2)" />
+      <IconButton icon="add" label="Zoom in" data-repeats @click="zoomBy(1.2)" />
       <span class="divider" />
       <IconButton icon="fit_screen" label="Show everything" @click="fit()" />
       <IconButton icon="auto_awesome_mosaic" label="Tidy" @click="tidy" />

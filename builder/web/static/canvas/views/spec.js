@@ -35,11 +35,13 @@ export default {
   template: `
     <aside id="spec" class="spec" aria-label="Spec" tabindex="-1">
       <header>
-        <div class="grow"><h2>Spec</h2><p class="muted small">Exactly what authors get</p></div>
-        <span v-if="!state.problems.length" class="badge good">Complete</span>
+        <h2 class="grow">Spec</h2>
+        <span v-if="unchecked" class="badge warn">Not checked</span>
+        <span v-else-if="!state.problems.length" class="badge good">Complete</span>
         <button class="icon-button" aria-label="Copy the spec" title="Copy the spec" @click="copy">
           <i class="icon" aria-hidden="true">{{ copied ? "check" : "content_copy" }}</i>
         </button>
+        <p class="muted small">{{ unchecked ? "As it was when last saved" : "Exactly what authors get" }}</p>
       </header>
       <div class="spec-text" @keydown="walkList($event, '.sentence')">
         <p v-for="(paragraph, p) in paragraphs" :key="paragraph.id" :data-family="paragraph.family"><template
@@ -56,6 +58,7 @@ export default {
         </div>
       </details>
     </aside>`,
+  computed: { unchecked: () => state.status === "offline" || state.status === "stuck" },
   data: () => ({ copied: false, paragraphs: [] }),
   watch: {
     // Not a computed value: it would follow the tree, and redraw the whole spec at every keystroke.

@@ -2,9 +2,10 @@
 
 import { future, past, perform, redo, undo } from "../history.js";
 import { registry } from "../model/kinds.js";
-import { discardMine, exportProject, openCopy, runContest } from "../project-file.js";
+import { exportProject, openCopy, runContest } from "../project-file.js";
 import { state } from "../state.js";
 import IconButton from "./icon-button.js";
+import Obstacle from "./obstacle.js";
 
 const STATUS = {
   saved: { label: "Saved", icon: "check" },
@@ -14,28 +15,25 @@ const STATUS = {
 };
 
 export default {
-  components: { IconButton },
-  setup: () => ({ state, past, future, registry, undo, redo, discardMine, exportProject, openCopy, runContest }),
+  components: { IconButton, Obstacle },
+  setup: () => ({ state, past, future, registry, undo, redo, exportProject, openCopy, runContest }),
   data: () => ({ blank: null }), // what the name field holds while that is no name
   template: `
     <div class="toolbar">
-      <input class="project-name" aria-label="Project name" :maxlength="registry.limits.name" :value="blank ?? name"
+      <h1 class="visually-hidden">{{ name }}</h1>
+      <input class="project-name" aria-label="Project name" :class="{ changed: state.changed === state.root.id }" :maxlength="registry.limits.name" :value="blank ?? name"
              @input="rename" @blur="blank = null" @keydown.enter="$event.target.blur()">
       <span class="save-status" :data-status="state.status" :role="state.status === 'offline' ? 'alert' : null">
-        <i class="icon" aria-hidden="true">{{ status.icon }}</i>{{ status.label }}
+        <i class="icon" aria-hidden="true">{{ status.icon }}</i><span>{{ status.label }}</span>
       </span>
-      <IconButton icon="undo" label="Undo" :disabled="!past.length" @click="undo" />
-      <IconButton icon="redo" label="Redo" :disabled="!future.length" @click="redo" />
+      <IconButton icon="undo" label="Undo" data-repeats :disabled="!past.length" @click="undo" />
+      <IconButton icon="redo" label="Redo" data-repeats :disabled="!future.length" @click="redo" />
       <span class="divider" />
       <IconButton icon="file_copy" label="Make a copy" @click="openCopy" />
       <IconButton icon="file_download" label="Export" @click="exportProject" />
       <button class="button primary" @click="runContest"><i class="icon" aria-hidden="true">play_arrow</i>Run a contest</button>
     </div>
-    <div v-if="state.status === 'stuck'" class="obstacle" role="alert">
-      <p class="grow"><b>{{ state.obstacle }}</b> Your version is still here, and nothing has been overwritten.</p>
-      <button class="button" @click="discardMine">Discard my changes</button>
-      <button class="button primary" @click="openCopy">Keep mine as a copy</button>
-    </div>`,
+    <Obstacle v-if="state.status === 'stuck'" />`,
   computed: { name: () => state.root.name, status: () => STATUS[state.status] ?? STATUS.saving },
   watch: {
     name: { handler: (name) => (document.title = `${name} · Teachback`), immediate: true },
