@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -I builder/_install.py .venv
 	$(BIN)/pip install --quiet --no-compile -c constraints.txt torch==2.13.0 -e '.[dev]'
 	$(BIN)/python -c 'import builder.runs.execution, builder.runs.jobs.learning, builder.web.server, builder.cli.app'
 	touch $@
@@ -54,5 +54,5 @@ postgres:
 	  || echo "No PostgreSQL server is installed, so the cluster tests will skip."
 
 test-full: lint browser postgres
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[hud,postgres,ray,reasoning-gym]'
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[hud,postgres,ray,reasoning-gym,tinker]'
 	$(PYTEST) -m ''
