@@ -7,9 +7,10 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from functools import cache, partial
 from multiprocessing.connection import Connection
 from typing import Any, Protocol, Self
 
@@ -28,6 +29,7 @@ _ENVIRONMENT = {
     "OMP_WAIT_POLICY": "PASSIVE",  # threads that spin are many times slower once another program wants a core
     "THP_MEM_ALLOC_ENABLE": "1",  # huge pages for large tensors, which spares page faults
 }
+_number = 0  # of this process among the workers, which decides its card
 
 
 def cores() -> int:
@@ -48,18 +50,29 @@ class Executor(Protocol):
 
 
 class Processes:
-    """Small models scale badly across threads, so a core each to several processes beats all cores to one."""
+    """Small models scale badly across threads, so a core each to several processes beats all cores to one.
+
+    A job goes to the first idle process, and the processes take the GPUs in turn. So no two jobs share a card until
+    there are more jobs than cards.
+    """
 
     remote = False
 
     def __init__(self, count: int, threads: int | None = None) -> None:
         context = multiprocessing.get_context("spawn")
         lifeline, self._held = context.Pipe(duplex=False)
-        self._pool, self._threads = ProcessPoolExecutor(count, context, _prepare, (lifeline,)), threads
+        self._start = partial(ProcessPoolExecutor, 1, context, _prepare)
+        self._lifeline, self._count, self._threads = lifeline, count, threads
+        self._jobs: dict[ProcessPoolExecutor, list[Future[Any]]] = {}  # the unfinished ones of each process
 
     def submit(self, job: Job, at_once: int) -> Future[Any]:
+        self._jobs = {process: [f for f in futures if not f.done()] for process, futures in self._jobs.items()}
+        if all(self._jobs.values()) and len(self._jobs) < self._count:
+            self._jobs[self._start((self._lifeline, len(self._jobs)))] = []
+        process = min(self._jobs, key=lambda process: len(self._jobs[process]))
         with _surviving():
-            return self._pool.submit(run_job, self._threads or max(1, cores() // at_once), *job)
+            self._jobs[process].append(process.submit(run_job, self._threads or max(1, cores() // at_once), *job))
+        return self._jobs[process][-1]
 
     def result(self, future: Future[Any]) -> Any:
         with _surviving():
@@ -68,7 +81,8 @@ class Processes:
     def close(self, at_once: bool) -> None:
         if at_once:
             self._held.close()  # rather than finish the jobs in hand
-        self._pool.shutdown(cancel_futures=True)
+        with ThreadPoolExecutor(len(self._jobs) or 1) as threads:  # each takes a while to exit
+            list(threads.map(lambda process: process.shutdown(cancel_futures=True), self._jobs))
         self._held.close()
 
 
@@ -115,7 +129,9 @@ def _surviving() -> Iterator[None]:
         ) from error
 
 
-def _prepare(lifeline: Connection) -> None:
+def _prepare(lifeline: Connection, number: int) -> None:
+    global _number
+    _number = number
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # standard output belongs to --json
 
@@ -126,11 +142,27 @@ def _prepare(lifeline: Connection) -> None:
     threading.Thread(target=exit_when_cut, daemon=True).start()
 
 
+@cache
+def _take_card() -> int:
+    """Hide every GPU but this worker's, and return how many there were.
+
+    A trainer that sees several splits each batch across them, and crashes. Counting them does not start CUDA, which
+    reads the variable only when it starts.
+    """
+    import torch
+
+    if (count := torch.cuda.device_count()) > 1:
+        named = os.environ.get("CUDA_VISIBLE_DEVICES")
+        os.environ["CUDA_VISIBLE_DEVICES"] = str((named.split(",") if named else range(count))[_number % count]).strip()
+    return count
+
+
 def run_job(threads: int, target: str, arguments: tuple[Any, ...]) -> Any:
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     import torch
 
+    _take_card()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # they make attention's backward pass slow
     module, function = target.split(":")

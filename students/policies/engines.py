@@ -8,15 +8,13 @@ from tempfile import TemporaryDirectory
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
-from transformers import AutoConfig, AutoTokenizer
-
 from students.policies.decoding import Decoding
 from students.policies.dialect import Dialect
 from students.policies.local import LocalPolicy
 from students.policies.tape import Tape
 from students.policies.vllm_engine import Engine
 from students.policies.vllm_policy import VllmPolicy, adapter_effect
-from students.policies.weights import Weights, load_weights, loading
+from students.policies.weights import Weights, _load_dialect, load_weights
 from students.types import Limits, Policy
 
 # vLLM takes long to start, so a student in training keeps its engine for as long as its weights live.
@@ -66,10 +64,8 @@ def _on_vllm(
     student: str, decoding: Decoding, limits: Limits, adapter: Path | None, temperature: float, thoughts: bool
 ) -> tuple[Policy, float | None]:
     """Only vLLM loads the weights."""
-    with loading(student):
-        config, tokenizer = AutoConfig.from_pretrained(student), AutoTokenizer.from_pretrained(student)
+    config, dialect = _load_dialect(student, decoding)
     rank = json.loads((adapter / "adapter_config.json").read_bytes())["r"] if adapter else None
     engine = Engine(student, config, decoding.batch, limits.max_tokens, rank)
-    dialect = Dialect(tokenizer, config.get_text_config().vocab_size, decoding)
     policy = VllmPolicy(engine, dialect, limits, adapter, temperature=temperature, thoughts=thoughts)
     return policy, adapter_effect(engine, dialect, adapter) if adapter else None

@@ -20,11 +20,21 @@ def cache_bytes(config: Any, tokens: int, itemsize: int) -> int:
 
 def layer_bytes(config: Any, tokens: int, itemsize: int) -> int:
     """What one trained layer keeps for the backward pass. In 16 bits, norms and adapters keep copies besides."""
-    width = config.hidden_size
-    wide = getattr(config, "intermediate_size", None) or 4 * width
-    return int(tokens * (10 * width + 4 * wide if itemsize == 4 else 15 * width + 5 * wide) * itemsize)
+    text = config.get_text_config()
+    width, wide = text.hidden_size, getattr(text, "intermediate_size", None) or 4 * text.hidden_size
+    kept = 10 * width + 4 * wide if itemsize == 4 else 15 * width + 5 * wide
+    if experts := _experts_per_token(text):  # each gets a copy of the token, and keeps activations of its own
+        kept += experts * (3 * width + 6 * (getattr(text, "moe_intermediate_size", None) or wide))
+    return int(tokens * kept * itemsize)
+
+
+def _experts_per_token(text: Any) -> int:
+    """Dense Granite 4 names a number of experts for each token, but has none."""
+    if getattr(text, "num_local_experts", None) == 0:
+        return 0
+    return getattr(text, "num_experts_per_tok", None) or getattr(text, "top_k_experts", None) or 0
 
 
 def logit_bytes(config: Any, targets: int) -> int:
     """The loss holds four float32 tensors of logits."""
-    return int(4 * targets * config.vocab_size * 4)
+    return int(4 * targets * config.get_text_config().vocab_size * 4)

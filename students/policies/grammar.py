@@ -6,7 +6,7 @@ is not asked. Strings and numbers are constrained; after a list or an object ope
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -56,15 +56,27 @@ class _Number(State):
 
 
 class Grammar:
-    def __init__(self, tokenizer: Any, size: int, end_of_turn: int, syntax: Syntax, tagged: bool) -> None:
-        self._tokenizer, self._size, self._end, self._syntax, self._tagged = (
-            tokenizer,
-            size,
-            end_of_turn,
-            syntax,
-            tagged,
-        )
-        self._texts = tokenizer.batch_decode([[token] for token in range(min(size, len(tokenizer)))])
+    """The turns that one tokenizer can write. In the text format, each stands between the two `spaces`."""
+
+    def __init__(
+        self,
+        tokenizer: Any,
+        size: int,
+        end_of_turn: int,
+        syntax: Syntax,
+        tagged: bool,
+        spaces: tuple[str, str] = ("", ""),
+    ) -> None:
+        self._tokenizer, self._size, self._end = tokenizer, size, end_of_turn
+        self._tagged, (self._space, self._last_space) = tagged, spaces
+        self._syntax = replace(syntax, closing=syntax.closing + self._last_space)
+        # SentencePiece adds a space at the start of a text, and drops it again. Ours are pieces of a longer text, so
+        # they are decoded behind a token, and encoded behind a line break.
+        self._end_text: str = tokenizer.decode([end_of_turn])
+        self._before = "\n" * self._decode(tokenizer.encode("a", add_special_tokens=False)).startswith(" ")
+        self._skipped = len(tokenizer.encode(self._before, add_special_tokens=False))
+        pairs = [[end_of_turn, token] for token in range(min(size, len(tokenizer)))]
+        self._texts = [text.removeprefix(self._end_text) for text in tokenizer.batch_decode(pairs)]
         self._digits = {token: text for token, text in enumerate(self._texts) if re.fullmatch(r"[-.0-9]+", text)}
         self._masks: dict[tuple[str | None, tuple[int, ...]], torch.Tensor] = {}
         self.free = State({end_of_turn: State()}, stay="any")
@@ -80,16 +92,20 @@ class Grammar:
         return self._masks[key]
 
     def encode(self, text: str) -> list[int]:
-        return list(self._tokenizer.encode(text, add_special_tokens=False))
+        return list(self._tokenizer.encode(self._before + text, add_special_tokens=False))[self._skipped :]
+
+    def _decode(self, ids: list[int]) -> str:
+        text: str = self._tokenizer.decode([self._end, *ids], clean_up_tokenization_spaces=False)
+        return text.removeprefix(self._end_text)
 
     def spell(self, call: Call | None, answer: str, tools: Iterable[Tool]) -> list[int]:
         """A demonstration's turn, cut into tokens where the grammar cuts it, so that what is taught can be sampled."""
         if call is None:
-            pieces = [answer] if self._tagged else [ANSWER, f" {answer}"]
+            pieces = [answer] if self._tagged else [self._space + ANSWER, f" {answer}{self._last_space}"]
         else:
             order = [p.name for tool in tools if tool.name == call.name for p in tool.parameters]
             names = sorted(call.arguments, key=lambda name: order.index(name) if name in order else len(order))
-            pieces = [CALL_OPEN] * self._tagged + [self._syntax.opening.replace("{name}", call.name)]
+            pieces = [CALL_OPEN] * self._tagged + [self._opening(call.name)]
             for position, name in enumerate(names):
                 value, quote = to_json(call.arguments[name]), '"' * isinstance(call.arguments[name], str)
                 pieces[-1] += self._key(name, position == 0) + quote
@@ -113,14 +129,14 @@ class Grammar:
         calls = State() if self._tagged else start
         after_call = start if self._tagged else State({self._end: State()})
         for tool in tools:
-            self._arguments(calls, tool, 0, self._syntax.opening.replace("{name}", tool.name), after_call, {})
+            self._arguments(calls, tool, 0, self._opening(tool.name), after_call, {})
         if self._tagged:
             start.edges |= {self.encode(CALL_OPEN)[0]: calls} if tools else {}
             return start
-        self._add(start, ANSWER, self.free)
+        self._add(start, self._space + ANSWER, self.free)
         if thoughts:
             ends = {token: State(dict(start.edges)) for token, text in enumerate(self._texts) if text == "\n"}
-            self._add(start, THOUGHT, State(ends, stay="line"))
+            self._add(start, self._space + THOUGHT, State(ends, stay="line"))
         return start
 
     def _arguments(self, trie: State, tool: Tool, first: int, lead: str, end: State, values: dict[int, State]) -> None:
@@ -148,6 +164,9 @@ class Grammar:
             self._add(words, "false", then)
             return words
         return self.free
+
+    def _opening(self, name: str) -> str:
+        return self._space + self._syntax.opening.replace("{name}", name)
 
     def _key(self, name: str, first: bool) -> str:
         return ("" if first else ", ") + self._syntax.key.replace("{name}", name)

@@ -27,10 +27,9 @@ class Seat:
         return limit - len(self.tape.ids)
 
     def begin(self, episode: Episode, thoughts: bool) -> None:
-        grammar = self._dialect.grammar
-        self.tape.read(self._dialect.context(episode), grammar.encode)
+        self._dialect._prompt(self.tape, episode)
         self.start, self.writing = len(self.tape.ids), True
-        self.state = grammar.start(episode.tools, thoughts) if self._dialect.decoding.constrained else grammar.free
+        self.state = self._dialect._start(episode.tools, thoughts)
 
     def fill(self) -> bool:
         """Write the tokens that the grammar forces, and say whether the turn is over."""
@@ -47,7 +46,7 @@ class Seat:
     def finish(self, episode: Episode) -> Turn:
         written, complete, self.writing = self.tape.ids[self.start :], self.state.final, False
         self.tape.text += self._dialect.decode(written)
-        turn = self._dialect.format.read(self._dialect.decode(written[:-1] if complete else written), episode.tools)
+        turn = self._dialect._read(written[:-1] if complete else written, episode.tools)
         if complete:
             return turn
         whole = [call for call in turn.calls if not call.fault]  # half a call is neither a call nor an answer

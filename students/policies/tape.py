@@ -51,9 +51,12 @@ class Tape:
     def targets(self) -> list[Target]:
         return [target for segment in self.segments for target in segment.targets]
 
-    def read(self, context: str, encode: Callable[[str], list[int]]) -> None:
+    def read(
+        self, context: str, encode: Callable[[str], list[int]], encode_rest: Callable[[str], list[int]] | None = None
+    ) -> None:
+        """Take in the next turn's context. `encode_rest`, if given, encodes the text that extends the last segment."""
         if self.segments and context.startswith(self.text):
-            self.ids.extend(encode(context[len(self.text) :]))
+            self.ids.extend((encode_rest or encode)(context[len(self.text) :]))
         else:
             self.segments.append(Segment(encode(context)))
         self.text = context

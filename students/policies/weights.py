@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from peft import PeftModel
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Mxfp4Config
 
 from blocks.errors import TeachbackError
 from students.lean.stack import suits
@@ -31,8 +31,8 @@ def best_device() -> str:
 
 
 def uses_bf16() -> bool:
-    """bfloat16 halves a GPU's memory, but is slower than float32 on most CPUs."""
-    return best_device() == "cuda" and torch.cuda.is_bf16_supported()
+    """bfloat16 halves a GPU's memory. It is slower than float32 on most CPUs, and on a T4, which only emulates it."""
+    return best_device() == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 @contextmanager
@@ -45,9 +45,11 @@ def loading(student: str) -> Iterator[None]:
 
 def load_weights(student: str, decoding: Decoding, adapter: Path | None = None, *, trainable: bool = False) -> Weights:
     """For play, the adapter is measured against the bare model."""
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it builds a plan for each new length, and nothing here is padded
     with loading(student):
         tokenizer = AutoTokenizer.from_pretrained(student)
-        model = AutoModelForCausalLM.from_pretrained(student, dtype=torch.bfloat16 if uses_bf16() else torch.float32)
+        dtype, unpacking = torch.bfloat16 if uses_bf16() else torch.float32, _unpacking(student)
+        model = AutoModelForCausalLM.from_pretrained(student, dtype=dtype, **unpacking)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     dialect = Dialect(tokenizer, model.get_output_embeddings().out_features, decoding)
     model = model.to(best_device()).eval()
@@ -61,6 +63,19 @@ def load_weights(student: str, decoding: Decoding, adapter: Path | None = None, 
     if model.dtype == torch.float32 and not suits(model):
         model = model.merge_and_unload().eval()
     return Weights(model, dialect, float((_probe(model, dialect) - bare).abs().max()))
+
+
+def _load_dialect(student: str, decoding: Decoding) -> tuple[Any, Dialect]:
+    """The student's config and dialect, without its weights."""
+    with loading(student):
+        config, tokenizer = AutoConfig.from_pretrained(student), AutoTokenizer.from_pretrained(student)
+    return config, Dialect(tokenizer, config.get_text_config().vocab_size, decoding)
+
+
+def _unpacking(student: str) -> dict[str, Any]:
+    """gpt-oss's experts come in MXFP4, which has no backward pass, so they are loaded at full width."""
+    quantized = getattr(AutoConfig.from_pretrained(student), "quantization_config", None) or {}
+    return {"quantization_config": Mxfp4Config(dequantize=True)} if quantized.get("quant_method") == "mxfp4" else {}
 
 
 @torch.no_grad()

@@ -7,11 +7,10 @@ from typing import Any
 from peft import LoraConfig, PeftModel, get_peft_model
 from torch.nn import Linear
 from transformers import PrinterCallback, TrainerCallback, set_seed
-from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.pytorch_utils import Conv1D
 
 from students.policies.weights import Weights, best_device, uses_bf16
-from students.training.economy import add_lora_in_place
+from students.training.economy import _blocks, add_lora_in_place
 from students.training.recipe import Recipe
 
 
@@ -22,7 +21,7 @@ def with_adapter(weights: Weights, recipe: Recipe, seed: int) -> Any:
         lora = LoraConfig(
             r=recipe.rank,
             lora_alpha=2 * recipe.rank,
-            target_modules=_linear_layers(weights.model, recipe.layers) if recipe.layers else "all-linear",
+            target_modules=_linear_layers(weights.model, recipe.layers),
             task_type="CAUSAL_LM",
         )
         weights.model = get_peft_model(weights.model, lora)
@@ -30,14 +29,14 @@ def with_adapter(weights: Weights, recipe: Recipe, seed: int) -> Any:
     return weights.model
 
 
-def _linear_layers(model: Any, top: int) -> list[str]:
-    blocks = [(name, block) for name, block in model.named_modules() if isinstance(block, GradientCheckpointingLayer)]
-    return [
-        name
-        for prefix, block in blocks[-top:]
-        for name, module in block.named_modules(prefix=prefix)
-        if isinstance(module, Linear | Conv1D)
-    ]
+def _linear_layers(model: Any, top: int | None) -> list[str]:
+    """The linear layers of the text model's `top` blocks, or of all. A vision tower and experts stay frozen."""
+    own = {module for block in _blocks(model)[-(top or 0) :] for module in block.modules()}
+    # LoRA fits neither DeepSeek V4's grouped layers nor a Mamba mixer's output, whose weights its kernels read.
+    own -= {module for module in own if type(module).__name__.endswith("GroupedLinear")}
+    own -= {getattr(module, "out_proj", None) for module in own if "Mamba" in type(module).__name__}
+    names = [name for name, module in model.named_modules() if module in own and isinstance(module, Linear | Conv1D)]
+    return [name for name in names if "expert" not in name]  # shared ones too, whose adapters PEFT loads wrongly
 
 
 def trainer_arguments(folder: Path, seed: int) -> dict[str, Any]:
@@ -48,6 +47,7 @@ def trainer_arguments(folder: Path, seed: int) -> dict[str, Any]:
         "bf16": uses_bf16(),
         "per_device_train_batch_size": 1,  # so nothing is padded
         "activation_checkpointing": False,  # `economy` does it, for the layers that need it
+        "router_aux_loss_coef": 0.0,  # the loss is ours alone, also for a mixture of experts
         "logging_steps": 1,
         "save_strategy": "no",
         "report_to": "none",

@@ -1,12 +1,16 @@
 """The GPU's code paths, on a CPU. A card here is only its size."""
 
 import sys
+from concurrent.futures import Future
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 import torch
 
 from blocks.errors import TeachbackError
+from builder.runs import workers
+from builder.runs._cards import workers_for
 from builder.runs.jobs import machine
 from builder.runs.jobs.work import Setting
 from builder.runs.preflight import check_student, workers_that_fit
@@ -16,7 +20,7 @@ from students.environments.contract import load
 from students.loop import play_all
 from students.policies import weights
 from students.policies.decoding import Decoding
-from students.policies.footprint import ACTIVATION_SHARE, cache_bytes
+from students.policies.footprint import ACTIVATION_SHARE, cache_bytes, layer_bytes
 from students.policies.local import LocalPolicy
 from students.policies.vllm_engine import VARIABLE
 from students.training import adapters, economy
@@ -25,6 +29,7 @@ from students.training.likelihood import target_logprobs
 from students.training.recipe import Recipe
 from students.training.warm_start import warm_start
 from students.types import Limits
+from tests.support.families import tiny_config
 from tests.support.modules import LOCKERS, graded_by
 from tests.support.qwen3_8b import qwen3_8b, training_peak
 from tests.support.vllm_stand_in import python_with_stand_in
@@ -67,6 +72,78 @@ def test_students_take_turns_on_a_card(survey):
     assert workers_that_fit(found, 4, chosen=True) == workers_that_fit(roomy, 4, chosen=False) == 1
     assert workers_that_fit(roomy, 4, chosen=True) == 2
     assert check_student(full, 4096)[0].status == "error"
+
+
+def test_each_card_takes_its_own_students(survey):
+    found, two_cards = survey(80), SimpleNamespace(count=8, run=lambda jobs: [2])
+    roomy = found.model_copy(update={"device_memory": 2.5 * found.memory_needed})
+    assert (workers_for(roomy, two_cards, chosen=False), workers_for(roomy, two_cards, chosen=True)) == (2, 4)
+    assert workers_for(found, SimpleNamespace(count=1, run=two_cards.run), chosen=True) == 1
+
+
+@pytest.mark.parametrize(("named", "taken"), [(None, ["0", "1", "0"]), ("3, GPU-8a", ["3", "GPU-8a", "3"])])
+def test_a_worker_sees_one_card(monkeypatch, named, taken):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    for number, card in enumerate(taken):
+        monkeypatch.setattr("os.environ", environment := {"CUDA_VISIBLE_DEVICES": named} if named else {})
+        monkeypatch.setattr(workers, "_number", number)
+        assert (workers._take_card.__wrapped__(), environment["CUDA_VISIBLE_DEVICES"]) == (2, card)
+
+
+def test_jobs_in_hand_have_the_lowest_numbers_so_that_no_two_share_a_card(monkeypatch):
+    numbers = []
+
+    class Process:
+        def __init__(self, size, context, prepare, arguments):
+            self.submit = lambda *job: numbers.append(arguments[1]) or Future()
+
+    monkeypatch.setattr(workers, "ProcessPoolExecutor", Process)
+    submit = partial(workers.Processes(8).submit, ("machine:cards", ()), 2)
+    first, second = submit(), submit()
+    second.set_result(None)
+    submit().set_result(None)
+    first.set_result(None)
+    submit(), submit()
+    assert numbers == [0, 1, 1, 0, 1]
+
+
+@pytest.mark.parametrize(("major", "native"), [(7, False), (8, True)], ids=["T4", "A100"])
+def test_bf16_is_not_used_where_it_is_only_emulated(monkeypatch, major, native):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda device: SimpleNamespace(major=major))
+    monkeypatch.setattr(torch.cuda, "_check_bf16_tensor_supported", lambda device: True)
+    assert torch.cuda.is_bf16_supported()
+    assert weights.uses_bf16() == native
+
+
+def test_loading_a_student_turns_cudnn_attention_off(tiny_qwen3):
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    weights.load_weights(tiny_qwen3, Decoding())
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
+
+
+@pytest.mark.parametrize("architecture", ["gpt_oss", "qwen3_moe"])
+def test_the_estimate_covers_what_a_layer_of_experts_keeps(architecture):
+    from transformers import AutoModelForCausalLM
+
+    def kept(layers):
+        config = tiny_config(architecture, 300)
+        config.update({"num_hidden_layers": layers, "num_local_experts": 8, "num_experts_per_tok": 8})
+        model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+        model, saved = adapters.with_adapter(weights.Weights(model, None), Recipe(rank=1), 0), {}
+
+        def note(tensor):
+            saved[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
+            return tensor
+
+        with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+            model(torch.arange(32).repeat(32, 1), use_cache=False)
+        return config, sum(storage.nbytes() for storage in saved.values())
+
+    (_, one), (config, two) = kept(1), kept(2)
+    estimate = layer_bytes(config, 32 * 32, 2)
+    assert 0.5 * estimate < two - one < estimate
 
 
 def test_what_vllm_would_refuse_is_refused_before_the_start(survey, monkeypatch):

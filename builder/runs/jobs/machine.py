@@ -5,17 +5,19 @@ from typing import Any
 
 import torch
 from huggingface_hub import try_to_load_from_cache
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoModelForCausalLM
+from transformers.quantizers import AutoHfQuantizer
 
 from blocks.errors import TeachbackError
 from builder.runs.jobs._revisions import revision
 from builder.runs.jobs.work import Setting
 from builder.runs.stages import Machine
+from builder.runs.workers import _take_card
 from students.lean.matrices import _why_slow
-from students.policies.dialect import Dialect
 from students.policies.footprint import ACTIVATION_SHARE, cache_bytes, layer_bytes, logit_bytes
 from students.policies.vllm_engine import TEMPERATURES, vllm_python
-from students.policies.weights import best_device, loading, uses_bf16
+from students.policies.weights import _load_dialect, best_device, loading, uses_bf16
+from students.training.adapters import _linear_layers
 
 OVERHEAD = 1.6e9  # the libraries, and the activations that training keeps on a CPU
 VLLM_OVERHEAD = 3e9  # its libraries, CUDA graphs and activations: a guess, not a measurement
@@ -27,11 +29,10 @@ def survey(setting: Setting) -> Machine:
         vllm_python()
         if not TEMPERATURES[0] <= setting.recipe.temperature <= TEMPERATURES[1]:
             raise TeachbackError("With vLLM, recipe.temperature must be from {:g} to {:g}.".format(*TEMPERATURES))
-    with loading(student):
-        config = AutoConfig.from_pretrained(student)
-        dialect = Dialect(AutoTokenizer.from_pretrained(student), config.get_text_config().vocab_size, setting.decoding)
-        with torch.device("meta"):
-            model = AutoModelForCausalLM.from_config(config)
+    _require_trainable(student)
+    config, dialect = _load_dialect(student, setting.decoding)
+    with loading(student), torch.device("meta"):
+        model = AutoModelForCausalLM.from_config(config)
     text, parameters, size = config.get_text_config(), model.num_parameters(), 2 if uses_bf16() else 4
     if best_device() == "cuda":
         free, total = torch.cuda.mem_get_info()
@@ -56,12 +57,35 @@ def survey(setting: Setting) -> Machine:
     )
 
 
+def cards() -> int:
+    """How many GPUs the machine's workers share."""
+    return _take_card()
+
+
+def _require_trainable(student: str) -> None:
+    with loading(student):
+        config = AutoConfig.from_pretrained(student)
+    if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
+        raise TeachbackError(
+            f"{student} cannot be a student: transformers has no causal language model for its architecture, "
+            f"{config.model_type}."
+        )
+    if not getattr(config.get_text_config(), "num_attention_heads", None):
+        raise TeachbackError(f"{student} cannot be a student: its architecture, {config.model_type}, has no attention.")
+    if quantized := getattr(config, "quantization_config", None):
+        try:
+            AutoHfQuantizer.from_config(quantized).validate_environment(device_map=None)
+        except (ImportError, RuntimeError, ValueError) as error:
+            raise TeachbackError(
+                f"{student} cannot be loaded here as it is quantized. Choose its unquantized checkpoint. {error}"
+            ) from error
+
+
 def _on_a_gpu(model: Any, setting: Setting, size: int, card: int) -> tuple[float | None, float]:
     """Bytes without which it cannot start, and bytes at most: when every episode runs to the token limit."""
     text, tokens, recipe = model.config.get_text_config(), setting.limits.max_tokens, setting.recipe
     layers = min(recipe.layers or text.num_hidden_layers, text.num_hidden_layers)
-    linears = [m for m in model.base_model.modules() if isinstance(m, torch.nn.Linear)]
-    adapter = recipe.rank * sum(m.in_features + m.out_features for m in linears) * layers / text.num_hidden_layers
+    adapter = recipe.rank * sum(sum(model.get_submodule(n).weight.shape) for n in _linear_layers(model, recipe.layers))
     weights, layer, logits = size * model.num_parameters(), layer_bytes(text, tokens, size), logit_bytes(text, tokens)
     always = weights + 16 * adapter + OVERHEAD  # the adapter, its gradient and Adam's two moments, in float32
     checkpointed = layers * tokens * text.hidden_size * size + layer
