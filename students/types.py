@@ -33,16 +33,27 @@ class Tool(BaseModel, frozen=True):
     name: str
     description: str = ""
     parameters: tuple[Parameter, ...] = ()
+    # Only function schemas show these two. They stay out of the repr, which benchmarks' versions are hashed from.
+    details: dict[str, dict[str, Any]] = Field(default={}, repr=False)  # more JSON Schema, such as `enum`, by parameter
+    summary: str = Field(default="", repr=False)  # the description without its list of arguments, if it has one
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.parameters))
 
     def function_schema(self) -> dict[str, Any]:
-        """The form that OpenAI's API and chat templates take."""
+        """The tool in the form that OpenAI's API and chat templates take."""
         parameters = {
             "type": "object",
-            "properties": {p.name: {} if p.type == "any" else {"type": p.type} for p in self.parameters},
+            "properties": {p.name: self._schema_of(p) for p in self.parameters},
             "required": [p.name for p in self.parameters if p.required],
         }
-        function = {"name": self.name, "description": self.description, "parameters": parameters}
+        function = {"name": self.name, "description": self.summary or self.description, "parameters": parameters}
         return {"type": "function", "function": function}
+
+    def _schema_of(self, parameter: Parameter) -> dict[str, Any]:
+        """The parameter's JSON Schema. Strict servers refuse an array that has no `items`."""
+        schema: dict[str, Any] = {} if parameter.type == "any" else {"type": parameter.type}
+        return schema | ({"items": {}} if parameter.type == "array" else {}) | self.details.get(parameter.name, {})
 
 
 class Call(BaseModel):

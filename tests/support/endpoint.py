@@ -16,7 +16,8 @@ class Response:
     status: int = 200
     headers: dict = field(default_factory=dict)
     delay: float = 0
-    drip: float = 0  # seconds between the body's bytes
+    drip: float = 0  # seconds between the body's bytes, or between its events
+    events: list | None = None  # sent as server-sent events, in place of the body. A callable is called, and not sent
 
 
 def says(text, *calls, finish="stop", usage=(100, 20), delay=0):
@@ -38,7 +39,8 @@ class FakeEndpoint:
 
     def __init__(self, path="/v1"):
         self.requests, self.keys, self.most_at_once, self._now = [], [], 0, 0
-        self.connections = 0
+        self.connections, self.paths, self.headers = 0, [], []
+        self.list_models = lambda headers: refuses(404)
         self.respond = lambda request: says("OK")
         fake, lock = self, threading.Lock()
 
@@ -46,13 +48,21 @@ class FakeEndpoint:
             protocol_version, disable_nagle_algorithm = "HTTP/1.1", True  # connections stay open, as real servers' do
             wbufsize = -1  # headers and body leave together
 
+            def do_GET(self):
+                self.answer(
+                    fake.list_models(self.headers) if self.path.split("?")[0] == f"{path}/models" else refuses(404)
+                )
+
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                if (self.path, self.headers["Content-Type"]) != (f"{path}/chat/completions", "application/json"):
+                route = "responses" if "input" in request else "chat/completions"
+                if (self.path, self.headers["Content-Type"]) != (f"{path}/{route}", "application/json"):
                     self.send_error(404)
                     return
                 with lock:
                     fake.requests.append(request)
+                    fake.paths.append(route)
+                    fake.headers.append(self.headers)
                     fake.keys.append(self.headers["Authorization"])
                     fake._now += 1
                     fake.most_at_once = max(fake.most_at_once, fake._now)
@@ -60,6 +70,24 @@ class FakeEndpoint:
                 time.sleep(response.delay)
                 with lock:
                     fake._now -= 1
+                self.answer(response) if response.events is None else self.stream(response)
+
+            def stream(self, response):
+                self.send_response(200)
+                self.send_header("Content-Type", "text/event-stream")
+                self.send_header("Transfer-Encoding", "chunked")
+                self.end_headers()
+                for event in response.events:
+                    if callable(event):
+                        event()
+                        continue
+                    line = event if isinstance(event, str) else f"data: {json.dumps(event, ensure_ascii=False)}"
+                    self.wfile.write(b"%x\r\n%s\n\n\r\n" % (len(line.encode()) + 2, line.encode()))
+                    self.wfile.flush()
+                    time.sleep(response.drip)
+                self.wfile.write(b"0\r\n\r\n")
+
+            def answer(self, response):
                 body = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
                 headers = {"Content-Type": "application/json", "Content-Length": len(body), **response.headers}
                 self.send_response(response.status)
@@ -92,7 +120,7 @@ class FakeEndpoint:
         self.respond = lambda request: queue.pop(0) if len(queue) > 1 else queue[0]
 
     def settings(self, **changes):
-        return Endpoint(base_url=self.url, model="stand-in", **changes)
+        return Endpoint(**{"base_url": self.url, "model": "stand-in"} | changes)
 
     def close(self):
         self._server.shutdown()

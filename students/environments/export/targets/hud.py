@@ -40,7 +40,10 @@ env = Environment(exported.name.replace("_", "-"))
 
 @env.initialize
 async def _serve_tools() -> None:
-    tools = [_Forwarded(name=t.name, description=t.description, parameters=parameters(t)) for t in exported.tools]
+    tools = [
+        _Forwarded(name=t.name, description=t.summary or t.description, parameters=parameters(t))
+        for t in exported.tools
+    ]
     app = FastMCP(env.name, tools=tools).http_app(json_response=True, stateless_http=True)
     server, listener = uvicorn.Server(uvicorn.Config(app, log_level="warning")), socket.create_server(("127.0.0.1", 0))
     env.add_capability(Capability.mcp(url=f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"))

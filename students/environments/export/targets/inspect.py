@@ -30,7 +30,9 @@ def episodes(count: int = 100, split: Split = "test") -> Task:
 def play() -> Solver:
     """Inspect's own tool loop would check and convert arguments, and would go on after the episode has ended."""
     tools = [
-        ToolInfo(name=tool.name, description=tool.description, parameters=ToolParams(**parameters(tool)))
+        ToolInfo(
+            name=tool.name, description=tool.summary or tool.description, parameters=ToolParams(**parameters(tool))
+        )
         for tool in exported.tools
     ]
 

@@ -55,7 +55,10 @@ class World(Environment):
     def step(self, action: CallToolAction | ListToolsAction, timeout_s: float | None = None, **rest: Any) -> Any:
         """Only the step that ends the episode has a reward."""
         if isinstance(action, ListToolsAction):
-            tools = [Tool(name=t.name, description=t.description, input_schema=parameters(t)) for t in exported.tools]
+            tools = [
+                Tool(name=t.name, description=t.summary or t.description, input_schema=parameters(t))
+                for t in exported.tools
+            ]
             return ListToolsObservation(tools=[*tools, SUBMIT])
         if (session := self._session) is None or session.over:
             raise RuntimeError("No episode is being played. Call reset.")

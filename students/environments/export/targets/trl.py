@@ -4,16 +4,17 @@ import inspect
 import re
 import warnings
 from collections.abc import Callable
-from typing import Any
+from types import GenericAlias
+from typing import Any, Literal
 
 from datasets import Dataset
 
-from students.environments.export.session import Exported, Session, Split, seeds
+from students.environments.export.session import Exported, Session, Split, parameters, seeds
 from students.types import EnvironmentFault, Tool
 
 __all__ = ["Environment", "dataset", "exported", "reward"]
 
-_HINTS = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict, "any": Any}
+_HINTS = {"string": str, "integer": int, "number": float, "boolean": bool, "object": dict}
 
 exported = Exported.here()
 
@@ -60,16 +61,31 @@ def _method(tool: Tool) -> Callable[..., str]:
         assert self._session is not None
         return self._session.call(tool.name, arguments)
 
-    kind, hints = inspect.Parameter, {p.name: _HINTS[p.type] for p in tool.parameters}
+    kind, schemas = inspect.Parameter, parameters(tool)["properties"]
+    hints = {name: _hint(schema) for name, schema in schemas.items()}
     inputs = [
         kind(p.name, kind.KEYWORD_ONLY, annotation=hints[p.name], default=kind.empty if p.required else None)
         for p in tool.parameters
     ]
-    description = re.sub(r"(Args|Returns|Raises):", r"\1", tool.description or tool.name)  # a heading would end it
+    described = "".join(f"    {name}: {_prose(schema.get('description', name))}\n" for name, schema in schemas.items())
     method.__name__, method.__annotations__ = tool.name, hints
-    method.__doc__ = description + "\n\nArgs:\n" + "".join(f"    {name}: {name}\n" for name in hints)
+    method.__doc__ = f"{_prose(tool.summary or tool.description or tool.name)}\n\nArgs:\n{described}"
     vars(method)["__signature__"] = inspect.Signature([kind("self", kind.POSITIONAL_ONLY), *inputs])
     return method
+
+
+def _hint(schema: dict[str, Any]) -> Any:
+    """The type hint from which Transformers would make this schema."""
+    if "enum" in schema:
+        return Literal[tuple(schema["enum"])]
+    if schema.get("type") == "array":
+        return GenericAlias(list, _hint(schema["items"]))
+    return _HINTS.get(schema.get("type", ""), Any)
+
+
+def _prose(text: str) -> str:
+    """The text without the colons that would make Transformers read it as a heading or a list of choices."""
+    return re.sub(r"(Args|Returns|Raises|(?i:\(choices)):", r"\1", text)
 
 
 for _tool in exported.tools:

@@ -30,7 +30,10 @@ class Tools(vf.Toolset[vf.ToolsetConfig]):
         mcp.list_tools, mcp.call_tool = self._list_tools, self._call_tool
 
     async def _list_tools(self) -> list[Any]:
-        return [Tool(name=t.name, description=t.description, input_schema=parameters(t)) for t in exported.tools]
+        return [
+            Tool(name=t.name, description=t.summary or t.description, input_schema=parameters(t))
+            for t in exported.tools
+        ]
 
     async def _call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         return CallToolResult(content=[TextContent(type="text", text=self._session.call(name, arguments))])
