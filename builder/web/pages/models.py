@@ -34,7 +34,7 @@ async def models_page() -> None:
 
 def _advice(empty: bool) -> None:
     if empty:
-        advice = "Add any OpenAI-compatible endpoint. With no key, you can paste an author's reply from any chat."
+        advice = "Add a provider's model, or any OpenAI-compatible server. With no key, paste a reply from any chat."
         with empty_state("hub", "No models yet", advice):
             link_button("Start a contest without one", "/runs/new")
 
@@ -51,6 +51,8 @@ def _card(name: str, endpoint: Endpoint, refresh: Refresh) -> None:
                     text("h2", name)
                     _key_badge(endpoint)
                 text("p", f"{endpoint.model} at {endpoint.base_url}").classes("muted mono")
+                if endpoint.input_price or endpoint.output_price:
+                    hint(f"${endpoint.input_price:g} for a million input tokens, ${endpoint.output_price:g} for output")
             tester = button("Test", test, icon_name="bolt")
             button("Change", lambda: edit_model(refresh, name, endpoint))
             button("Remove", lambda: _ask_to_remove(name, refresh))

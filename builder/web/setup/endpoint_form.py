@@ -1,35 +1,59 @@
 """Adding, changing and testing a model's endpoint."""
 
+import json
+import re
 from collections.abc import Awaitable, Callable
+from typing import Any, get_args
 
 from nicegui import ui
 from nicegui.run import io_bound
 
 from blocks.errors import TeachbackError
-from blocks.files import validate
+from blocks.files import parse_json
 from builder.store import models
 from builder.web.live import Region
-from builder.web.parts import CHECK_TONES, box, busy, dialog, folded, notice
-from builder.web.setup.fields import checked_name, line, number
+from builder.web.parts import CHECK_TONES, box, busy, count, dialog, folded, hint, notice
+from builder.web.setup.fields import checked, checked_name, in_labels, line, number
 from builder.web.widgets import Tone, button
-from students.policies.endpoint_settings import Endpoint
+from students.policies._presets import PRESETS, list_prices
+from students.policies.endpoint_settings import Effort, Endpoint
 
 Message = tuple[str, Tone]
 
 NUMBERS = {
-    "input_price": ("Input price", "Per million tokens, for the cost cap"),
-    "output_price": ("Output price", "Per million tokens"),
+    "input_price": ("Input price", "Dollars per million tokens"),
+    "output_price": ("Output price", "Dollars per million tokens"),
     "temperature": ("Temperature", "Empty for the server's own"),
-    "max_reply_tokens": ("Longest reply", "In tokens"),
+    "max_reply_tokens": ("Longest reply", "In tokens, thinking included"),
+    "reply_ceiling": ("Author's ceiling", "Most tokens after a cut-off"),
     "concurrency": ("Requests at once", ""),
     "timeout": ("Time-out", "Seconds for one request"),
     "retries": ("Retries", ""),
 }
 CALL_FORMATS = {"native": "The server's own", "text": "Plain text"}
+_LINES = {
+    "base_url": ("Endpoint", "OpenAI-compatible, such as http://localhost:8000/v1"),
+    "key_variable": ("Key's variable", "Its name, such as MY_API_KEY. Empty if no key is needed"),
+    "model": ("Model", "As the endpoint knows it"),
+}
+_CHOICES = {
+    "reasoning_effort": ("Reasoning effort", {"": "The model's own"} | {e: e for e in get_args(Effort)}),
+    "api": ("API", {"chat": "Chat Completions", "responses": "Responses"}),
+    "tool_calls": ("Tool calls", CALL_FORMATS),
+}
+_TEXTS = {
+    "extra_body": ("Extra body fields", 'A JSON object, such as {"top_p": 0.9}'),
+    "headers": ("Extra headers", "One “Name: value” on each line. They are stored"),
+    "header_variables": ("Secret headers", "One “Name: VARIABLE” on each line. Only the variable's name is stored"),
+}
+_LABELS = {key: entry[0] for key, entry in (_LINES | NUMBERS | _CHOICES | _TEXTS).items()}
+_PROVIDERS = {name: preset.label for name, preset in PRESETS.items()} | {"": "Another server"}
+_PRICES = ("input_price", "output_price")
+_TEST_SECONDS = 60
 
 
 def message_region() -> Region[Message]:
-    return Region(lambda message: notice(*message))
+    return Region(lambda message: notice(in_labels(message[0], _LABELS), message[1]))
 
 
 async def try_out(endpoint: Endpoint, outcome: Region[Message]) -> None:
@@ -40,8 +64,17 @@ async def try_out(endpoint: Endpoint, outcome: Region[Message]) -> None:
 def _check(endpoint: Endpoint) -> Message:
     from builder.runs.preflight import check_endpoint  # openai is slow to import
 
-    check = check_endpoint(endpoint, tools=True)
-    return check.message, CHECK_TONES[check.status]
+    once = endpoint.model_copy(update={"retries": 0, "timeout": min(endpoint.timeout, _TEST_SECONDS)})
+    check = check_endpoint(once, tools=True)
+    return check.message.replace('tool_calls = "text"', f"tool_calls to “{CALL_FORMATS['text']}”"), CHECK_TONES[
+        check.status
+    ]
+
+
+def _model_names(endpoint: Endpoint) -> list[str]:
+    from students.policies._model_list import model_names  # openai is slow to import
+
+    return model_names(endpoint)
 
 
 def _store(old_name: str, name: str, endpoint: Endpoint) -> None:
@@ -52,45 +85,118 @@ def _store(old_name: str, name: str, endpoint: Endpoint) -> None:
         models.remove(old_name)
 
 
+def _headers(key: str, typed: str) -> dict[str, str]:
+    rows = [row.partition(":") for row in typed.splitlines() if row.strip()]
+    if not all(colon for _, colon, _ in rows):
+        raise TeachbackError(f"{_LABELS[key]} must have a name, a colon and a value on each line.")
+    return {name.strip(): value.strip() for name, _, value in rows}
+
+
+class _Form:
+    """The fields of one endpoint. A price left empty follows the price list."""
+
+    def __init__(self, name: str, start: Endpoint, list_models: Callable[[], Awaitable[None]]) -> None:
+        self.provider = ui.select(_PROVIDERS, label="Provider", value=start.preset or "", on_change=self._use_preset)
+        self.lines = {key: line(label, getattr(start, key) or "", advice) for key, (label, advice) in _LINES.items()}
+        with box("cluster"):
+            self.lister = button("List the server's models", list_models, icon_name="list")
+            self.listed = ui.select([], label="Pick one", with_input=True, on_change=self._use_pick).classes("grow")
+            self.listed.visible = False
+        self.name, self._given_name = line("Name", name, "As it will appear on leaderboards"), ""
+        self._price_note = hint("")
+        with folded("Prices and limits"), box("fields"):
+            self.numbers = {key: number(label, getattr(start, key), advice) for key, (label, advice) in NUMBERS.items()}
+        with folded("Reasoning and requests"):
+            with box("fields"):
+                self.choices = {
+                    key: ui.select(options, label=label, value=getattr(start, key) or "")
+                    for key, (label, options) in _CHOICES.items()
+                }
+            self.texts = {key: self._text(key, getattr(start, key)) for key in _TEXTS}
+        for key, listed in zip(_PRICES, self._list_prices() or (0, 0), strict=True):
+            if getattr(start, key) == listed:
+                self.numbers[key].value = None
+        for field in (self.provider, self.lines["base_url"], self.lines["model"], *map(self.numbers.get, _PRICES)):
+            field.on_value_change(self._show_prices)
+        self._show_prices()
+
+    def endpoint(self, **changes: Any) -> Endpoint:
+        values: dict[str, Any] = {key: (field.value or "").strip() for key, field in self.lines.items()}
+        values |= {key: field.value for key, field in self.numbers.items() if field.value is not None}
+        values |= {key: field.value or None for key, field in (self.choices | {"preset": self.provider}).items()}
+        values |= {key: _headers(key, self.texts[key].value) for key in ("headers", "header_variables")}
+        values["extra_body"] = parse_json(self.texts["extra_body"].value.strip() or "{}", _LABELS["extra_body"])
+        return checked(Endpoint, values | changes, _LABELS)
+
+    @staticmethod
+    def _text(key: str, stored: dict[str, Any]) -> ui.textarea:
+        rows = [json.dumps(stored)] if stored and key == "extra_body" else [f"{k}: {v}" for k, v in stored.items()]
+        field = ui.textarea(_LABELS[key], value="\n".join(rows)).props("stack-label autogrow spellcheck=false")
+        field.props["hint"] = _TEXTS[key][1]
+        return field
+
+    def _use_preset(self) -> None:
+        preset = PRESETS.get(self.provider.value)
+        self.lines["base_url"].value = preset.base_url if preset else ""
+        self.lines["key_variable"].value = (preset and preset.key_variable) or ""
+        self.choices["api"].value = preset.api if preset else "chat"
+        self.listed.visible = False
+
+    def _use_pick(self) -> None:
+        """Take the picked model, and name it too unless the user has typed a name."""
+        if model := self.listed.value:
+            self.lines["model"].value = model
+            if self.name.value in ("", self._given_name):
+                self.name.value = self._given_name = re.sub(r"[^\w.+:-]", "-", model.rpartition("/")[2])[:60].strip(
+                    ".+:-"
+                )
+
+    def _list_prices(self) -> tuple[float, float] | None:
+        address, model = (self.lines[key].value.strip() for key in ("base_url", "model"))
+        return list_prices(self.provider.value or None, address, model) if model else None
+
+    def _show_prices(self) -> None:
+        listed, typed = self._list_prices(), [self.numbers[key].value for key in _PRICES]
+        if listed is None and typed == [None, None]:
+            self._price_note.text = "No list price is known. A cost cap and the estimate of a run need prices."
+            return
+        paid = [theirs if own is None else own for own, theirs in zip(typed, listed or (0, 0), strict=True)]
+        source = "List price" if typed == [None, None] else "Your price"
+        self._price_note.text = f"{source}: ${paid[0]:g} for a million input tokens, ${paid[1]:g} for output."
+
+
 def edit_model(on_saved: Callable[[], Awaitable[None]], old_name: str = "", old: Endpoint | None = None) -> None:
-    start = old or Endpoint.model_construct(base_url="", model="")
-
-    def endpoint() -> Endpoint:
-        values = {key: (field.value or "").strip() for key, field in lines.items()}
-        values |= {key: field.value for key, field in numbers.items() if field.value is not None}
-        return validate(Endpoint, values | {"tool_calls": calls.value}, "Check the form")
-
-    async def test() -> None:
+    async def attempt(control: ui.element, act: Callable[[], Awaitable[None]]) -> None:
         try:
-            with busy(tester):
-                await try_out(endpoint(), outcome)
+            with busy(control):
+                await act()
         except TeachbackError as error:
             outcome.show((str(error), "bad"))
+        if not outcome.is_deleted and window.value:
+            ui.run_javascript(f"getHtmlElement({actions.id})?.scrollIntoView({{block: 'nearest'}})")
+
+    async def list_models() -> None:
+        endpoint = form.endpoint(model="the server")
+        outcome.show(("Asking for its models…", "neutral"))
+        names = await io_bound(_model_names, endpoint)
+        form.listed.set_options(names, value=None)
+        form.listed.visible = bool(names)
+        outcome.show((f"The server lists {count(len(names), 'model')}.", "good" if names else "warn"))
 
     async def save() -> None:
-        try:
-            await io_bound(_store, old_name, checked_name(name.value), endpoint())
-        except TeachbackError as error:
-            outcome.show((str(error), "bad"))
-        else:
-            await on_saved()
-            form.close()
+        endpoint = form.endpoint()
+        await io_bound(_store, old_name, checked_name(form.name.value), endpoint)
+        await on_saved()
+        window.close()
 
-    with dialog("Change the model" if old else "Add a model", "wide") as form:
-        name = line("Name", old_name, "As it will appear on leaderboards").props("autofocus")
-        lines = {
-            "base_url": line("Endpoint", start.base_url, "OpenAI-compatible, such as http://localhost:8000/v1"),
-            "model": line("Model", start.model, "As the endpoint knows it"),
-            "key_variable": line(
-                "Key's variable", start.key_variable or "", "Its name, such as MY_API_KEY. Empty if no key is needed"
-            ),
-        }
-        with folded("Prices and limits"), box("fields"):
-            numbers = {key: number(label, getattr(start, key), advice) for key, (label, advice) in NUMBERS.items()}
-            calls = ui.select(CALL_FORMATS, label="Tool calls", value=start.tool_calls)
+    with dialog("Change the model" if old else "Add a model", "wide") as window:
+        start = old or Endpoint.model_construct(base_url="", model="")
+        form: _Form = _Form(old_name, start, lambda: attempt(form.lister, list_models))
         outcome = message_region()
-        with box("cluster"):
-            tester = button("Test", test, icon_name="bolt")
+        with box("cluster") as actions:
+            tester = button(
+                "Test", lambda: attempt(tester, lambda: try_out(form.endpoint(), outcome)), icon_name="bolt"
+            )
             box("grow")
-            button("Cancel", form.close)
-            button("Save", save, primary=True)
+            button("Cancel", window.close)
+            saver = button("Save", lambda: attempt(saver, save), primary=True)
