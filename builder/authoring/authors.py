@@ -1,6 +1,7 @@
 """The kinds of author, behind one protocol."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from blocks.errors import TeachbackError
@@ -10,12 +11,16 @@ from builder.authoring.settings import AuthorSettings, EndpointAuthor, FileAutho
 from students.policies.chat import Chat, Completion, EndpointFailure
 from students.policies.spending import Ledger
 
+_GROWTH = 4  # how many times more room an author gets after our limit has cut it off
+
 
 @dataclass(frozen=True)
 class Request:
     prompt: str
     draw: int = 0  # which of the author's environments
     attempt: int = 0  # 0 for the first prompt, then each repair
+    # While a reply streams in, this is told the characters of thinking and of answer so far.
+    on_progress: Callable[[int, int], None] = field(default=lambda thought, written: None, compare=False)
 
 
 class NoReply(TeachbackError):
@@ -28,7 +33,7 @@ class Outage(NoReply):
 
 class Author(Protocol):
     def write(self, request: Request) -> Completion | None:
-        """None means that the reply will come later, from the user. Raises `NoReply`."""
+        """The reply, or None if it will come later, from the user. Raises `NoReply`."""
 
 
 def make_author(settings: AuthorSettings, ledger: Ledger) -> Author:
@@ -40,14 +45,28 @@ def make_author(settings: AuthorSettings, ledger: Ledger) -> Author:
 
 
 class _FromEndpoint:
+    """A reply that our own limit cuts off says nothing about the author, so it is asked for again with more room."""
+
     def __init__(self, settings: EndpointAuthor, ledger: Ledger) -> None:
-        self._chat = Chat(settings, ledger)
+        self._limit, self._ceiling = settings.max_reply_tokens, max(settings.max_reply_tokens, settings.reply_ceiling)
+        self._chat = Chat(settings.model_copy(update={"max_reply_tokens": self._ceiling}), ledger)
 
     def write(self, request: Request) -> Completion:
-        try:
-            return self._chat.complete([{"role": "user", "content": request.prompt}])
-        except EndpointFailure as failure:
-            raise Outage(str(failure)) from failure
+        messages = [{"role": "user", "content": request.prompt}]
+        while True:
+            limit = self._limit
+            try:
+                reply = self._chat.complete(messages, max_tokens=limit, on_progress=request.on_progress)
+            except EndpointFailure as failure:
+                raise Outage(str(failure)) from failure
+            if not reply.at_our_limit:
+                return reply
+            if limit == self._ceiling:
+                raise Outage(
+                    f"{self._chat.endpoint.model} was cut off at our ceiling of {limit:,} tokens, thinking included. "
+                    "Start a run with a higher reply_ceiling or a lower reasoning_effort."
+                )
+            self._limit = max(self._limit, min(self._ceiling, limit * _GROWTH))  # its later prompts start from here
 
 
 class _FromFile:

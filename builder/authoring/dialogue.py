@@ -74,6 +74,8 @@ class Dialogue:
     before_step: Callable[[list[str]], None] = lambda steps: None
     draw: int = 0  # which of the author's environments this is
     cut_off: str = CUT_OFF  # what an author is told when its reply was refused for being unfinished
+    on_progress: Callable[[int, int], None] = lambda thought, written: None  # as in `Request`
+    on_reply: Callable[[], None] = lambda: None  # called when a new reply has been stored
 
     def __post_init__(self) -> None:
         self.steps: list[str] = []
@@ -85,11 +87,12 @@ class Dialogue:
         self.before_step(self.steps)
         attempt = self.log.attempt(step, number, prompt if callable(prompt) else lambda: prompt)
         if attempt.reply is None:
-            if (reply := self.author.write(Request(attempt.prompt, self.draw, number))) is None:
+            if (reply := self.author.write(Request(attempt.prompt, self.draw, number, self.on_progress))) is None:
                 raise Awaiting
             attempt.reply, attempt.cut_off = reply.text, reply.cut_off
             attempt.prompt_tokens, attempt.reply_tokens = reply.prompt_tokens, reply.reply_tokens
             self.log.save(attempt)
+            self.on_reply()
         if attempt.findings is None:
             found = judge(attempt)
             if attempt.cut_off and errors(found):

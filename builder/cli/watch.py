@@ -10,13 +10,18 @@ from rich.live import Live
 from rich.text import Text
 
 from blocks.errors import TeachbackError
+from blocks.settings import train_settings
+from blocks.tree import loads
+from builder.authoring.prompts import author_prompt
 from builder.cli._calibration import print_calibration
 from builder.cli.leaderboard import print_report
 from builder.cli.output import err
 from builder.cli.standings import print_duel
 from builder.home import home
 from builder.runs import lifecycle
+from builder.runs._cost import estimate
 from builder.runs._failures import failed_episodes
+from builder.runs._streaming import streamed
 from builder.runs.benchmarks import detectable_gain
 from builder.runs.calibration.record import contests_of
 from builder.runs.calibration.report import report as calibration_report
@@ -27,7 +32,7 @@ from builder.runs.progress import duration, seconds_left
 from builder.runs.results.report import report
 from builder.runs.stages import Result
 from builder.store import runs
-from builder.store.tables import Stage
+from builder.store.tables import Run, Stage
 
 LOG_SECONDS = 20  # between progress lines, when standard error is not a terminal
 
@@ -37,10 +42,8 @@ def follow(run_id: str, result: dict[str, Any], as_json: bool) -> None:
     result["run"] = run_id
     err.print(f"Run {run_id}.")
     run = runs.get(run_id)
-    for golden in Contest._of(run).golden if run.kind == "contest" else ():
-        err.print(
-            f"The smallest gain that {golden.label} could detect is about {100 * detectable_gain(golden):.0f} points."
-        )
+    if run.kind == "contest":
+        _print_outlook(run)
     lifecycle.withdraw_cancel(run_id)
     try:
         with _showing_progress(run_id):
@@ -56,6 +59,17 @@ def follow(run_id: str, result: dict[str, Any], as_json: bool) -> None:
         raise TeachbackError(_how_to_reply(run_id))
     if result["status"] != "done":
         raise TeachbackError(f"The run was {result['status']}. To go on: teachback runs resume {run_id}")
+
+
+def _print_outlook(run: Run) -> None:
+    contest = Contest._of(run)
+    for golden in contest.golden:
+        err.print(
+            f"The smallest gain that {golden.label} could detect is about {100 * detectable_gain(golden):.0f} points."
+        )
+    if contest.endpoints() and not run.tokens:
+        budgeted = contest.model_copy(update={"budget": train_settings(loads(run.project)).budget})
+        err.print(estimate(budgeted, author_prompt(run.spec, contest.limits)))
 
 
 def present(run_id: str, result: dict[str, Any], as_json: bool) -> None:
@@ -113,7 +127,7 @@ def _showing_progress(run_id: str) -> Iterator[None]:
 
 
 def _stages(run_id: str) -> list[Stage]:
-    """Those of a calibration are its contests'."""
+    """The run's stages. For a calibration, these are its contests' stages."""
     return [stage for each in contests_of(run_id).values() or [run_id] for stage in runs.stages(each)]
 
 
@@ -137,5 +151,6 @@ def _summary(stages: list[Stage]) -> str:
             lines.append(
                 f"  {stage.lane}: {stage.name} {stage.done:,}/{stage.total:,}"
                 + (f", {duration(left)} left" if left else "")
+                + (f", {doing}" if (doing := streamed(stage)) else "")
             )
     return "\n".join(lines)

@@ -41,7 +41,9 @@ def lacks_prices(cap: Cap, endpoints: Iterable[Endpoint]) -> bool:
 def stored_endpoints(settings: dict[str, Any]) -> list[dict[str, Any]]:
     """The endpoints in the stored settings of a run of any kind. Changing one changes `settings`."""
     players = [one for key in ("authors", "hosted", "solvers") for one in settings.get(key, ())]
-    return [one for one in (*players, settings.get("inspection", {}).get("cheat")) if one and "base_url" in one]
+    inspection = settings.get("inspection", {})
+    others = [settings.get("user"), settings.get("judge"), inspection.get("cheat"), inspection.get("reviewer")]
+    return [one for one in (*players, *others) if one and "base_url" in one]
 
 
 def as_endpoint(stored: dict[str, Any]) -> Endpoint:

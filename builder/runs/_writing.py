@@ -5,6 +5,7 @@ from collections.abc import Callable
 from builder.authoring.authors import Author, NoReply, Outage
 from builder.authoring.dialogue import Awaiting, Dialogue, Refused, RunLog, step_lane
 from builder.runs._status import awaited_replies
+from builder.runs._streaming import Streaming
 from builder.runs.progress import Progress
 from builder.runs.session import Together
 from builder.runs.stages import AUTHORING, AuthoringResult
@@ -21,6 +22,7 @@ def write(run_id: str, lane: str, author: Author, turn: Turn, threads: Together,
     if stage.finished:
         return
     progress = Progress(stage, steps)
+    streaming = Streaming(stage)
 
     def with_steps(result: AuthoringResult) -> AuthoringResult:
         return result.model_copy(update={"steps": dialogue.steps}) if any(dialogue.steps) else result
@@ -30,12 +32,15 @@ def write(run_id: str, lane: str, author: Author, turn: Turn, threads: Together,
         with_steps(AuthoringResult()).store(stage).total = max(steps, len(taken))
         progress.advance(len(taken) - 1)
 
-    dialogue = Dialogue(RunLog(run_id, lane), author, before_step, draw)
+    dialogue = Dialogue(
+        RunLog(run_id, lane), author, before_step, draw, on_progress=streaming.record, on_reply=streaming.clear
+    )
     try:
         progress.end(with_steps(turn(dialogue)))
     except Awaiting:
         runs.put(with_steps(AuthoringResult(awaiting=True, lane=step_lane(lane, dialogue.steps[-1]))).store(stage))
     except Outage as outage:
+        streaming.clear()
         progress.end(with_steps(AuthoringResult(retry=True)), str(outage))
     except (Refused, NoReply) as refusal:
         progress.end(with_steps(AuthoringResult()), str(refusal))

@@ -17,7 +17,7 @@ from students.types import EnvironmentFault
 
 
 def examine(contest: Contest | None) -> list[Check]:
-    """With no contest: the demo's needs, and the models saved in the app."""
+    """Check what the contest needs. With no contest, check what the demo needs and the models saved in the app."""
     checks = [_sandbox()]
     if contest:
         checks += preflight.check_endpoints(contest)

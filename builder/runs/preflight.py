@@ -1,8 +1,9 @@
 """Checks before anything is paid for: keys, tool calling, disk and memory. `teachback doctor` runs them too."""
 
+import difflib
 import shutil
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import psutil
 
@@ -18,14 +19,16 @@ from builder.runs.stages import Check as Check
 from builder.runs.stages import Machine as Machine
 from builder.runs.workers import Workers
 from builder.store import runs
-from students.policies.chat import Chat, EndpointFailure, KeyRefused
+from students.policies._model_list import model_names
+from students.policies.chat import Chat, Completion, EndpointFailure, KeyRefused, NoSuchModel
 from students.policies.endpoint_settings import Endpoint
-from students.policies.formats import TextFormat
+from students.policies.formats import Message, TextFormat, split_thinking
 from students.policies.spending import Ledger
 from students.types import Episode, Parameter, Tool
 
 GB = 1e9
 PROBE_TOKENS = 256
+_THINKING_PROBE_TOKENS = 4096  # for a model that was still thinking after PROBE_TOKENS
 _TOOL = Tool(
     name="get_weather", description="Gives the weather in a city right now.", parameters=(Parameter(name="city"),)
 )
@@ -56,7 +59,10 @@ def _passed(run_id: str, lane: str, examine: Callable[[], PreflightResult]) -> P
 
 
 def check_endpoint(endpoint: Endpoint, ledger: Ledger | None = None, *, tools: bool = False) -> Check:
-    """One short request. A server that is merely down is a warning: its lane will fail and the contest go on."""
+    """Send one short request. A bad key, address or model is an error.
+
+    A server that is merely down is a warning: its lane will fail and the contest go on.
+    """
     name = f"{endpoint.model} at {endpoint.base_url}"
     try:
         chat = Chat(
@@ -69,28 +75,53 @@ def check_endpoint(endpoint: Endpoint, ledger: Ledger | None = None, *, tools: b
         if tools:
             return _check_tool_calls(chat, name)
         chat.complete([{"role": "user", "content": "Say OK."}], max_tokens=16)
+    except NoSuchModel as failure:
+        return Check(name=name, status="error", message=f"{failure}{_near_names(endpoint)}")
     except EndpointFailure as failure:
         return Check(name=name, status="error" if isinstance(failure, KeyRefused) else "warning", message=str(failure))
     return Check(name=name, status="ok", message="It answers.")
 
 
+def _near_names(endpoint: Endpoint) -> str:
+    """A sentence to append, if the server lists models with names like the one that it does not have."""
+    try:
+        near = difflib.get_close_matches(endpoint.model, set(model_names(endpoint)) - {endpoint.model})
+    except EndpointFailure:
+        return ""
+    return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
 def check_endpoints(contest: _WithEndpoints, ledger: Ledger | None = None) -> list[Check]:
-    """Authors need only answer. Models that play must call tools, if what they play has any."""
+    """Authors, simulated users, judges and reviewers need only answer.
+
+    Models that play must call tools, if what they play has any.
+    """
     with_tools = (not catalog().installed(golden.name) or _tools_of(golden) for golden in contest.golden)
     toolless = contest.hosted if contest.hosted and not any(with_tools) else ()
-    return [
-        check_endpoint(endpoint, ledger, tools=not isinstance(endpoint, EndpointAuthor) and endpoint not in toolless)
-        for endpoint in contest.endpoints()
-    ]
+    reviewer = getattr(getattr(contest, "inspection", None), "reviewer", None)
+    talkers = [*toolless, getattr(contest, "user", None), getattr(contest, "judge", None), reviewer]
+    checks = []
+    for endpoint in contest.endpoints():
+        if talks := endpoint in talkers:
+            talkers.remove(endpoint)  # the same model may be listed again, in a role that does call tools
+        checks.append(check_endpoint(endpoint, ledger, tools=not (talks or isinstance(endpoint, EndpointAuthor))))
+    return checks
+
+
+def _probe(chat: Chat, messages: list[Message], tools: list[dict[str, Any]] | None = None) -> Completion:
+    reply = chat.complete(messages, tools, max_tokens=PROBE_TOKENS)
+    if reply.at_our_limit and not reply.calls and not split_thinking(reply.text)[1]:
+        return chat.complete(messages, tools, max_tokens=_THINKING_PROBE_TOKENS)
+    return reply
 
 
 def _check_tool_calls(chat: Chat, name: str) -> Check:
     if chat.endpoint.tool_calls == "text":
         text = TextFormat(describe_tools=True)
-        called = bool(text.read(chat.complete(text.messages(_PROBE), max_tokens=PROBE_TOKENS).text, _PROBE.tools).calls)
+        called = bool(text.read(_probe(chat, text.messages(_PROBE)).text, _PROBE.tools).calls)
     else:
         messages = [{"role": "user", "content": _PROBE.task}]
-        offered = chat.complete(messages, [_TOOL.function_schema()], max_tokens=PROBE_TOKENS)
+        offered = _probe(chat, messages, [_TOOL.function_schema()])
         called = bool(offered.calls)
         # A prompt that is no longer with the tools than without never held them.
         if (

@@ -19,6 +19,7 @@ from students.policies.spending import Ledger
 from students.types import Limits
 from tests.support.endpoint import refuses, says
 from tests.support.modules import LOCKERS, fenced, graded_by
+from tests.support.vendors import thinker
 
 MODULE = LOCKERS.lstrip("\n")
 HEAD, SOLVE = MODULE.split("\ndef solve")
@@ -72,7 +73,21 @@ def test_an_endpoint_gets_the_spec_then_its_failure_and_is_never_paid_twice(endp
     ]
 
 
-def test_a_reply_that_was_cut_off_is_told_so(endpoint, author):
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_cut_off_at_our_limit_gets_more_room_and_uses_no_repair(endpoint, author, api):
+    endpoint.respond = thinker(70_000, MODULE)
+    assert ask(author.model_copy(update={"api": api})).source == MODULE
+    assert [r.get("max_tokens") or r["max_output_tokens"] for r in endpoint.requests] == [16_000, 64_000, 128_000]
+    assert [(attempt.cut_off, attempt.reply_tokens) for attempt in runs.attempts("r")] == [(False, 70_000)]
+
+
+def test_a_cut_off_at_our_ceiling_is_our_failure_and_uses_no_repair(endpoint, author):
+    endpoint.respond = thinker(70_000, MODULE)
+    assert "reply_ceiling" in ask(author.model_copy(update={"reply_ceiling": 20_000})).failure
+    assert [attempt.reply for attempt in runs.attempts("r")] == [None]
+
+
+def test_a_reply_that_the_server_cut_off_is_told_so(endpoint, author):
     endpoint.script(says(fenced(MODULE)[:500], finish="length"), says(MODULE))
     assert ask(author).source == MODULE
     assert CUT_OFF in endpoint.requests[1]["messages"][0]["content"]

@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
-from builder.runs.preflight import Machine, check_disk, check_endpoint, check_student
-from tests.support.endpoint import refuses, says
+from builder.runs.preflight import Machine, check_disk, check_endpoint, check_endpoints, check_student
+from tests.support.endpoint import Response, refuses, says
 
 
 def test_keys(endpoint, monkeypatch):
@@ -42,3 +44,40 @@ def test_disk_memory_and_context():
     fits, huge = Machine(**card, memory_needed=30e9, context=2048), Machine(**card, memory_needed=300e9, context=None)
     assert [(c.name, c.status) for c in check_student(fits, 4096)] == [("memory", "ok"), ("context", "error")]
     assert [(c.name, c.status) for c in check_student(huge, 4096)] == [("memory", "error")]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        refuses(404, "The model does not exist"),
+        refuses(400, "x is not a valid model ID"),
+        refuses(400, "Model Not Exist"),
+    ],
+)
+def test_a_model_that_does_not_exist_is_an_error_with_a_suggestion(endpoint, refusal):
+    endpoint.script(refusal)
+    endpoint.list_models = lambda headers: Response({"data": [{"id": "stand-in-2"}, {"id": "other"}]})
+    check = check_endpoint(endpoint.settings())
+    assert check.status == "error"
+    assert check.message.endswith("Did you mean stand-in-2?")
+
+
+def test_a_stored_address_with_a_bad_port_opens_and_is_an_error(endpoint):
+    check = check_endpoint(endpoint.settings(base_url="http://127.0.0.1:80a/v1"))
+    assert (check.status, "port" in check.message) == ("error", True)
+
+
+def test_a_model_that_thinks_first_gets_room_to_call_the_tool(endpoint):
+    endpoint.script(says("", finish="length", usage=(90, 256)), says(None, ("get_weather", '{"city": "Oslo"}')))
+    assert check_endpoint(endpoint.settings(), tools=True).status == "ok"
+    assert [request["max_tokens"] for request in endpoint.requests] == [256, 4096]
+
+
+def test_a_judge_a_user_and_a_reviewer_need_not_call_tools(endpoint):
+    judge, user, reviewer, cheat = (endpoint.settings(model=name) for name in ("judge", "user", "reviewer", "judge"))
+    contest = SimpleNamespace(
+        golden=(), hosted=(), judge=judge, user=user, inspection=SimpleNamespace(reviewer=reviewer)
+    )
+    contest.endpoints = lambda: [cheat, reviewer, judge, user]
+    check_endpoints(contest)
+    assert [request["model"] for request in endpoint.requests if "tools" in request] == ["judge"]

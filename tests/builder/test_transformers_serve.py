@@ -42,6 +42,7 @@ def served():
             "base_url": f"http://127.0.0.1:{port}/v1",
             "model": DEFAULT_STUDENT,
             "max_reply_tokens": 24,
+            "reply_ceiling": 24,
             "concurrency": 1,
         }
         deadline = time.monotonic() + 300
@@ -68,7 +69,8 @@ def test_it_serves_as_an_author_and_as_a_reference_row(served, tmp_path, tiny_ll
     execute(run_id := lifecycle.create(tiny_contest(tmp_path, tiny_llama, authors=authors, hosted=[player])).id)
     results, attempts = report(run_id), runs.attempts(run_id, "smol")
     assert [failure.author for failure in results.failures] == ["smol"]  # no module fits in 24 tokens
-    assert [attempt.prompt_tokens > 500 and 0 < attempt.reply_tokens <= 24 for attempt in attempts] == [True] * 3
+    assert "our ceiling of 24 tokens" in runs.stage(run_id, "smol", "authoring").error
+    assert [attempt.reply for attempt in attempts] == [None]  # and that uses no repair
     [row] = [row for row in results.references if row.kind == "hosted"]
     assert (row.questions, row.failed) == (4, 0)
-    assert results.tokens > sum(attempt.prompt_tokens for attempt in attempts)
+    assert results.tokens > 500

@@ -7,6 +7,7 @@ from nicegui import ui
 
 from builder.runs import plan
 from builder.runs._failures import failed_episodes
+from builder.runs._streaming import streamed
 from builder.runs.contest import BASELINE, CONTEST, SHUFFLED, Contest
 from builder.runs.progress import duration, seconds_left
 from builder.runs.stages import Result
@@ -97,7 +98,8 @@ def _step(stage: Stage, lane: Lane, state: State) -> Step:
     if state.status not in ("running", "cancelling"):
         return Step(label, "paused", "stopped", share)
     if stage.name == plan.AUTHORING:
-        return Step(label, "active", f"repair {stage.done}" if stage.done else "first attempt", share)
+        attempt = f"repair {stage.done}" if stage.done else "first attempt"
+        return Step(label, "active", " · ".join(filter(None, (attempt, streamed(stage)))), share)
     left = f" · {duration(stage.seconds_left)} left" if stage.seconds_left else ""
     return Step(label, "active", f"{share:.0%}{left}", share)
 

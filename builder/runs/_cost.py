@@ -1,0 +1,120 @@
+"""What a contest's endpoints are likely to cost, stated before it starts."""
+
+from dataclasses import dataclass
+
+from builder.authoring.settings import EndpointAuthor
+from builder.runs import plan
+from builder.runs.benchmarks import open_golden
+from builder.runs.contest import Contest
+from students.environments.inspection.with_models import CHEAT_SEEDS
+from students.policies.endpoint_settings import Endpoint
+
+CHARACTERS_PER_TOKEN = 4
+SHORT_MODULE, LONG_MODULE = 1_600, 4_800  # tokens. The recorded replies have 6,400 to 19,100 characters
+SHORT_PROMPT, SHORT_REPLY, LONG_REPLY = 500, 50, 500  # tokens in one request of a player, a judge or a simulated user
+EPISODE_TOKENS = 450  # how much of a training budget one episode is taken to use
+USER_TURNS = 10  # the most that a simulated user is taken to speak in one episode
+
+Tokens = tuple[float, float]  # prompt tokens and reply tokens
+
+
+@dataclass(frozen=True)
+class _Use:
+    """The tokens that an endpoint uses in one role, if all goes quickly and if it runs to its limits."""
+
+    role: str
+    endpoint: Endpoint
+    low: Tokens
+    high: Tokens
+
+    def dollars(self, tokens: Tokens) -> float:
+        return (tokens[0] * self.endpoint.input_price + tokens[1] * self.endpoint.output_price) / 1e6
+
+    @property
+    def priced(self) -> bool:
+        return bool(self.dollars((1, 1)))
+
+
+def estimate(contest: Contest, prompt: str) -> str | None:
+    """A range of dollars in words, or None if the contest uses no endpoint. `prompt` is what an author is sent.
+
+    A judge and a simulated user are in the total if `contest.budget` is set, and otherwise priced by the episode.
+    """
+    if not contest.endpoints():
+        return None
+    size = len(prompt) / CHARACTERS_PER_TOKEN
+    total, by_episode = [*_authors(contest, size), *_inspectors(contest, size), *_references(contest)], []
+    if contest.budget:
+        total += _in_episodes(contest, _training_episodes(contest, contest.budget))
+    else:
+        by_episode = _in_episodes(contest, 1000)
+    sentences = []
+    if priced := [use for use in total if use.priced]:
+        roles = list(dict.fromkeys(use.role for use in priced))
+        shares = [f"{_range([use for use in priced if use.role == role])} for {role}" for role in roles]
+        sentences.append(f"Endpoints should cost {f'{_range(priced)}: ' * (len(roles) > 1)}{', '.join(shares)}.")
+    sentences += [f"Every 1,000 episodes cost {_range([use])} for {use.role}." for use in by_episode if use.priced]
+    if free := dict.fromkeys(use.endpoint.model for use in total + by_episode if not use.priced):
+        sentences.append(f"No price is set for {', '.join(free)}, so no cost is counted there.")
+    if contest.cap.cost is not None:
+        sentences.append(f"The run stops at its cap of ${contest.cap.cost:,.2f}.")
+    return " ".join(sentences)
+
+
+def _range(uses: list[_Use]) -> str:
+    low, high = sum(use.dollars(use.low) for use in uses), sum(use.dollars(use.high) for use in uses)
+    return "less than $0.01" if high < 0.01 else f"${low:,.2f} to ${high:,.2f}"
+
+
+def _authors(contest: Contest, prompt: float) -> list[_Use]:
+    """The range runs from a short module accepted at once, to every repair used and every reply at its limit."""
+    each, tries = contest.environments, contest.repairs + 1
+    return [
+        _Use(
+            "authors",
+            author,
+            (each * prompt, each * min(SHORT_MODULE, author.max_reply_tokens)),
+            (each * (tries * prompt + contest.repairs * LONG_MODULE), each * tries * author.max_reply_tokens),
+        )
+        for author in contest.authors
+        if isinstance(author, EndpointAuthor)
+    ]
+
+
+def _inspectors(contest: Contest, prompt: float) -> list[_Use]:
+    fewest = contest.environments * len(contest.authors)
+    most, uses = fewest * (contest.repairs + 1), []
+    if cheat := contest.inspection.cheat:
+        uses.append(_player("the cheating model", cheat, contest, fewest * CHEAT_SEEDS, most * CHEAT_SEEDS))
+    if reviewer := getattr(contest.inspection, "reviewer", None):
+        low = (fewest * (prompt + SHORT_MODULE), fewest * LONG_REPLY)
+        uses.append(_Use("the reviewer", reviewer, low, (most * (prompt + LONG_MODULE), most * LONG_MODULE)))
+    return uses
+
+
+def _references(contest: Contest) -> list[_Use]:
+    questions = sum(len(open_golden(golden)[1]) for golden in contest.golden) if contest.hosted else 0
+    return [_player("hosted references", model, contest, questions, questions) for model in contest.hosted]
+
+
+def _player(role: str, endpoint: Endpoint, contest: Contest, fewest: int, most: int) -> _Use:
+    """An episode takes from two short requests, to one for each call with the conversation half full on average."""
+    calls, tokens = contest.limits.max_calls, contest.limits.max_tokens
+    low = (fewest * min(2 * SHORT_PROMPT, tokens / 2), fewest * min(2 * SHORT_REPLY, tokens))
+    return _Use(role, endpoint, low, (most * calls * tokens / 2, most * tokens))
+
+
+def _in_episodes(contest: Contest, episodes: float) -> list[_Use]:
+    """What the judge and the simulated user need for this many of the students' episodes."""
+    low, longest = (episodes * SHORT_PROMPT, episodes * SHORT_REPLY), max(SHORT_PROMPT, contest.limits.max_tokens)
+    return [
+        _Use(f"the {role}", endpoint, low, (episodes * requests * longest, episodes * requests * LONG_REPLY))
+        for role, requests in (("judge", 1), ("user", USER_TURNS))
+        if (endpoint := getattr(contest, role, None))
+    ]
+
+
+def _training_episodes(contest: Contest, budget: int) -> float:
+    """Roughly how many episodes all the students play on authored environments, in training and held out."""
+    students = plan.students(contest, [entry.name for entry in plan.entries(contest) if entry.author])
+    return len(students) * (budget / EPISODE_TOKENS + 2 * contest.recipe.held_out)

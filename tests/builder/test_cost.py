@@ -1,0 +1,45 @@
+import pytest
+
+from builder.cli.watch import _print_outlook
+from builder.runs import lifecycle
+from builder.runs._cost import estimate
+from builder.runs.contest import Contest, read_contest
+
+PROMPT = "x" * 8000  # 2,000 tokens
+MODEL = {"base_url": "https://lab.example", "model": "m", "input_price": 10, "output_price": 100}
+AUTHOR, PASTED = {"kind": "endpoint", "name": "a"} | MODEL, {"kind": "pasted", "name": "me"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"authors": [PASTED]}, None),
+        ({"authors": [AUTHOR], "repairs": 0}, "Endpoints should cost $0.18 to $1.62 for authors."),
+        (
+            {"authors": [AUTHOR], "environments": 2, "cap": {"cost": 5}},
+            "Endpoints should cost $0.36 to $9.91 for authors. The run stops at its cap of $5.00.",
+        ),
+        (
+            {
+                "authors": [AUTHOR, AUTHOR | {"name": "b", "model": "own", "input_price": 0, "output_price": 0}],
+                "hosted": [MODEL | {"name": "big"}],
+                "golden": [{"name": "supply-chain", "sample": 10}],
+                "repairs": 0,
+            },
+            "Endpoints should cost $0.38 to $13.91: $0.18 to $1.62 for authors, $0.20 to $12.29 for hosted references. "
+            "No price is set for own, so no cost is counted there.",
+        ),
+    ],
+)
+def test_the_estimate_is_a_range_of_dollars(settings, words):
+    assert estimate(Contest.model_validate(settings), PROMPT) == words
+
+
+def test_a_preset_in_a_contest_file_gives_prices_for_the_cap_and_the_estimate(tmp_path, capsys):
+    text = 'cap.cost = 5\n[[authors]]\nkind = "endpoint"\nname = "a"\npreset = "openai"\nmodel = "gpt-4o"\n'
+    (tmp_path / "c.toml").write_text(text)
+    run = lifecycle.create(read_contest(tmp_path / "c.toml"))  # it is never started
+    [stored] = run.settings["authors"]
+    assert (stored["api"], stored["input_price"], stored["output_price"]) == ("responses", 2.5, 10)
+    _print_outlook(run)
+    assert "Endpoints should cost $0.02 to $0.5" in capsys.readouterr().err
