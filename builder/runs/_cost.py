@@ -86,7 +86,7 @@ def _inspectors(contest: Contest, prompt: float) -> list[_Use]:
     most, uses = fewest * (contest.repairs + 1), []
     if cheat := contest.inspection.cheat:
         uses.append(_player("the cheating model", cheat, contest, fewest * CHEAT_SEEDS, most * CHEAT_SEEDS))
-    if reviewer := getattr(contest.inspection, "reviewer", None):
+    if reviewer := contest.inspection.reviewer:
         low = (fewest * (prompt + SHORT_MODULE), fewest * LONG_REPLY)
         uses.append(_Use("the reviewer", reviewer, low, (most * (prompt + LONG_MODULE), most * LONG_MODULE)))
     return uses
@@ -109,8 +109,8 @@ def _in_episodes(contest: Contest, episodes: float) -> list[_Use]:
     low, longest = (episodes * SHORT_PROMPT, episodes * SHORT_REPLY), max(SHORT_PROMPT, contest.limits.max_tokens)
     return [
         _Use(f"the {role}", endpoint, low, (episodes * requests * longest, episodes * requests * LONG_REPLY))
-        for role, requests in (("judge", 1), ("user", USER_TURNS))
-        if (endpoint := getattr(contest, role, None))
+        for role, endpoint, requests in (("judge", contest.judge, 1), ("user", contest.user, USER_TURNS))
+        if endpoint
     ]
 
 

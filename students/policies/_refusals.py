@@ -36,8 +36,9 @@ def bad_key(status: int, said: str) -> bool:
 
 
 def no_such_model(status: int, said: str) -> bool:
-    """OpenRouter and DeepSeek answer an unknown model with a 400."""
-    return status == 404 or _mentions(r"model_not_found|not a valid model id|model not exist", said)
+    """OpenRouter and DeepSeek answer an unknown model with a 400. A web page's 404 may be a proxy's, in an outage."""
+    from_an_api = not said.lstrip().startswith("<")
+    return (status == 404 and from_an_api) or _mentions(r"model_not_found|not a valid model id|model not exist", said)
 
 
 def unwanted_field(said: str, sent: Collection[str]) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from urllib.parse import quote, urlsplit
 
 import httpx2
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from blocks.errors import TeachbackError
 from blocks.files import Strict, suggest
@@ -44,7 +44,7 @@ class Endpoint(Strict):
     reply_ceiling: int = Field(
         default=128_000, ge=1
     )  # an author that is cut off gets more room, up to this many tokens
-    extra_body: dict[str, JsonValue] = {}  # fields added to every request
+    extra_body: dict[str, Any] = {}  # fields added to every request
     headers: dict[str, str] = {}  # these are stored, so they hold no secrets
     header_variables: dict[str, str] = {}  # for each secret header, the environment variable that holds its value
 
@@ -98,10 +98,14 @@ class Endpoint(Strict):
 
     @field_validator("extra_body")
     @classmethod
-    def _only_extra_fields(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    def _only_extra_fields(cls, body: dict[str, Any]) -> dict[str, Any]:
         if taken := [name for name in body if name in (*_OUR_FIELDS, *_LIMIT_FIELDS)]:
             raise ValueError(f"cannot hold {taken[0]!r}, which Teachback sets itself")
-        if _SECRET_FIELD.search(json.dumps(body, allow_nan=False)):
+        try:
+            text = json.dumps(body, allow_nan=False)
+        except (TypeError, ValueError):
+            raise ValueError("must hold only JSON values") from None
+        if _SECRET_FIELD.search(text):
             raise ValueError("seems to hold a key, which would be stored")
         return body
 

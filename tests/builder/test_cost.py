@@ -14,6 +14,11 @@ AUTHOR, PASTED = {"kind": "endpoint", "name": "a"} | MODEL, {"kind": "pasted", "
     ("settings", "words"),
     [
         ({"authors": [PASTED]}, None),
+        ({"authors": [PASTED], "judge": MODEL}, "Every 1,000 episodes cost $10.00 to $90.96 for the judge."),
+        (
+            {"authors": [PASTED], "judge": MODEL, "budget": 450 * 68},  # and 32 held-out episodes
+            "Endpoints should cost $1.00 to $9.10 for the judge.",
+        ),
         ({"authors": [AUTHOR], "repairs": 0}, "Endpoints should cost $0.18 to $1.62 for authors."),
         (
             {"authors": [AUTHOR], "environments": 2, "cap": {"cost": 5}},

@@ -62,6 +62,10 @@ def test_a_model_that_does_not_exist_is_an_error_with_a_suggestion(endpoint, ref
     assert check.message.endswith("Did you mean stand-in-2?")
 
 
+def test_a_web_pages_404_may_be_an_outage(endpoint):
+    assert check_endpoint(endpoint.settings(base_url=f"{endpoint.url}/elsewhere")).status == "warning"
+
+
 def test_a_stored_address_with_a_bad_port_opens_and_is_an_error(endpoint):
     check = check_endpoint(endpoint.settings(base_url="http://127.0.0.1:80a/v1"))
     assert (check.status, "port" in check.message) == ("error", True)

@@ -1,6 +1,8 @@
 """Each vendor's behaviour, over HTTP against a stand-in. Nothing here is sent to a preset's own address."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from openai.types.responses import Response as OpenAIResponse
@@ -10,6 +12,7 @@ from blocks.errors import TeachbackError
 from blocks.files import validate
 from students.environments.authored import assignments
 from students.environments.contract import load
+from students.environments.export import export
 from students.loop import play_all
 from students.policies._model_list import model_names
 from students.policies._presets import PRESETS
@@ -194,6 +197,23 @@ def test_a_hint_becomes_a_schema(hint, schema):
     assert tool.function_schema()["function"]["parameters"]["properties"] == {"locker": schema}
 
 
+@pytest.mark.slow
+def test_the_trl_export_carries_the_same_schema(tmp_path):
+    source = RICH.replace("like L1.", "like L1. Returns: no (choices: any)")
+    (package := export(source, "trl", "rich")).write(tmp_path)
+    code = f"from {package.name}.env import Environment as E; from transformers.utils import get_json_schema as s; "
+    ran = subprocess.run(
+        [sys.executable, "-c", code + "import json; print(json.dumps(s(E().open_locker)))"],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        check=True,
+    )
+    theirs = json.loads(ran.stdout)["function"]["parameters"]["properties"]
+    assert theirs["locker"]["description"] == "Its number, like L1. Returns no (choices any)"
+    for name, schema in load(source).tools[0].function_schema()["function"]["parameters"]["properties"].items():
+        assert theirs[name] | {"description": ""} == schema | {"description": ""}
+
+
 def test_sphinx_fields_describe_arguments_too():
     [tool] = load(lockers('holds."""', 'holds.\n\n        :param locker: Its number.\n        """')).tools
     assert (tool.summary, tool.details["locker"]["description"]) == ("Shows what a locker holds.", "Its number.")
@@ -235,6 +255,7 @@ def test_effort_fields_and_headers_are_sent_and_secrets_are_only_named(endpoint,
         ({"extra_body": {"provider": {"api_key": "abc"}}}, "hold a key"),
         ({"extra_body": {"user": SECRET}}, "hold a key"),
         ({"extra_body": {"max_tokens": 10**6}}, "sets itself"),
+        ({"extra_body": {"top_p": float("nan")}}, "JSON values"),
         ({"preset": "antropic"}, "Did you mean 'anthropic'"),
         ({"base_url": "http://127.0.0.1:80a/v1"}, "port"),
         ({"base_url": "http://127.0.0.1:99999/v1"}, "port"),
