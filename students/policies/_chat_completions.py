@@ -69,7 +69,7 @@ def to_send_back(message: Message, earlier: list[Message]) -> Message:
 
     Only what a server would refuse is changed: nulls, empty or repeated ids, and arguments that are not JSON.
     """
-    turn = {"role": "assistant", "content": ""} | _without_nulls(message)
+    turn: Message = {"role": "assistant", "content": ""} | _without_nulls(message)
     taken = {call["id"] for one in earlier for call in one.get("tool_calls") or ()}
     for index, call in enumerate(turn.pop("tool_calls", ())):
         function = call["function"]

@@ -31,7 +31,7 @@ class Connection:
     def post(self, path: str, body: bytes) -> httpx2.Response:
         """Send the body as it is. The client's own methods would walk every message against its types on each turn."""
         response: Any = self.client.post(path, cast_to=str, content=body, options={"headers": _UNREAD})
-        return response.http_response  # type: ignore[no-any-return]
+        return response.http_response
 
     def scrub(self, text: str, *, placeholders: bool = True) -> str:
         """The text without the secrets that a server quoted back. `placeholders` are keys such as `anything`."""

@@ -46,7 +46,7 @@ def test_a_model_is_added_from_a_preset_and_the_servers_list(page, endpoint):
     press("List the server's models", "The server lists 3 models.")
     pick("Pick one", "gpt-4o")
     expect(field("Name")).to_have_value("gpt-4o")
-    expect(form).to_contain_text("List price: $2.5 for a million input tokens, $10 for output.")
+    expect(form).to_contain_text("List price: $2.50 for a million input tokens, $10.00 for output.")
     expect(page.locator("#injected")).to_have_count(0)
 
     form.get_by_text("Prices and limits").click()

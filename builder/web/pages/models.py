@@ -9,7 +9,7 @@ from blocks.errors import TeachbackError
 from builder.store import models
 from builder.web.live import PATIENCE, Keyed, Region
 from builder.web.parts import box, busy, confirm, hint, labelled, styled_frame
-from builder.web.setup.endpoint_form import edit_model, message_region, try_out
+from builder.web.setup.endpoint_form import edit_model, message_region, prices_in_words, try_out
 from builder.web.widgets import badge, button, empty_state, heading, link_button, text
 from students.policies.endpoint_settings import Endpoint
 
@@ -46,13 +46,13 @@ def _card(name: str, endpoint: Endpoint, refresh: Refresh) -> None:
 
     with labelled(box("card stack", "section"), name):
         with box("cluster"):
-            with box("grow panel-head"):
+            with box("grow panel-head").style("flex-basis: 260px"):
                 with box("cluster"):
                     text("h2", name)
                     _key_badge(endpoint)
                 text("p", f"{endpoint.model} at {endpoint.base_url}").classes("muted mono")
                 if endpoint.input_price or endpoint.output_price:
-                    hint(f"${endpoint.input_price:g} for a million input tokens, ${endpoint.output_price:g} for output")
+                    hint(prices_in_words(endpoint.input_price, endpoint.output_price))
             tester = button("Test", test, icon_name="bolt")
             button("Change", lambda: edit_model(refresh, name, endpoint))
             button("Remove", lambda: _ask_to_remove(name, refresh))

@@ -12,9 +12,9 @@ from blocks.errors import TeachbackError
 from blocks.files import parse_json
 from builder.store import models
 from builder.web.live import Region
-from builder.web.parts import CHECK_TONES, box, busy, count, dialog, folded, hint, notice
+from builder.web.parts import CHECK_TONES, box, busy, count, dialog, folded, notice
 from builder.web.setup.fields import checked, checked_name, in_labels, line, number
-from builder.web.widgets import Tone, button
+from builder.web.widgets import Tone, button, text
 from students.policies._presets import PRESETS, list_prices
 from students.policies.endpoint_settings import Effort, Endpoint
 
@@ -50,6 +50,13 @@ _LABELS = {key: entry[0] for key, entry in (_LINES | NUMBERS | _CHOICES | _TEXTS
 _PROVIDERS = {name: preset.label for name, preset in PRESETS.items()} | {"": "Another server"}
 _PRICES = ("input_price", "output_price")
 _TEST_SECONDS = 60
+# The buttons and their outcome stay in view while the form scrolls.
+_FOOTER = "position: sticky; bottom: -24px; margin: -8px 0 -24px; padding: 8px 0 16px; background: var(--surface)"
+
+
+def prices_in_words(input_price: float, output_price: float) -> str:
+    prompt, reply = (f"${p:.2f}" if round(p, 2) == p else f"${p:g}" for p in (input_price, output_price))
+    return f"{prompt} for a million input tokens, {reply} for output"
 
 
 def message_region() -> Region[Message]:
@@ -100,10 +107,11 @@ class _Form:
         self.lines = {key: line(label, getattr(start, key) or "", advice) for key, (label, advice) in _LINES.items()}
         with box("cluster"):
             self.lister = button("List the server's models", list_models, icon_name="list")
-            self.listed = ui.select([], label="Pick one", with_input=True, on_change=self._use_pick).classes("grow")
+            self.listed = ui.select([], label="Pick one", with_input=True, on_change=self._use_pick)
+            self.listed.style("flex: 1 1 220px; min-width: 0")
             self.listed.visible = False
         self.name, self._given_name = line("Name", name, "As it will appear on leaderboards"), ""
-        self._price_note = hint("")
+        self._price_note = text("p", "").classes("muted small")
         with folded("Prices and limits"), box("fields"):
             self.numbers = {key: number(label, getattr(start, key), advice) for key, (label, advice) in NUMBERS.items()}
         with folded("Reasoning and requests"):
@@ -116,7 +124,7 @@ class _Form:
         for key, listed in zip(_PRICES, self._list_prices() or (0, 0), strict=True):
             if getattr(start, key) == listed:
                 self.numbers[key].value = None
-        for field in (self.provider, self.lines["base_url"], self.lines["model"], *map(self.numbers.get, _PRICES)):
+        for field in (self.provider, self.lines["base_url"], self.lines["model"], *(self.numbers[k] for k in _PRICES)):
             field.on_value_change(self._show_prices)
         self._show_prices()
 
@@ -162,7 +170,7 @@ class _Form:
             return
         paid = [theirs if own is None else own for own, theirs in zip(typed, listed or (0, 0), strict=True)]
         source = "List price" if typed == [None, None] else "Your price"
-        self._price_note.text = f"{source}: ${paid[0]:g} for a million input tokens, ${paid[1]:g} for output."
+        self._price_note.text = f"{source}: {prices_in_words(*paid)}."
 
 
 def edit_model(on_saved: Callable[[], Awaitable[None]], old_name: str = "", old: Endpoint | None = None) -> None:
@@ -172,8 +180,6 @@ def edit_model(on_saved: Callable[[], Awaitable[None]], old_name: str = "", old:
                 await act()
         except TeachbackError as error:
             outcome.show((str(error), "bad"))
-        if not outcome.is_deleted and window.value:
-            ui.run_javascript(f"getHtmlElement({actions.id})?.scrollIntoView({{block: 'nearest'}})")
 
     async def list_models() -> None:
         endpoint = form.endpoint(model="the server")
@@ -192,8 +198,9 @@ def edit_model(on_saved: Callable[[], Awaitable[None]], old_name: str = "", old:
     with dialog("Change the model" if old else "Add a model", "wide") as window:
         start = old or Endpoint.model_construct(base_url="", model="")
         form: _Form = _Form(old_name, start, lambda: attempt(form.lister, list_models))
-        outcome = message_region()
-        with box("cluster") as actions:
+        with box("stack").style(_FOOTER):
+            outcome, actions = message_region(), box("cluster")
+        with actions:
             tester = button(
                 "Test", lambda: attempt(tester, lambda: try_out(form.endpoint(), outcome)), icon_name="bolt"
             )
