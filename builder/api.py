@@ -11,23 +11,35 @@ from pathlib import Path
 from blocks.errors import TeachbackError
 from builder.home import home
 from builder.runs import lifecycle
-from builder.runs.contest import Contest, read_contest
+from builder.runs.calibration.record import contests_of
+from builder.runs.contest import Contest, _growth, read_contest
+from builder.runs.contest._growth import Growth
+from builder.runs.results._standings import standings
 from builder.runs.results.model import Report, Row
 from builder.runs.results.report import report
 from builder.runs.results.takeaways import environment_bundle, student_bundle
 from builder.runs.session import has_work
+from builder.runs.study import _creation as studies
+from builder.runs.study._report import StudyReport
+from builder.runs.study._report import report as _study_report
 from builder.store import runs
 from students.environments.export import Target
 
 __all__ = [
     "Contest",
+    "Growth",
     "Report",
     "Row",
+    "StudyReport",
     "TeachbackError",
     "export_environment",
     "export_student",
+    "grow",
     "resume",
+    "resume_study",
     "run_contest",
+    "run_study",
+    "standings",
 ]
 
 POLL_SECONDS = 0.5
@@ -35,16 +47,50 @@ POLL_SECONDS = 0.5
 
 def run_contest(contest: Contest | Path | str, *, quiet: bool = False) -> Report:
     """Run a contest, or the one in a TOML file, to its end. The report's `leaderboard` has the rows."""
-    return resume(
-        lifecycle.create(contest if isinstance(contest, Contest) else read_contest(Path(contest))).id, quiet=quiet
-    )
+    if (contest := _contest(contest)).students or contest.budgets:
+        raise TeachbackError("A contest that lists students or budgets is a study. Use run_study.")
+    return resume(lifecycle.create(contest).id, quiet=quiet)
+
+
+def run_study(*contests: Contest | Path | str, quiet: bool = False) -> StudyReport:
+    """Run contests as one study, over their students and budgets. The report's `points` has gain against tokens."""
+    return resume_study(studies.create([(_contest(contest), None, None) for contest in contests]).id, quiet=quiet)
+
+
+def grow(run_id: str, growth: Growth, *, quiet: bool = False) -> Report:
+    """Add to a finished contest, and run only the new part. The report is a new run's."""
+    return resume(_growth.grow(run_id, growth).id, quiet=quiet)
 
 
 def resume(run_id: str, *, quiet: bool = False) -> Report:
     """Take a contest to its end, and try again what failed. An interrupt cancels it, and keeps what is done."""
     if (run := runs.get(run_id)).kind != "contest":
         raise TeachbackError(f"Run {run_id} is a {run.kind}, not a contest.")
-    if lifecycle.status(run) != "running" and has_work(run):
+    _finish(run.settings.get("study") or run_id, quiet, f"resume({run_id!r})")
+    return report(run_id)
+
+
+def resume_study(run_id: str, *, quiet: bool = False) -> StudyReport:
+    _finish(studies.study_of(run_id).id, quiet, f"resume_study({run_id!r})")
+    return _study_report(run_id)
+
+
+def export_student(run_id: str, student: str, folder: Path | str) -> None:
+    """Write a student's PEFT adapter and model card."""
+    student_bundle(run_id, student).write(Path(folder))
+
+
+def export_environment(run_id: str, environment: str, to: Target, folder: Path | str) -> None:
+    """Write an accepted environment as a package for another framework."""
+    environment_bundle(run_id, environment, to).write(Path(folder))
+
+
+def _contest(given: Contest | Path | str) -> Contest:
+    return given if isinstance(given, Contest) else read_contest(Path(given))
+
+
+def _finish(run_id: str, quiet: bool, how_to_go_on: str) -> None:
+    if lifecycle.status(run := runs.get(run_id)) != "running" and has_work(run):
         lifecycle.launch(run_id)
     try:
         status = _wait(run_id, quiet)
@@ -58,26 +104,17 @@ def resume(run_id: str, *, quiet: bool = False) -> Report:
             "cancelled": "was cancelled.",
             "interrupted": f"was interrupted. Its log is {home('runs', run_id) / 'worker.log'}.",
         }
-        raise TeachbackError(f"Run {run_id} {reasons[status]} To go on: resume({run_id!r})")
-    return report(run_id)
-
-
-def export_student(run_id: str, student: str, folder: Path | str) -> None:
-    """Write a student's PEFT adapter and model card."""
-    student_bundle(run_id, student).write(Path(folder))
-
-
-def export_environment(run_id: str, environment: str, to: Target, folder: Path | str) -> None:
-    """Write an accepted environment as a package for another framework."""
-    environment_bundle(run_id, environment, to).write(Path(folder))
+        raise TeachbackError(f"Run {run_id} {reasons[status]} To go on: {how_to_go_on}")
 
 
 def _wait(run_id: str, quiet: bool) -> str:
-    told: set[tuple[str, str]] = set()
+    told: set[tuple[str, str, str]] = set()
     while (status := lifecycle.status(runs.get(run_id))) in ("queued", "running"):
-        for stage in () if quiet else runs.stages(run_id):
-            if stage.finished and (stage.lane, stage.name) not in told:
-                told.add((stage.lane, stage.name))
-                print(f"{run_id} {stage.lane}: {stage.name} {'failed' if stage.error else 'done'}", file=sys.stderr)
+        for stage in (s for each in contests_of(run_id).values() or [run_id] if not quiet for s in runs.stages(each)):
+            if stage.finished and (stage.run_id, stage.lane, stage.name) not in told:
+                told.add((stage.run_id, stage.lane, stage.name))
+                print(
+                    f"{stage.run_id} {stage.lane}: {stage.name} {'failed' if stage.error else 'done'}", file=sys.stderr
+                )
         time.sleep(POLL_SECONDS)
     return status

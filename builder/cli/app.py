@@ -105,6 +105,35 @@ def run(
 
 
 @app.command()
+def study(
+    contests: Annotated[list[Path] | None, typer.Argument(metavar="[CONTEST.toml]...")] = None,
+    as_json: Json = False,
+    executor: runs.Executor = None,
+) -> None:
+    """Run contests as one study, over their students and budgets. With no file, repeat the README's study."""
+    from builder.cli.watch import follow
+    from builder.runs.contest import read_contest
+    from builder.runs.study._creation import create, example
+
+    with command(as_json, run=None, points=[], conclusions=[]) as result:
+        entered = [(contest, None, None) for contest in (map(read_contest, contests) if contests else example())]
+        follow(create(entered, "" if contests else "One shot against the workbench", executor).id, result, as_json)
+
+
+@app.command()
+def standings(as_json: Json = False) -> None:
+    """Rank the authors over all finished contests that trained alike."""
+    from builder.cli._studies import print_standings
+    from builder.runs.results import _standings
+
+    with command(as_json, tables=[]) as result:
+        tables = _standings.standings()
+        result["tables"] = [table.model_dump(mode="json") for table in tables]
+        if not as_json:
+            print_standings(tables)
+
+
+@app.command()
 def calibrate(
     module: Annotated[
         Path | None, typer.Argument(metavar="[ENV.py]", help="A sound environment, or a recorded one.")

@@ -1,7 +1,8 @@
 """A report as tables and sentences."""
 
 from builder.cli.output import out, table
-from builder.runs.results.model import Contrast, Learning, Report, Row
+from builder.runs.results.model import Contrast, Interval, Learning, Report, Row
+from builder.runs.study._report import Point
 
 
 def print_report(report: Report) -> None:
@@ -81,6 +82,9 @@ def _percent(fraction: float | None) -> str:
     return "" if fraction is None else f"{100 * fraction:.1f}%"
 
 
-def _versus(row: Row | Learning | Contrast) -> tuple[str, str, str]:
-    verdict = "no verdict" if row.withheld else row.verdict
-    return f"{100 * row.gain:+.1f}", f"{100 * row.interval[0]:+.1f} to {100 * row.interval[1]:+.1f}", verdict
+def _span(interval: Interval) -> str:
+    return f"{100 * interval[0]:+.1f} to {100 * interval[1]:+.1f}"
+
+
+def _versus(row: Row | Learning | Contrast | Point) -> tuple[str, str, str]:
+    return f"{100 * row.gain:+.1f}", _span(row.interval), "no verdict" if row.withheld else row.verdict

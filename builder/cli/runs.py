@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 import typer
 
 from blocks.errors import TeachbackError
-from blocks.files import read_text
+from blocks.files import read_text, validate
 from builder.cli import output
 from builder.cli.output import Json, command, out
 
-app = typer.Typer(help="List, show, resume, cancel and export runs.", no_args_is_help=True)
+app = typer.Typer(help="List, show, resume, grow, cancel, export, rename and delete runs.", no_args_is_help=True)
 
 NO_RESULTS: dict[str, Any] = {"run": None, "leaderboard": [], "references": []}
 
@@ -87,6 +87,51 @@ def resume(
 
 
 @app.command()
+def grow(
+    run: str,
+    add: Annotated[
+        Path | None,
+        typer.Option(metavar="MORE.toml", help="More [[authors]] or golden benchmarks, as a contest names them."),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=0, help="How many more training seeds.")] = 0,
+    environments: Annotated[int, typer.Option(min=0, help="How many more environments for each author.")] = 0,
+    questions: Annotated[int, typer.Option(min=0, help="How many more questions of each benchmark.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Add to a finished contest. The new run keeps all its work, and pays only for the rest."""
+    from builder.cli.watch import follow
+    from builder.runs.contest import _growth
+
+    with command(as_json, **NO_RESULTS) as result:
+        counts = {
+            name: n for name, n in (("seeds", seeds), ("environments", environments), ("questions", questions)) if n
+        }
+        growth = validate(_growth.Growth, dict(_growth.read_growth(add) if add else {}) | counts, "The options")
+        follow(_growth.grow(run, growth).id, result, as_json)
+
+
+@app.command()
+def rename(run: str, name: str, as_json: Json = False) -> None:
+    """Give a run another name."""
+    from builder.runs import _housekeeping
+
+    with command(as_json, run=run):
+        _housekeeping.rename(run, name)
+
+
+@app.command()
+def delete(run: str, as_json: Json = False) -> None:
+    """Delete a run with its replies, episodes and adapters. Runs that reused its work keep their copies."""
+    from builder.runs import _housekeeping
+
+    with command(as_json, run=run, deleted=False) as result:
+        size = _housekeeping.disk_use(run)
+        _housekeeping.delete(run)
+        result["deleted"] = True
+        output.err.print(f"Deleted run {run}, with {size / 1e6:,.0f} MB of files.")
+
+
+@app.command()
 def reply(run: str, lane: str, file: Path) -> None:
     """Give a waiting run a pasted author's reply, from a file."""
     from builder.runs import lifecycle
@@ -110,7 +155,8 @@ def cancel(run: str, as_json: Json = False) -> None:
 def export(
     run: str,
     form: Annotated[
-        str, typer.Option("--format", help="json, csv, html, episodes, chat, golden-chat, or a duel's plays.")
+        str,
+        typer.Option("--format", help="json, csv, html, episodes, chat, golden-chat, a duel's plays or a study's svg."),
     ] = "json",
     path: Annotated[Path | None, typer.Option("--out", help="By default, standard output.")] = None,
     as_json: Json = False,

@@ -6,14 +6,19 @@ from typing import Any
 from nicegui import ui
 
 from blocks.errors import TeachbackError
-from builder.web.parts import box, copy_button, hint, labelled, verbatim
+from blocks.files import digest
+from builder.web._keeping import kept_text, send_text
+from builder.web.parts import box, copy_button, hint, verbatim
 from builder.web.widgets import button, text
 
 MAX_REPLY = 250_000  # characters; NiceGUI drops the connection on a message of over 1 MB
 
 
-def paste_boxes(prompt: str, chat: str, send: Callable[..., Any]) -> ui.element:
-    """Returns the button. `send` gets its event, whose `args` are for `pasted`."""
+def paste_boxes(prompt: str, chat: str, send: Callable[..., Any], key: str = "") -> ui.element:
+    """Returns the button. `send` gets its event, whose `args` are for `pasted`.
+
+    The browser keeps an unsent reply. `key` tells apart two boxes for one prompt.
+    """
     with box("halves"):
         with box("stack"):
             text("h3", f"1. Give this prompt to {chat}")
@@ -23,13 +28,9 @@ def paste_boxes(prompt: str, chat: str, send: Callable[..., Any]) -> ui.element:
                 hint("It is complete in itself, so a new chat will do.")
         with box("stack"):
             text("h3", "2. Paste the whole reply here")
-            reply = labelled(box("verbatim paste-box", "textarea"), "Reply").props("spellcheck=false")
-            read = f"""() => {{
-                const reply = document.getElementById('{reply.html_id}').value;
-                emit(reply.length > {MAX_REPLY} ? false : reply);
-            }}"""
+            reply = kept_text("Reply", f"reply:{digest(key + prompt)}").classes("paste-box")
             with box("cluster end"):
-                return button("Send the reply", primary=True).on("click", send, js_handler=read)
+                return send_text(button("Send the reply", primary=True), reply, MAX_REPLY, send)
 
 
 def pasted(sent: object) -> str:

@@ -29,9 +29,12 @@ class Recipe(Strict):
     branch_rounds: int = Field(default=2, ge=1, le=16)
     temperature: float = Field(default=1.0, gt=0)
     held_out: int = Field(default=16, ge=2)  # seeds for measuring a student on its own environment
+    report_to: tuple[Literal["wandb", "tensorboard", "trackio"], ...] = Field(
+        default=(), repr=False
+    )  # so reuse ignores it
 
     def spent(self, budget: int) -> int:
-        """Of the Train block's budget."""
+        """How many tokens of the Train block's budget are trained on."""
         return max(1, round(budget * self.budget_share))
 
 

@@ -20,7 +20,7 @@ def training_of(run: Run) -> dict[str, object]:
 def settings_key(run: Run) -> str:
     """Equal for contests that train and play alike. How many held-out seeds they play does not count."""
     settings = training_of(run)
-    recipe = Contest._of(run).recipe.model_dump(exclude={"held_out"})
+    recipe = Contest._of(run).recipe.model_dump(exclude={"held_out", "report_to"})
     return digest(repr(sorted((settings | {"recipe": recipe}).items())))
 
 

@@ -1,5 +1,6 @@
 """A contest as a value, and as a TOML file. The package's other modules are its plan."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -75,6 +76,11 @@ class HostedModel(Endpoint):
     name: Name
 
 
+def _bare_names(entries: Any) -> Any:
+    """A benchmark may be given by its name alone."""
+    return [{"name": e} if isinstance(e, str) else e for e in entries] if isinstance(entries, list | tuple) else entries
+
+
 class Contest(Strict):
     name: str = ""  # the project's, if empty
     project: str = "order-desk"  # a file or a template
@@ -120,14 +126,7 @@ class Contest(Strict):
     grown: Grown | None = None  # Teachback writes these two
     study: str | None = None  # the run that this one is a part of
 
-    @field_validator("golden", mode="before")
-    @classmethod
-    def _bare_names(cls, entries: Any) -> Any:
-        return (
-            [{"name": e} if isinstance(e, str) else e for e in entries]
-            if isinstance(entries, list | tuple)
-            else entries
-        )
+    _golden_by_name = field_validator("golden", mode="before")(_bare_names)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -180,11 +179,7 @@ class Contest(Strict):
 def read_contest(path: Path) -> Contest:
     """Paths in the file are relative to it; in the result they are absolute."""
     contest, near = read_toml(Contest, path), partial(beside, path)
-    authors = [
-        a.model_copy(update={"path": tuple(map(near, a.paths))}) if isinstance(a, FileAuthor) else a
-        for a in contest.authors
-    ]
-    changes: dict[str, Any] = {"authors": tuple(authors), "data": tuple(map(near, contest.data))}
+    changes: dict[str, Any] = {"authors": _beside(path, contest.authors), "data": tuple(map(near, contest.data))}
     if near(contest.project).is_file():
         changes["project"] = str(near(contest.project))
 
@@ -197,3 +192,11 @@ def read_contest(path: Path) -> Contest:
     )
     changes["demonstrations"] = contest.demonstrations and near(contest.demonstrations)
     return contest.model_copy(update=changes)
+
+
+def _beside(file: Path, authors: Sequence[AuthorSettings]) -> tuple[AuthorSettings, ...]:
+    """The authors, with the paths that `file` gives them made absolute."""
+    return tuple(
+        a.model_copy(update={"path": tuple(beside(file, path) for path in a.paths)}) if isinstance(a, FileAuthor) else a
+        for a in authors
+    )

@@ -2,11 +2,12 @@
 
 import shutil
 from itertools import count, islice
+from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from blocks.errors import TeachbackError
-from blocks.files import Strict, validate
+from blocks.files import Strict, read_toml, validate
 from builder.authoring.dialogue import step_lane
 from builder.authoring.recordings import recording
 from builder.authoring.settings import AuthorSettings
@@ -14,7 +15,7 @@ from builder.runs import adapters, plan
 from builder.runs._players import require_authors
 from builder.runs._status import new_id, package_versions
 from builder.runs.benchmarks import _as_begun, _forget_opened, open_golden
-from builder.runs.contest import BASELINE, CONTEST, Contest, Golden
+from builder.runs.contest import BASELINE, CONTEST, Contest, Golden, _bare_names, _beside
 from builder.runs.stages import PREFLIGHT, PreflightResult, StageKind, _sampled_stage, kind_of, result_of
 from builder.store import episodes, runs
 from builder.store.tables import Attempt, Run, Stage
@@ -28,6 +29,13 @@ class Growth(Strict):
     seeds: int = Field(default=0, ge=0, le=32)
     environments: int = Field(default=0, ge=0)  # for each author
     questions: int = Field(default=0, ge=0)  # of each benchmark that has them left
+
+    _golden_by_name = field_validator("golden", mode="before")(_bare_names)
+
+
+def read_growth(path: Path) -> Growth:
+    growth = read_toml(Growth, path)
+    return growth.model_copy(update={"authors": _beside(path, growth.authors)})
 
 
 def grow(run_id: str, growth: Growth) -> Run:

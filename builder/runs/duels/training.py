@@ -41,6 +41,10 @@ class Plot(BaseModel):
 
 def send(run_id: str, author: str, **settings: object) -> Run:
     """Store a contest on the author's scored environments. `settings` are a contest's, such as `student`."""
+    return lifecycle.create(*_planned(run_id, author, **settings), project_key=FROM_DUEL + run_id)
+
+
+def _planned(run_id: str, author: str, **settings: object) -> tuple[Contest, Project]:
     record = Record(run_id)
     if author not in (authors := [entry.name for entry in record.duel.authors]):
         raise TeachbackError(f"This duel has no author {author!r}. {suggest(author, authors)}")
@@ -64,8 +68,11 @@ def send(run_id: str, author: str, **settings: object) -> Run:
         "decoding": {"describe_tools": record.duel.decoding.describe_tools},
     }
     contest = validate(Contest, values | {k: v for k, v in settings.items() if v is not None}, "The contest")
-    project = loads(record.run.project) if record.run.project else _stand_in(record.run)
-    return lifecycle.create(contest, project, project_key=FROM_DUEL + run_id)
+    return contest, _project_of(record.run)
+
+
+def _project_of(duel: Run) -> Project:
+    return loads(duel.project) if duel.project else _stand_in(duel)
 
 
 def contests(run_id: str) -> list[Run]:

@@ -56,12 +56,18 @@ def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | 
     first = entered[0][0].model_dump(mode="json")
     settings = {key: first[key] for key in ("cap", "authors", "golden", "hosted", "inspection", "judge", "user")}
     settings["contests"] = [contest.model_dump(mode="json") for contest, _, _ in entered]
-    name = name or " and ".join(dict.fromkeys(part[0].name for part in parts))
+    name = name or " and ".join(dict.fromkeys(part[0].name for part in parts))  # as they were before their suffixes
     study = runs.put(Run(id=study_id, kind=KIND, name=name, settings=settings, versions=package_versions()))
     for number, part in enumerate(parts):
         for place, run in enumerate(part):
             Progress(runs.stage(study_id, f"{number}.{place}", LADDER)).end(LadderResult(run=run.id))
     return study
+
+
+def study_of(run_id: str) -> Run:
+    if (run := runs.get(run_id)).kind != KIND:
+        raise TeachbackError(f"Run {run_id} is a {run.kind}, not a study.")
+    return run
 
 
 def contests_by_project(study_id: str) -> list[list[Run]]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
 
-from blocks.errors import TeachbackError
 from blocks.settings import train_settings
 from blocks.tree import loads
 from builder.runs import lifecycle
@@ -13,8 +12,7 @@ from builder.runs.contest import Contest
 from builder.runs.results.model import Contrast, Interval, Report
 from builder.runs.results.report import report as contest_report
 from builder.runs.results.wording import _listed
-from builder.runs.study._creation import KIND, contests_by_project
-from builder.store import runs
+from builder.runs.study._creation import contests_by_project, study_of
 from golden.statistics import Verdict
 
 
@@ -63,8 +61,7 @@ class StudyReport(BaseModel):
 
 
 def report(study_id: str) -> StudyReport:
-    if (study := runs.get(study_id)).kind != KIND:
-        raise TeachbackError(f"Run {study_id} is a {study.kind}, not a study.")
+    study = study_of(study_id)
     parts, points, notes = [], list[Point](), []
     for run in (run for part in contests_by_project(study_id) for run in part):
         contest, project, found = Contest._of(run), loads(run.project), contest_report(run.id)

@@ -1,17 +1,14 @@
 """Sending an author's environments into a contest."""
 
-from functools import partial
+from urllib.parse import urlencode
 
 from nicegui import ui
-from nicegui.run import io_bound
 
-from builder.runs import lifecycle
 from builder.runs.duels.record import Record
-from builder.runs.duels.training import contests, send
-from builder.web.frame import reporting_errors
-from builder.web.parts import box, busy, count, hint, labelled, panel
+from builder.runs.duels.training import contests
+from builder.web.parts import box, count, hint, labelled, panel
 from builder.web.runs.state import status_badge, status_of
-from builder.web.widgets import button, text
+from builder.web.widgets import link_button, text
 
 Candidate = tuple[str, int, tuple[str, str] | None]  # an author, its environments, its newest contest and that's status
 
@@ -23,14 +20,7 @@ def candidates(record: Record) -> list[Candidate]:
 
 
 def draw_candidates(run_id: str, found: list[Candidate]) -> None:
-    async def train(author: str, control: ui.element) -> None:
-        if "disabled" not in control.props:
-            with page, reporting_errors(), busy(control):
-                contest = await io_bound(_start, run_id, author)
-                ui.navigate.to(f"/runs/{contest}")
-
-    page = ui.context.client.content  # outlives these buttons
-    lead = "The default student trains on each, with no hints. Its own hint lift is then plotted against its gain."
+    lead = "A student trains on each, with no hints. Its own hint lift is then plotted against its gain."
     if found:
         with panel("Train on an author's environments", lead), box("candidates"):
             for author, environments, contest in found:
@@ -41,11 +31,5 @@ def draw_candidates(run_id: str, found: list[Candidate]) -> None:
                     if contest:
                         ui.link(f"Contest {contest[0]}", f"/runs/{contest[0]}")
                         status_badge(contest[1])
-                    control = labelled(button("Send to a contest", icon_name="school"), f"Send {author} to a contest")
-                    control.on("click", partial(train, author, control), args=[])
-
-
-def _start(run_id: str, author: str) -> str:
-    contest = send(run_id, author)
-    lifecycle.launch(contest.id)
-    return contest.id
+                    form = f"/runs/new?{urlencode({'duel': run_id, 'author': author})}"
+                    labelled(link_button("Send to a contest", form, icon_name="school"), f"Send {author} to a contest")

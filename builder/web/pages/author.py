@@ -1,5 +1,7 @@
 """One environment of a run: how its author came to it, what was found in it, and a playground."""
 
+from urllib.parse import urlencode
+
 from nicegui import ui
 from nicegui.run import io_bound
 
@@ -11,7 +13,7 @@ from builder.runs.stages import AuthoringResult, TrainabilityResult
 from builder.store import runs
 from builder.store.tables import Attempt
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
-from builder.web.parts import box, facts, notice, panel, styled_frame
+from builder.web.parts import box, count, facts, notice, panel, styled_frame
 from builder.web.runs.attempts import attempt_card, attempt_name, draw_findings, draw_module
 from builder.web.runs.exporting import export_panel
 from builder.web.runs.header import header
@@ -19,17 +21,24 @@ from builder.web.runs.playground import Playground
 from builder.web.runs.record import draw_checks, leak_lines
 from builder.web.runs.replies import read_awaited, reply_form
 from builder.web.runs.state import author_url, read_state
+from builder.web.widgets import link_button
 
 CONTROL = "Control"
 
 
 @ui.page("/runs/{run_id}/author", response_timeout=PATIENCE)
 async def author_page(run_id: str, lane: str = "") -> None:
+    known: dict[tuple[str, int], Attempt] = {}
+    latest = [""]
+
     async def refresh() -> None:
-        state, stored = await io_bound(lambda: (read_state(run_id), runs.attempts(run_id, lane)))
+        state, stored = await io_bound(lambda: (read_state(run_id), _attempts(run_id, lane)))
         show_header(state)
-        replies.show({key: value for key, value in (await io_bound(read_awaited, state)).items() if key[0] == lane})
-        attempts.show({attempt.number: attempt for attempt in reversed(stored)})
+        replies.show(
+            {key: value for key, value in (await io_bound(read_awaited, state)).items() if _of(key[0]) == lane}
+        )
+        known.update({(attempt.lane, attempt.number): attempt for attempt in stored})
+        attempts.show({(attempt.lane, attempt.number): attempt for attempt in reversed(stored)})
         authoring, probe = (state.stage(lane, name) for name in (plan.AUTHORING, plan.TRAINABILITY))
         accepted = AuthoringResult.of(authoring)
         failure.show(authoring.error if authoring else None)
@@ -38,9 +47,13 @@ async def author_page(run_id: str, lane: str = "") -> None:
         exports.show(students if lane in accepted_sources(state.stages) else None)
         leaks.show(leak_lines(state, lane))
         modules = [(attempt.source, attempt_name(attempt)) for attempt in stored if attempt.source]
+        modules.sort(key=lambda module: module[0] == accepted.source)
         source, name = modules[-1] if modules else (accepted.source, CONTROL)
+        choice.show(accepted if accepted.drafts else None)
+        bench.visible = bool(source)
         trainability.show((TrainabilityResult.of(probe), source, name) if probe and probe.finished else None)
-        if source and not playground.source:
+        if source and source != latest[0]:  # it follows the author, and otherwise stays where the user put it
+            latest[0] = source
             await playground.open(source, name)
 
     def draw_control(result: AuthoringResult | None) -> None:
@@ -69,17 +82,52 @@ async def author_page(run_id: str, lane: str = "") -> None:
         with box("halves top"):
             with box("stack"):
                 failure: Region[str | None] = Region(lambda error: error and notice(error, "bad"))
+                with box("cluster") as bench:
+                    link_button(
+                        "Edit a copy at the bench",
+                        f"/bench?{urlencode({'run': run_id, 'lane': lane})}",
+                        icon_name="edit",
+                    )
+                choice = Region(_draw_choice)
                 exports: Region[list[str] | None] = Region(
                     lambda students: None if students is None else export_panel(run_id, lane, students)
                 )
                 attempts: Keyed[Attempt] = Keyed(
-                    lambda attempt: attempt_card(attempt, playground, first.contest.inspection.override)
+                    lambda attempt: attempt_card(
+                        attempt,
+                        playground,
+                        first.contest.inspection.override,
+                        known.get((attempt.lane, attempt.number - 1)),
+                    )
                 ).classes("stack")
                 control, trainability = Region(draw_control), Region(draw_trainability)
                 with panel("Leak screen", "Its findings quote golden questions, and never go to a model."):
                     leaks = Region(draw_checks).classes("stack")
             playground = Playground(first.contest.limits, await io_bound(services_of, run_id))
         await keep_fresh(refresh)
+
+
+def _of(lane: str) -> str:
+    """The environment that an attempt's lane belongs to. Each of several drafts has a lane of its own."""
+    return lane.partition(" · ")[0]
+
+
+def _attempts(run_id: str, lane: str) -> list[Attempt]:
+    return [attempt for attempt in runs.attempts(run_id) if _of(attempt.lane) == lane]
+
+
+def _draw_choice(result: AuthoringResult | None) -> None:
+    if result:
+        with panel(
+            f"The best is {result.chosen}", "By inspection and by the untrained student's play, never by a benchmark."
+        ):
+            facts(
+                {
+                    draft.step.capitalize(): f"{count(draft.findings, 'finding')}, reward {draft.reward:.2f}, "
+                    f"{draft.flat_groups:.0%} of groups with no spread, hint lift {draft.hint_lift:+.2f}"
+                    for draft in result.drafts
+                }
+            )
 
 
 def _entry(entries: list[plan.Entry], lane: str) -> plan.Entry:

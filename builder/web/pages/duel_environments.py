@@ -1,6 +1,7 @@
 """A duel's environments, and one of them with its paired transcripts."""
 
 from typing import TYPE_CHECKING
+from urllib.parse import urlencode
 
 from nicegui import ui
 from nicegui.run import io_bound
@@ -59,6 +60,9 @@ async def environment_page(run_id: str, name: str = "", seed: int = 1, before: b
             if version:
                 await plays(record, version, seed)
                 export_panel(run_id, version.lane)
+                with box("cluster"):
+                    bench = f"/bench?{urlencode({'run': run_id, 'lane': version.lane})}"
+                    link_button("Edit a copy at the bench", bench, icon_name="edit")
             for lane in (entry.name, entry.revision):
                 if record.authoring(lane):
                     title = "How it was written" if lane == entry.name else "Its counter-move"

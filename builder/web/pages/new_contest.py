@@ -1,21 +1,25 @@
 """Setting up a contest, or the demo."""
 
+from urllib.parse import urlencode
+
 from nicegui import ui
 from nicegui.run import io_bound
 
-from blocks.files import validate
 from builder.runs.contest import Contest
 from builder.runs.demo import demo_contest, demo_note
+from builder.web._keeping import KeptForm
 from builder.web.live import PATIENCE
-from builder.web.parts import box, facts, hint, panel, styled_frame
-from builder.web.setup import sections
-from builder.web.setup.authors import authors
+from builder.web.parts import box, facts, hint, notice, panel, styled_frame
+from builder.web.setup import _methods, sections
+from builder.web.setup._starts import Start, merged, start_of
+from builder.web.setup._training_service import training_service
+from builder.web.setup.authors import _Authors
 from builder.web.setup.benchmarks import benchmarks
-from builder.web.setup.choices import Choices, choices, project_named
-from builder.web.setup.fields import line, option
+from builder.web.setup.choices import Choices
+from builder.web.setup.fields import checked, line, option
 from builder.web.setup.launch import walkthrough
 from builder.web.setup.outlook import launcher
-from builder.web.widgets import heading, link_button
+from builder.web.widgets import button, heading, link_button
 
 DEMO_STEPS = (
     "Recorded model replies stand in for the authors.",
@@ -27,39 +31,59 @@ DEMO_STEPS = (
 
 @ui.page("/runs/new", response_timeout=PATIENCE)
 async def new_contest_page(project: str = "", demo: str = "") -> None:
+    """The address may also name a `golden` benchmark, a run to do `again`, or a `duel` or `module` and `author`."""
     with styled_frame("New contest"):
         if demo:
             _demo(*await io_bound(lambda: (demo_contest(), demo_contest(placebo=True))))
             return
-        if project:
-            await io_bound(project_named, project)  # says so if it has been deleted
-        _form(await io_bound(choices), project)
+        query = dict(ui.context.client.request.query_params)
+        _form(*await io_bound(start_of, query), urlencode(query))
 
 
-def _form(offered: Choices, project_key: str) -> None:
+def _form(offered: Choices, start: Start, query: str) -> None:
     def read() -> Contest:
-        settings = {"name": (name.value or "").strip(), "project": project.value}
+        settings = merged(start, {"name": (name.value or "").strip(), "project": project.value})
         for section in parts:
-            settings |= section()
-        return validate(Contest, settings, "Check the form")
+            settings = merged(settings, section())
+        return checked(Contest, settings, sections._LABELS)
+
+    async def restore() -> None:
+        left_at, values = await kept.stored()
+        if values and left_at and not query:
+            return ui.navigate.to(f"/runs/new?{left_at}")
+        if values := values if left_at == query else {}:
+            who.make_room(values)
+        restored.visible = bool(values)
+        return kept.restore(values)
+
+    def start_afresh() -> None:
+        kept.forget()
+        ui.navigate.reload()
 
     with heading("New contest", "Authors write environments from one spec, and a student trains on each."):
         link_button("Run the demo instead", "/runs/new?demo=1")
     with box("with-aside"):
-        with box("stack"):
+        with box("stack") as form:
+            with notice("This is the form as you left it.") as restored:
+                button("Start afresh", start_afresh)
+            restored.visible, kept = False, KeptForm(form, "contest", query)
             with panel("Project"), box("fields"):
                 project = ui.select(
-                    offered.projects, label="Project", value=project_key or next(iter(offered.projects))
+                    offered.projects, label="Project", value=start.get("project") or next(iter(offered.projects))
                 )
-                name = line("Name of the run", advice="Empty for the project's").props("maxlength=120")
+                name = line("Name of the run", start.get("name", ""), "Empty for the project's").props("maxlength=120")
+            who = _Authors(offered, start)
             parts = [
-                authors(offered),
-                sections.student(),
-                benchmarks(project),
-                sections.controls(offered),
-                sections.advanced(offered),
+                who.read,
+                sections.student(start),
+                benchmarks(project, start, restore),
+                sections.controls(offered, start),
+                _methods.authoring(offered, start),
+                _methods.extras(start, who.read),
+                training_service(),
+                sections.advanced(offered, start),
             ]
-        launcher(read, "Start the contest")
+        launcher(read, "Start the contest", kept.forget)
 
 
 def _demo(quick: Contest, with_placebo: Contest) -> None:

@@ -1,17 +1,22 @@
 """One run: the replies that it waits for, its results so far, and its pipeline."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from nicegui import app, ui
 from nicegui.run import io_bound
 
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
 from builder.web.parts import box, escaped_html, hint, styled_frame
+from builder.web.runs._growing import draw_next_steps
 from builder.web.runs.header import header
 from builder.web.runs.lanes import pipeline
 from builder.web.runs.record import record
 from builder.web.runs.replies import read_awaited, reply_form
 from builder.web.runs.state import State, read_state
+
+if TYPE_CHECKING:
+    from builder.runs.results.model import Advice  # which imports SciPy
 
 
 @app.on_startup
@@ -31,9 +36,10 @@ async def run_page(run_id: str) -> None:
         state = unshown.pop() if opening else await io_bound(read_state, run_id)
         replies.show(await io_bound(read_awaited, state))
         if state.finished != reported:
-            markup = await io_bound(_results, state, patient=not opening)
+            markup, advice = await io_bound(_results, state, patient=not opening)
+            next_steps.show(advice if state.status == "done" else None)
             results.show(markup)
-            results.move(target_index=0 if state.status == "done" else 1)
+            outcome.move(target_index=0 if state.status == "done" else 1)
             reported = () if markup is None else state.finished
         for show in (show_header, show_pipeline, show_record):
             show(state)
@@ -45,7 +51,11 @@ async def run_page(run_id: str) -> None:
         replies = Keyed(reply_form).classes("stack")
         with box("stack"):
             show_pipeline = pipeline(first.contest, run_id)
-            results = Region(_draw_results)
+            with box("stack region") as outcome:
+                results = Region(_draw_results)
+                next_steps: Region[list[Advice] | None] = Region(
+                    lambda advice: None if advice is None else draw_next_steps(first, advice)
+                )
             show_record = record(first)
         await keep_fresh(refresh)
 
@@ -58,12 +68,13 @@ def _draw_results(markup: str | None) -> None:
         escaped_html(markup).classes("stack")
 
 
-def _results(state: State, patient: bool) -> str | None:
-    """None if they would take long and the caller is not patient."""
+def _results(state: State, patient: bool) -> "tuple[str | None, list[Advice]]":
+    """The results as markup, or None if they would take long and the caller is not patient; and their advice."""
     if not any(stage.finished and stage.fingerprint for stage in state.stages) and state.status != "done":
-        return ""
+        return "", []
     from builder.runs.results import html, report, tally  # SciPy is slow to import
 
     if not patient and not tally.is_at_hand(state.run.id, state.stages):
-        return None
-    return html.results(report.report(state.run.id, state.stages)).strip()
+        return None, []
+    found = report.report(state.run.id, state.stages)
+    return html.results(found).strip(), found.advice

@@ -17,6 +17,7 @@ from builder.web.widgets import ago, button, empty_state, heading, icon, link_bu
 Listed = tuple[Run, str]  # with its status
 
 PAGE_SIZE = 40
+_ICONS = {"contest": "emoji_events", "duel": "sports_kabaddi", "calibration": "straighten", "study": "show_chart"}
 
 
 @ui.page("/runs", response_timeout=PATIENCE)
@@ -24,7 +25,7 @@ async def runs_page() -> None:
     picked: list[str] = []
 
     async def refresh() -> None:
-        every = await io_bound(runs.every)
+        every = [run for run in await io_bound(runs.every) if not run.settings.get("study")]  # its page lists those
         pager.max = max(1, math.ceil(len(every) / PAGE_SIZE))
         pager.visible, number = pager.max > 1, pager.value or 1
         shown = every[(number - 1) * PAGE_SIZE :][:PAGE_SIZE]
@@ -43,6 +44,7 @@ async def runs_page() -> None:
     with styled_frame("Runs"):
         with heading("Runs", "From the app and from the command line. Tick two or more contests to compare them."):
             comparer = button("Compare", compare, icon_name="compare_arrows").props("disabled")
+            link_button("Standings", "/standings", icon_name="leaderboard")
             link_button("New contest", "/runs/new", icon_name="add", primary=True)
         nothing = Region(_advice)
         rows: Keyed[Listed] = Keyed(lambda listed: run_row(listed[0], pick, listed[0].id in picked))
@@ -64,22 +66,24 @@ def run_row(
     authors, benchmarks = (", ".join(one["name"] for one in run.settings.get(key, ())) for key in ("authors", "golden"))
     subjects = ", ".join(subject["name"] for subject in run.settings.get("subjects", ()))
     about = {"contest": f"{authors} on {benchmarks}", "duel": f"Duel: {authors}", "calibration": f"Flaws in {subjects}"}
+    about |= {"study": f"Study: {about['contest']}"} | (
+        {"contest": f"Draft by {authors}"} if run.settings.get("draft_only") else {}
+    )
     with box("run-row"):
         if pick and run.kind == "contest":
             tick = ui.checkbox(value=ticked, on_change=lambda event: pick(run.id, bool(event.value))).props("dense")
             labelled(tick, f"Compare {run.name}, run {run.id}")
         else:
-            icon("sports_kabaddi" if run.kind == "duel" else "straighten").classes("muted").style(
-                "margin-right: 7px; font-size: 20px"
-            )
+            icon(_ICONS[run.kind]).classes("muted").style("margin-right: 7px; font-size: 20px")
         with box("grow"):
-            ui.link(run.name, _address_of(run))
+            name = ui.link(run.name, _address_of(run))
             text("p", about[run.kind]).classes("muted small")
         text("span", run.id).classes("muted mono optional")
         started = text("span", "").classes("muted small optional")
         status = Region(status_badge)
 
     def show(listed: Listed) -> None:
+        name.text = listed[0].name
         started.text = ago(run.created_at)
         status.show(listed[1])
 

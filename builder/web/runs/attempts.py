@@ -22,6 +22,7 @@ from builder.web.parts import (
     verbatim,
 )
 from builder.web.runs import transcript
+from builder.web.runs._revisions import draw_revision
 from builder.web.runs.playground import Playground
 from builder.web.widgets import Tone, badge, button, text
 from students.environments.inspection.findings import Finding
@@ -29,18 +30,30 @@ from students.types import Episode
 
 Findings = Sequence[Finding | dict[str, Any]]
 
+_AT_BENCH = "\nYou have a workbench, so"  # as a round's prompt says
+
 
 def attempt_name(attempt: Attempt) -> str:
-    return f"Repair {attempt.number}" if attempt.number else "First attempt"
+    step, at_bench = attempt.lane.partition(" · ")[2], _AT_BENCH in attempt.prompt
+    name = (
+        f"Round {attempt.number + 1}" if at_bench else f"Repair {attempt.number}" if attempt.number else "First attempt"
+    )
+    return f"{step.capitalize()}: {name.lower()}" if step.startswith("draft ") else name
 
 
-def attempt_card(first: Attempt, playground: Playground, override: tuple[str, ...]) -> Callable[[Attempt], None]:
+def attempt_card(
+    first: Attempt, playground: Playground, override: tuple[str, ...], before: Attempt | None = None
+) -> Callable[[Attempt], None]:
+    """With the attempt `before` it, the card also shows what the author was told and what it then changed."""
     name = attempt_name(first)
     with labelled(box("card stack", "section"), name):
         with box("cluster"):
             text("h2", name)
             verdict: Region[tuple[str, Tone]] = Region(lambda shown: badge(*shown))
             tokens = text("span", "").classes("muted small")
+        revision: Region[tuple[str | None] | None] = Region(
+            lambda now: draw_revision(before, *now) if now and before else None
+        )
         inspection: Region[tuple[str | None, Findings | None]] = Region(
             lambda shown: draw_module(shown[0], shown[1], name, playground)
         ).classes("stack")
@@ -54,6 +67,7 @@ def attempt_card(first: Attempt, playground: Playground, override: tuple[str, ..
         verdict.show(_verdict(attempt, override))
         if attempt.reply_tokens is not None:
             tokens.text = f"{attempt.prompt_tokens or 0:,} tokens in, {attempt.reply_tokens:,} out"
+        revision.show(None if attempt.findings is None else (attempt.source,))
         inspection.show((attempt.source, attempt.findings))
         reply.show(attempt.reply)
 

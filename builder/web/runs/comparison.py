@@ -1,12 +1,17 @@
 """Lining several runs up. Scores stand together only if they come from one version of one benchmark."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from blocks.settings import train_settings
 from blocks.tree import loads
 from builder.web.runs.state import STATUSES, read_state
 from builder.web.setup.sections import METHODS
+
+# The settings that have rows of their own. Any other gets one where the runs differ in it.
+_SHOWN = {"name", "project", "student", "method", "budget", "seeds", "environments", "controls", "limits", "authors"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ def compare(run_ids: list[str]) -> Comparison:
     from builder.runs.results import html  # SciPy is slow to import
     from builder.runs.results.report import report
 
-    names, facts = {}, defaultdict(list)
+    names, facts, rest = {}, defaultdict(list), []
     standings: dict[tuple[str, str], list[Standing]] = defaultdict(list)
     for run_id in run_ids:
         state = read_state(run_id)
@@ -51,12 +56,16 @@ def compare(run_ids: list[str]) -> Comparison:
             "Student": results.student,
             "Method": METHODS[results.method or train.method],
             "Budget": f"{state.contest.recipe.spent(train.budget):,} tokens",
+            "Seeds": ", ".join(map(str, state.contest.seeds)),
+            "Environments per author": str(state.contest.environments),
+            "Controls": ", ".join(name.replace("_", " ") for name, on in state.contest.controls if on) or "None",
             "Spec": results.spec_hash[:12],
             "Benchmarks": ", ".join(golden.label for golden in state.contest.golden),
             "Episode limits": f"{state.contest.limits.max_calls} calls, {state.contest.limits.max_tokens:,} tokens",
             "Endpoint use": f"{results.tokens:,} tokens, costing {results.cost:.4f}",
         }.items():
             facts[name].append(value)
+        rest.append(dict(_flattened(state.contest.model_dump(mode="json", exclude=_SHOWN))))
         for golden in state.contest.golden:
             rows = [r for r in results.leaderboard + results.references if r.golden == golden.label]
             if rows := [row for row in rows if row.kind != "scripted"]:
@@ -64,11 +73,22 @@ def compare(run_ids: list[str]) -> Comparison:
                 standings[golden.label, results.versions[golden.name]].append(
                     Standing(run_id, results.name, conclusion, rows[0].questions + rows[0].failed, html.standings(rows))
                 )
+    for path in dict.fromkeys(path for settings in rest for path in settings):
+        if len(set(values := [settings.get(path, "None") for settings in rest])) > 1:
+            facts[path] = values
     groups = [
         Group(golden, version, members, _cautions(golden, members, sum(other == golden for other, _ in standings)))
         for (golden, version), members in sorted(standings.items())
     ]
     return Comparison(names, facts, groups)
+
+
+def _flattened(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each setting by its dotted path, as a contest file names it."""
+    for key, value in settings.items():
+        if isinstance(value, list) and value and all(isinstance(one, dict) for one in value):
+            value = {one.get("name", str(number)): one for number, one in enumerate(value)}
+        yield from _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, str(value))]
 
 
 def _cautions(golden: str, members: list[Standing], versions: int) -> list[str]:

@@ -15,6 +15,7 @@ def header(first: State, current: str) -> Callable[[State], None]:
     run = first.run
     tabs = {f"/runs/{run.id}": "Overview", f"/runs/{run.id}/questions": "Questions"}
     tabs |= {author_url(run.id, entry.name): entry.name for entry in plan.entries(first.contest)}
+    tabs |= {f"/studies/{first.contest.study}": "Its study"} if first.contest.study else {}
     masthead = Masthead(run, DOWNLOADS, tabs, current)
 
     def show(state: State) -> None:

@@ -11,6 +11,7 @@ from builder.web.frame import reporting_errors
 from builder.web.live import Region
 from builder.web.parts import box, labelled, notice
 from builder.web.runs import steering
+from builder.web.runs._housekeeping import run_menu
 from builder.web.runs._resuming import ask_and_resume, correctable
 from builder.web.runs.downloads import Download
 from builder.web.runs.state import _address_of, status_badge
@@ -33,7 +34,7 @@ class Masthead:
             with box("page-heading"):
                 with box("grow"):
                     with box("cluster"):
-                        text("h1", run.name)
+                        self._name = text("h1", run.name)
                         self._status = Region(status_badge).props("role=status")
                     self._summary = text("p", "")
                 with box("cluster"):
@@ -42,6 +43,7 @@ class Masthead:
                     with button("Download", icon_name="file_download"), ui.menu():
                         for form, download in downloads.items():
                             ui.menu_item(download.label).props(f"href={_address_of(run)}/download/{form} download")
+                    run_menu(run.id, noun)
             with labelled(box("tabs", "nav"), f"This {noun}"):
                 for address, label in tabs.items():
                     ui.link(label, address).props("aria-current=page" if address == current else "")
@@ -55,6 +57,7 @@ class Masthead:
             parts.append(f"about {time_left} left")
         if spends:
             parts.append(f"{run.tokens:,} endpoint tokens, costing {run.cost:.4f}")
+        self._name.text = run.name
         self._summary.text = " · ".join(parts)
         self._status.show(status)
         self._actions.show((status, awaits_reply, failures))

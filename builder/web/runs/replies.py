@@ -36,13 +36,13 @@ def reply_form(awaited: Awaited) -> None:
             await io_bound(_store, attempt, pasted(event.args))
             background_tasks.create(steering.see_inspected(attempt))
 
-    title = f"{attempt.lane} needs repair {attempt.number}" if attempt.number else f"{attempt.lane} needs a reply"
+    title = f"{attempt.lane} needs {f'repair {attempt.number}' if errors else 'a reply'}"
     with panel(title).classes("attention"):
         if errors:
             more = f" (and {len(errors) - 1} more)" if errors[1:] else ""
             with notice(f"Inspection refused the last reply. {errors[0]}{more}", "warn"):
-                ui.link("See the findings", author_url(attempt.run_id, attempt.lane))
-        paste_boxes(attempt.prompt, "any chat", send)
+                ui.link("See the findings", author_url(attempt.run_id, attempt.lane.partition(" · ")[0]))
+        paste_boxes(attempt.prompt, "any chat", send, f"{attempt.run_id} {attempt.lane} {attempt.number}")
 
 
 def _store(attempt: Attempt, reply: str) -> None:

@@ -17,6 +17,7 @@ STATUSES: dict[str, tuple[str, Tone]] = {
     "running": ("Running", "accent"),
     "cancelling": ("Cancelling", "warn"),
     "waiting": ("Waiting for you", "warn"),
+    "held": ("Waiting for its study", "neutral"),
     "done": ("Finished", "good"),
     "failed": ("Failed", "bad"),
     "cancelled": ("Cancelled", "neutral"),
@@ -67,5 +68,5 @@ def author_url(run_id: str, lane: str) -> str:
 
 
 def _address_of(run: Run) -> str:
-    section = {"contest": "runs", "duel": "duels", "calibration": "calibration"}[run.kind]
+    section = {"contest": "runs", "duel": "duels", "calibration": "calibration", "study": "studies"}[run.kind]
     return f"/{section}/{run.id}"

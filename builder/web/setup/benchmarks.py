@@ -1,5 +1,6 @@
 """The new-contest form's golden benchmarks."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from nicegui import ui
@@ -8,13 +9,17 @@ from nicegui.run import io_bound
 from blocks.errors import TeachbackError
 from builder.web.frame import reporting_errors
 from builder.web.parts import box, hint, labelled, panel
+from builder.web.setup._starts import Start
 from builder.web.setup.choices import Offer, benchmark_offers, suited
 from builder.web.setup.fields import number, option
 from builder.web.setup.sections import Section
 
 
-def benchmarks(project: ui.select) -> Section:
+def benchmarks(
+    project: ui.select, start: Start | None = None, on_loaded: Callable[[], Awaitable[None]] | None = None
+) -> Section:
     """The one that suits the project is ticked, until the user makes a choice of their own."""
+    chosen = {golden["name"]: golden for golden in (start or {}).get("golden", ())}
     offers: list[Offer] = []
     rows: dict[str, tuple[ui.checkbox, Section]] = {}
     suggested: list[str] = []
@@ -22,8 +27,10 @@ def benchmarks(project: ui.select) -> Section:
     async def load() -> None:
         offers.extend(await io_bound(benchmark_offers))
         with section:
-            rows.update({offer.name: _row(offer) for offer in offers})
+            rows.update({offer.name: _row(offer, chosen.get(offer.name)) for offer in offers})
         await suggest()
+        if on_loaded:
+            await on_loaded()
         loading.visible = False
 
     async def suggest() -> None:
@@ -37,9 +44,9 @@ def benchmarks(project: ui.select) -> Section:
     def read() -> dict[str, Any]:
         if loading.visible:
             raise TeachbackError("The benchmarks are still being opened.")
-        if not (chosen := [row() for tick, row in rows.values() if tick.value]):
+        if not (ticked := [row() for tick, row in rows.values() if tick.value]):
             raise TeachbackError("Choose at least one golden benchmark.")
-        return {"golden": chosen}
+        return {"golden": ticked}
 
     with panel("Golden benchmarks", "No author or student sees them before the scoring.") as section:
         loading = hint("Opening the benchmarks. The first time, each is verified…")
@@ -48,9 +55,9 @@ def benchmarks(project: ui.select) -> Section:
     return read
 
 
-def _row(offer: Offer) -> tuple[ui.checkbox, Section]:
+def _row(offer: Offer, start: Start | None = None) -> tuple[ui.checkbox, Section]:
     with labelled(box("choice"), offer.name).props("role=group"):
-        tick = option(offer.name, offer.description)
+        tick = option(offer.name, offer.description, value=bool(start) and not offer.obstacle)
         if offer.obstacle:
             tick.disable()
             with box("small"):
@@ -58,6 +65,6 @@ def _row(offer: Offer) -> tuple[ui.checkbox, Section]:
                 ui.link("Open Benchmarks", "/golden")
             return tick, dict
         with box("cluster top").bind_visibility_from(tick, "value"):
-            track = ui.select(list(offer.tracks), label="Track", value=offer.tracks[0])
-            sample = number("Sample", None, f"Empty for all {offer.questions:,}")
+            track = ui.select(list(offer.tracks), label="Track", value=(start or {}).get("track", offer.tracks[0]))
+            sample = number("Sample", (start or {}).get("sample"), f"Empty for all {offer.questions:,}")
     return tick, lambda: {"name": offer.name, "track": track.value, "sample": sample.value}

@@ -9,8 +9,11 @@ from blocks.tree import Project, loads
 from builder.authoring.recordings import recording_names
 from builder.runs.benchmarks import catalog, open_golden, transfer
 from builder.runs.contest import Golden
-from builder.store import models, projects
+from builder.runs.duels.training import FROM_DUEL, _project_of
+from builder.store import models, projects, runs
 from students.policies.endpoint_settings import Endpoint
+
+_AS_RUN = "run:"  # before a run's id, it names that run's copy of its project
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,20 @@ def benchmark_offers() -> list[Offer]:
 
 
 def project_named(key: str) -> Project:
+    """A template, a saved project, or the project that a run or a duel had."""
+    if key.startswith((_AS_RUN, FROM_DUEL)):
+        return _project_of(runs.get(key.removeprefix(_AS_RUN).removeprefix(FROM_DUEL)))
     return template(key) if key in TEMPLATES else loads(projects.get(key).body)
 
 
 def suited(project_key: str, offers: list[Offer]) -> str | None:
-    """The first benchmark that is played with the project's own tools, or else the first of all."""
+    """The first benchmark that is played with the project's own tools, or else the first of all.
+
+    A duel's environments may teach anything, so for them there is no such fallback.
+    """
     project, names = project_named(project_key), [offer.name for offer in offers if not offer.obstacle]
-    return next(chain((name for name in names if transfer(Golden(name=name), project) == "near"), names), None)
+    others = [] if project_key.startswith(FROM_DUEL) else names
+    return next(chain((name for name in names if transfer(Golden(name=name), project) == "near"), others), None)
 
 
 def _offer(name: str) -> Offer:

@@ -24,6 +24,7 @@ def launch_panel(
     forecast: Callable[[Settings], Forecast],
     draw: Callable[[Forecast], None],
     start: Callable[[Settings], str],
+    on_started: Callable[[], None] = lambda: None,
 ) -> None:
     """The forecast for whatever `read` gives, kept up to date, and a button. `start` returns the run's address."""
     seen: list[Settings] = []
@@ -55,6 +56,7 @@ def launch_panel(
             with reporting_errors(), busy(starter):
                 started.append(await io_bound(start, read()))
         if started:
+            on_started()
             ui.navigate.to(started[0])
 
     with panel("Before you start").classes("sticky"):

@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from blocks.errors import TeachbackError
 from blocks.files import digest
 from blocks.settings import train_settings
-from builder.authoring.prompts import author_prompt
 from builder.authoring.recordings import recording
 from builder.authoring.settings import RecordedAuthor
 from builder.runs import lifecycle, plan
 from builder.runs.benchmarks import detectable_gain, open_golden, transfer, writer_warnings
 from builder.runs.contest import Contest
+from builder.runs.contest._creation import _require_roles
+from builder.runs.contest._subject import Subject
+from builder.runs.duels.training import FROM_DUEL
+from builder.store import runs
 from builder.web.parts import box, count, facts, hint, notice
+from builder.web.runs.state import _address_of
 from builder.web.setup.choices import project_named
 from builder.web.setup.launch import CHECK_SECONDS as CHECK_SECONDS
 from builder.web.setup.launch import launch_panel
@@ -40,18 +44,23 @@ def outlook(contest: Contest) -> Outlook:
     """`contest.project` is a saved project's id or a template's name."""
     from builder.runs.results.wording import times_scored  # SciPy is slow to import
 
-    project, spec = lifecycle._project_and_spec(contest, project_named(contest.project))
-    train, prompt = train_settings(project), digest(author_prompt(spec, contest.limits))
-    for author in contest.authors:
-        if isinstance(author, RecordedAuthor) and (
-            contest.environments > 1 or prompt not in {r.prompt_hash for r in recording(author.recording).replies}
-        ):
-            raise TeachbackError(f"{author.name} holds one environment, for its own template with nothing changed.")
-    students = plan.students(contest, [entry.name for entry in plan.entries(contest)])
+    first = {"student": (*contest.students, contest.student)[0], "budget": max(contest.budgets, default=contest.budget)}
+    study = len(contest.students or [0]) * len(contest.budgets or [0])
+    one = contest.model_copy(
+        update=first | {"keep_spec": contest.keep_spec or bool(contest.students or contest.budgets)}
+    )
+    subject = Subject.planned(one, project_named(contest.project))
+    project = subject.project
+    assert project is not None
+    _require_roles(contest, subject.demands)
+    train = train_settings(project)
+    _require_recordings(contest, digest(subject.prompt()))
+    students = count(study * len(plan.students(contest, [entry.name for entry in plan.entries(contest)])), "student")
+    tokens = " or ".join(f"{contest.recipe.spent(budget):,}" for budget in contest.budgets or [train.budget])
     summary = {
-        "Student": train.student,
+        "Student": ", ".join(contest.students) or train.student,
         "Method": METHODS[train.method],
-        "Training": f"{count(len(students), 'student')}, {contest.recipe.spent(train.budget):,} tokens each",
+        "Training": f"{students}, {tokens} tokens each",
     }
     benchmarks = [
         Power(
@@ -66,16 +75,32 @@ def outlook(contest: Contest) -> Outlook:
     return Outlook(summary, benchmarks, writer_warnings(contest))
 
 
-def launcher(read: Callable[[], Contest], label: str) -> None:
+def _require_recordings(contest: Contest, prompt_hash: str) -> None:
+    for author in (author for author in contest.authors if isinstance(author, RecordedAuthor)):
+        replies = recording(author.recording).replies
+        held, at_bench = (
+            1 + max(reply.draw for reply in replies),
+            contest.workbench and contest.workbench.serves(author.name),
+        )
+        fits = replies[0].evidence is not None if at_bench else prompt_hash in {reply.prompt_hash for reply in replies}
+        if contest.environments > held or not fits:
+            held_text = "one environment" if held == 1 else f"{held} environments"
+            raise TeachbackError(f"{author.name} holds {held_text}, for its own template with nothing changed.")
+
+
+def launcher(read: Callable[[], Contest], label: str, on_started: Callable[[], None] = lambda: None) -> None:
     """The outlook of whatever `read` gives, kept up to date, and the button that starts it."""
-    launch_panel(label, read, outlook, _draw, _start)
+    launch_panel(label, read, outlook, _draw, _start, on_started)
 
 
 def _start(contest: Contest) -> str:
     outlook(contest)
-    run = lifecycle.create(contest, project_named(contest.project), project_key=contest.project)
+    key = contest.project
+    if key.startswith(FROM_DUEL) and not runs.get(key.removeprefix(FROM_DUEL)).project:
+        contest = contest.model_copy(update={"project": ""})  # its stand-in promises no tools
+    run = lifecycle.create(contest, project_named(key), project_key=key)
     lifecycle.launch(run.id)
-    return f"/runs/{run.id}"
+    return _address_of(run)
 
 
 def _draw(shown: Outlook) -> None:
