@@ -11,8 +11,6 @@ from rich.text import Text
 
 from blocks.errors import TeachbackError
 from blocks.settings import train_settings
-from blocks.tree import loads
-from builder.authoring.prompts import author_prompt
 from builder.cli._calibration import print_calibration
 from builder.cli.leaderboard import print_report
 from builder.cli.output import err
@@ -26,11 +24,13 @@ from builder.runs.benchmarks import detectable_gain
 from builder.runs.calibration.record import contests_of
 from builder.runs.calibration.report import report as calibration_report
 from builder.runs.contest import Contest
+from builder.runs.contest._subject import Subject
 from builder.runs.duels.report import report as duel_report
 from builder.runs.execution import execute
 from builder.runs.progress import duration, seconds_left
 from builder.runs.results.report import report
 from builder.runs.stages import Result
+from builder.runs.study._creation import contests_by_project
 from builder.store import runs
 from builder.store.tables import Run, Stage
 
@@ -44,6 +44,9 @@ def follow(run_id: str, result: dict[str, Any], as_json: bool) -> None:
     run = runs.get(run_id)
     if run.kind == "contest":
         _print_outlook(run)
+    elif run.kind == "study":
+        for [first, *_], settings in zip(contests_by_project(run_id), run.settings["contests"], strict=True):
+            _print_cost(first, Contest.model_validate(settings))
     lifecycle.withdraw_cancel(run_id)
     try:
         with _showing_progress(run_id):
@@ -67,9 +70,14 @@ def _print_outlook(run: Run) -> None:
         err.print(
             f"The smallest gain that {golden.label} could detect is about {100 * detectable_gain(golden):.0f} points."
         )
-    if contest.endpoints() and not run.tokens:
-        budgeted = contest.model_copy(update={"budget": train_settings(loads(run.project)).budget})
-        err.print(estimate(budgeted, author_prompt(run.spec, contest.limits)))
+    _print_cost(run, contest)
+
+
+def _print_cost(run: Run, contest: Contest) -> None:
+    """Print the estimate for `contest`, whose project is the run's, unless the run has begun to spend."""
+    if contest.endpoints() and not run.tokens and (subject := Subject.of(run)).project:
+        budgeted = contest.model_copy(update={"budget": train_settings(subject.project).budget})
+        err.print(estimate(budgeted, subject.prompt()))
 
 
 def present(run_id: str, result: dict[str, Any], as_json: bool) -> None:

@@ -6,6 +6,8 @@ from builder.authoring.settings import EndpointAuthor
 from builder.runs import plan
 from builder.runs.benchmarks import open_golden
 from builder.runs.contest import Contest
+from builder.runs.contest._drafting import prompts_expected
+from students.environments.inspection._probes import REVIEWED_SEEDS
 from students.environments.inspection.with_models import CHEAT_SEEDS
 from students.policies.endpoint_settings import Endpoint
 
@@ -13,6 +15,7 @@ CHARACTERS_PER_TOKEN = 4
 SHORT_MODULE, LONG_MODULE = 1_600, 4_800  # tokens. The recorded replies have 6,400 to 19,100 characters
 SHORT_PROMPT, SHORT_REPLY, LONG_REPLY = 500, 50, 500  # tokens in one request of a player, a judge or a simulated user
 EPISODE_TOKENS = 450  # how much of a training budget one episode is taken to use
+EXAMPLES = 4  # the most Good and Bad answers that a project is taken to have
 USER_TURNS = 10  # the most that a simulated user is taken to speak in one episode
 
 Tokens = tuple[float, float]  # prompt tokens and reply tokens
@@ -38,14 +41,14 @@ class _Use:
 def estimate(contest: Contest, prompt: str) -> str | None:
     """A range of dollars in words, or None if the contest uses no endpoint. `prompt` is what an author is sent.
 
-    A judge and a simulated user are in the total if `contest.budget` is set, and otherwise priced by the episode.
+    A judge and a simulated user are in the total if the contest sets a budget, and otherwise priced by the episode.
     """
     if not contest.endpoints():
         return None
     size = len(prompt) / CHARACTERS_PER_TOKEN
-    total, by_episode = [*_authors(contest, size), *_inspectors(contest, size), *_references(contest)], []
-    if contest.budget:
-        total += _in_episodes(contest, _training_episodes(contest, contest.budget))
+    total, by_episode = [*_authors(contest, size), *_inspectors(contest), *_references(contest)], []
+    if all(budgets := _budgets(contest)) and not contest.draft_only:
+        total += _in_episodes(contest, sum(_training_episodes(contest, budget) for budget in budgets))
     else:
         by_episode = _in_episodes(contest, 1000)
     sentences = []
@@ -67,34 +70,43 @@ def _range(uses: list[_Use]) -> str:
 
 
 def _authors(contest: Contest, prompt: float) -> list[_Use]:
-    """The range runs from a short module accepted at once, to every repair used and every reply at its limit."""
-    each, tries = contest.environments, contest.repairs + 1
-    return [
-        _Use(
-            "authors",
-            author,
-            (each * prompt, each * min(SHORT_MODULE, author.max_reply_tokens)),
-            (each * (tries * prompt + contest.repairs * LONG_MODULE), each * tries * author.max_reply_tokens),
-        )
-        for author in contest.authors
-        if isinstance(author, EndpointAuthor)
-    ]
-
-
-def _inspectors(contest: Contest, prompt: float) -> list[_Use]:
-    fewest = contest.environments * len(contest.authors)
-    most, uses = fewest * (contest.repairs + 1), []
-    if cheat := contest.inspection.cheat:
-        uses.append(_player("the cheating model", cheat, contest, fewest * CHEAT_SEEDS, most * CHEAT_SEEDS))
-    if reviewer := contest.inspection.reviewer:
-        low = (fewest * (prompt + SHORT_MODULE), fewest * LONG_REPLY)
-        uses.append(_Use("the reviewer", reviewer, low, (most * (prompt + LONG_MODULE), most * LONG_MODULE)))
+    """The range runs from short modules accepted at once, to every try used and every reply at its limit."""
+    uses = []
+    for author in contest.authors:
+        if isinstance(author, EndpointAuthor):
+            fewest, most = _replies(contest, author.name)
+            low = (fewest * prompt, fewest * min(SHORT_MODULE, author.max_reply_tokens))
+            high = (most * prompt + (most - fewest) * LONG_MODULE, most * author.max_reply_tokens)
+            uses.append(_Use("authors", author, low, high))
     return uses
 
 
+def _replies(contest: Contest, author: str) -> tuple[int, int]:
+    """The fewest and the most replies that the author gives."""
+    return contest.environments * contest.drafts, contest.environments * prompts_expected(contest, author)
+
+
+def _inspectors(contest: Contest) -> list[_Use]:
+    """Each plays a few episodes on every module, and the reviewer does so for each Good or Bad answer."""
+    fewest, most = map(sum, zip(*(_replies(contest, author.name) for author in contest.authors), strict=True))
+    roles = (
+        ("the cheating model", contest.inspection.cheat, CHEAT_SEEDS, CHEAT_SEEDS),
+        ("the reviewer", contest.inspection.reviewer, REVIEWED_SEEDS, REVIEWED_SEEDS * EXAMPLES),
+    )
+    return [_player(role, model, contest, fewest * low, most * high) for role, model, low, high in roles if model]
+
+
 def _references(contest: Contest) -> list[_Use]:
-    questions = sum(len(open_golden(golden)[1]) for golden in contest.golden) if contest.hosted else 0
+    """They play every question, once for each student and budget of a study."""
+    if contest.draft_only or not contest.hosted:
+        return []
+    questions = sum(len(open_golden(golden)[1]) for golden in contest.golden) * len(_budgets(contest))
     return [_player("hosted references", model, contest, questions, questions) for model in contest.hosted]
+
+
+def _budgets(contest: Contest) -> list[int]:
+    """The training budget of each contest in a study, or of this one. It is 0 where the project decides it."""
+    return list(contest.budgets or [contest.budget or 0]) * max(1, len(contest.students))
 
 
 def _player(role: str, endpoint: Endpoint, contest: Contest, fewest: int, most: int) -> _Use:

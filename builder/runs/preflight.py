@@ -92,14 +92,13 @@ def _near_names(endpoint: Endpoint) -> str:
 
 
 def check_endpoints(contest: _WithEndpoints, ledger: Ledger | None = None) -> list[Check]:
-    """Authors, simulated users, judges and reviewers need only answer.
+    """Authors, simulated users and judges need only answer.
 
     Models that play must call tools, if what they play has any.
     """
     with_tools = (not catalog().installed(golden.name) or _tools_of(golden) for golden in contest.golden)
     toolless = contest.hosted if contest.hosted and not any(with_tools) else ()
-    reviewer = getattr(getattr(contest, "inspection", None), "reviewer", None)
-    talkers = [*toolless, getattr(contest, "user", None), getattr(contest, "judge", None), reviewer]
+    talkers = [*toolless, getattr(contest, "user", None), getattr(contest, "judge", None)]
     checks = []
     for endpoint in contest.endpoints():
         if talks := endpoint in talkers:

@@ -1,6 +1,6 @@
 import pytest
 
-from builder.cli.watch import _print_outlook
+from builder.cli.watch import _print_outlook, follow
 from builder.runs import lifecycle
 from builder.runs._cost import estimate
 from builder.runs.contest import Contest, read_contest
@@ -14,6 +14,19 @@ AUTHOR, PASTED = {"kind": "endpoint", "name": "a"} | MODEL, {"kind": "pasted", "
     ("settings", "words"),
     [
         ({"authors": [PASTED]}, None),
+        (
+            {"authors": [AUTHOR], "drafts": 2, "workbench": {"rounds": 5}},
+            "Endpoints should cost $0.36 to $16.58 for authors.",
+        ),
+        (
+            {"authors": [PASTED], "user": MODEL, "students": ["a", "b"], "budgets": [450 * 18, 450 * 118]},
+            "Endpoints should cost $4.00 to $363.84 for the user.",
+        ),
+        (
+            {"authors": [PASTED], "repairs": 0, "inspection": {"cheat": MODEL, "reviewer": MODEL}},
+            "Endpoints should cost $0.16 to $24.58: $0.08 to $4.92 for the cheating model, "
+            "$0.08 to $19.66 for the reviewer.",
+        ),
         ({"authors": [PASTED], "judge": MODEL}, "Every 1,000 episodes cost $10.00 to $90.96 for the judge."),
         (
             {"authors": [PASTED], "judge": MODEL, "budget": 450 * 68},  # and 32 held-out episodes
@@ -48,3 +61,14 @@ def test_a_preset_in_a_contest_file_gives_prices_for_the_cap_and_the_estimate(tm
     assert (stored["api"], stored["input_price"], stored["output_price"]) == ("responses", 2.5, 10)
     _print_outlook(run)
     assert "Endpoints should cost $0.02 to $0.5" in capsys.readouterr().err
+
+
+def test_a_study_states_its_estimate_before_it_starts(monkeypatch, capsys):
+    def interrupt(run_id):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("builder.cli.watch.execute", interrupt)
+    study = lifecycle.create(Contest(authors=[AUTHOR], budgets=[1000, 2000], repairs=0))
+    with pytest.raises(KeyboardInterrupt):
+        follow(study.id, {}, as_json=False)
+    assert capsys.readouterr().err.count("Endpoints should cost") == 1

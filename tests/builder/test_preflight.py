@@ -1,7 +1,6 @@
-from types import SimpleNamespace
-
 import pytest
 
+from builder.runs.contest import Contest
 from builder.runs.preflight import Machine, check_disk, check_endpoint, check_endpoints, check_student
 from tests.support.endpoint import Response, refuses, says
 
@@ -77,11 +76,8 @@ def test_a_model_that_thinks_first_gets_room_to_call_the_tool(endpoint):
     assert [request["max_tokens"] for request in endpoint.requests] == [256, 4096]
 
 
-def test_a_judge_a_user_and_a_reviewer_need_not_call_tools(endpoint):
+def test_a_judge_and_a_user_need_not_call_tools(endpoint):
     judge, user, reviewer, cheat = (endpoint.settings(model=name) for name in ("judge", "user", "reviewer", "judge"))
-    contest = SimpleNamespace(
-        golden=(), hosted=(), judge=judge, user=user, inspection=SimpleNamespace(reviewer=reviewer)
-    )
-    contest.endpoints = lambda: [cheat, reviewer, judge, user]
-    check_endpoints(contest)
-    assert [request["model"] for request in endpoint.requests if "tools" in request] == ["judge"]
+    roles = {"judge": judge, "user": user, "inspection": {"reviewer": reviewer, "cheat": cheat}}
+    check_endpoints(Contest(authors=[{"kind": "pasted", "name": "me"}], **roles))
+    assert [request["model"] for request in endpoint.requests if "tools" in request] == ["reviewer", "judge"]
