@@ -84,10 +84,11 @@ def _half_width(parts: Sequence[_Part], comparisons: int) -> float:
 
 def _would_settle(gap: float, parts: Sequence[_Part], questions: float, draws: float, comparisons: int) -> bool:
     """Whether this gap would be called four times in five, given so many times the questions and the draws."""
-    factors = [questions, *[draws] * (len(parts) - 1)]
-    scaled = [
-        (part / factor, (degrees + 1) * factor - 1) for (part, degrees), factor in zip(parts, factors, strict=True)
-    ]
+    (asked, freedom), *training = parts
+    n, more = freedom + 1, (freedom + 1) * questions
+    each = max(n * asked - 2 / (n + 2), gap * (1 - gap))  # without the made-up pair. A real gap brings some variance
+    scaled = [((each + 2 / (more + 2)) / more, more - 1)]
+    scaled += [(part / draws, (degrees + 1) * draws - 1) for part, degrees in training]
     return gap >= _half_width(scaled, comparisons) + 0.84 * math.sqrt(sum(part for part, _ in scaled))
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pydantic import Field
 
 from blocks.files import Strict
-from builder.authoring._actions import ACTIONS, MOST_ACTIONS, Evidence, Lab, actions_in, notes_in, perform
+from builder.authoring._actions import ACTIONS, MOST_ACTIONS, WRITE, Evidence, Lab, actions_in, notes_in, perform
 from builder.authoring.attempts import CUT_OFF, NO_MODULE, Brief
 from builder.authoring.dialogue import Dialogue, Refused, failures
 from builder.authoring.prompts import _workbench_prompt
@@ -43,7 +43,7 @@ class Session:
 
     def hold(self, dialogue: Dialogue, step: str = "") -> Attempt:
         """The revision that was submitted, or else the last that passed inspection. Raises as `Dialogue.ask` does."""
-        dialogue.cut_off = CUT_OFF
+        dialogue.cut_off, dialogue.tools = CUT_OFF, (WRITE, *ACTIONS)
         while len(self.rounds) < self.budget.rounds:
             self.rounds.append(attempt := dialogue.ask(step, self._prompt, self._examine))
             if self._submits(attempt) and not failures(attempt, self.brief.override):

@@ -1,15 +1,17 @@
 """The kinds of author, behind one protocol."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from blocks.errors import TeachbackError
 from blocks.files import digest, read_text
+from builder.authoring._actions import as_reply
 from builder.authoring.recordings import Recording, recording
 from builder.authoring.settings import AuthorSettings, EndpointAuthor, FileAuthor, RecordedAuthor
 from students.policies.chat import Chat, Completion, EndpointFailure
 from students.policies.spending import Ledger
+from students.types import Tool
 
 _GROWTH = 4  # how many times more room an author gets after our limit has cut it off
 
@@ -21,6 +23,7 @@ class Request:
     attempt: int = 0  # 0 for the first prompt, then each repair
     # While a reply streams in, this is told the characters of thinking and of answer so far.
     on_progress: Callable[[int, int], None] = field(default=lambda thought, written: None, compare=False)
+    tools: tuple[Tool, ...] = ()  # that an endpoint may call in place of naming them in its text
 
 
 class NoReply(TeachbackError):
@@ -53,14 +56,16 @@ class _FromEndpoint:
 
     def write(self, request: Request) -> Completion:
         messages = [{"role": "user", "content": request.prompt}]
+        offered = request.tools if self._chat.endpoint.tool_calls == "native" else ()
+        schemas = [tool.function_schema() for tool in offered] or None
         while True:
             limit = self._limit
             try:
-                reply = self._chat.complete(messages, max_tokens=limit, on_progress=request.on_progress)
+                reply = self._chat.complete(messages, schemas, max_tokens=limit, on_progress=request.on_progress)
             except EndpointFailure as failure:
                 raise Outage(str(failure)) from failure
             if not reply.at_our_limit:
-                return reply
+                return replace(reply, text=as_reply(reply.text, reply.calls)) if reply.calls else reply
             if limit == self._ceiling:
                 raise Outage(
                     f"{self._chat.endpoint.model} was cut off at our ceiling of {limit:,} tokens, thinking included. "
@@ -87,14 +92,17 @@ class _FromFile:
 
 class FromRecording:
     def __init__(self, recorded: Recording) -> None:
-        self._replies = {reply.prompt_hash: reply.reply for reply in recorded.replies}
+        self._replies = {(reply.draw, reply.prompt_hash): reply.reply for reply in recorded.replies}
+        self._held = 1 + max((reply.draw for reply in recorded.replies), default=0)
 
     def write(self, request: Request) -> Completion:
-        if request.draw:
-            raise NoReply("A recording holds one environment.")
-        if digest(request.prompt) not in self._replies:
+        if request.draw >= self._held:
+            raise NoReply(
+                f"A recording holds {'one environment' if self._held == 1 else f'{self._held} environments'}."
+            )
+        if (key := (request.draw, digest(request.prompt))) not in self._replies:
             raise NoReply("The recording answers a different prompt. It fits only the unchanged project and limits.")
-        return Completion(self._replies[digest(request.prompt)])
+        return Completion(self._replies[key])
 
 
 class _FromUser:

@@ -14,6 +14,7 @@ from builder.authoring.authors import Author, Request
 from builder.store import runs
 from builder.store.tables import Attempt
 from students.environments.inspection.findings import Finding, errors
+from students.types import Tool
 
 CUT_OFF = "The reply was cut off at the token limit. Write a shorter one."
 
@@ -76,6 +77,7 @@ class Dialogue:
     cut_off: str = CUT_OFF  # what an author is told when its reply was refused for being unfinished
     on_progress: Callable[[int, int], None] = lambda thought, written: None  # as in `Request`
     on_reply: Callable[[], None] = lambda: None  # called when a new reply has been stored
+    tools: tuple[Tool, ...] = ()  # offered with each prompt, to an author that can call them
 
     def __post_init__(self) -> None:
         self.steps: list[str] = []
@@ -87,7 +89,8 @@ class Dialogue:
         self.before_step(self.steps)
         attempt = self.log.attempt(step, number, prompt if callable(prompt) else lambda: prompt)
         if attempt.reply is None:
-            if (reply := self.author.write(Request(attempt.prompt, self.draw, number, self.on_progress))) is None:
+            request = Request(attempt.prompt, self.draw, number, self.on_progress, self.tools)
+            if (reply := self.author.write(request)) is None:
                 raise Awaiting
             attempt.reply, attempt.cut_off = reply.text, reply.cut_off
             attempt.prompt_tokens, attempt.reply_tokens = reply.prompt_tokens, reply.reply_tokens

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +12,7 @@ from rich.text import Text
 from blocks.errors import TeachbackError
 from blocks.settings import train_settings
 from builder.cli._calibration import print_calibration
+from builder.cli._studies import print_study
 from builder.cli.leaderboard import print_report
 from builder.cli.output import err
 from builder.cli.standings import print_duel
@@ -31,10 +32,17 @@ from builder.runs.progress import duration, seconds_left
 from builder.runs.results.report import report
 from builder.runs.stages import Result
 from builder.runs.study._creation import contests_by_project
+from builder.runs.study._report import report as study_report
 from builder.store import runs
 from builder.store.tables import Run, Stage
 
 LOG_SECONDS = 20  # between progress lines, when standard error is not a terminal
+_REPORTS: dict[str, tuple[Callable[[str], Any], Callable[[Any], None]]] = {  # how each kind is read and printed
+    "contest": (report, print_report),
+    "duel": (duel_report, print_duel),
+    "calibration": (calibration_report, print_calibration),
+    "study": (study_report, print_study),
+}
 
 
 def follow(run_id: str, result: dict[str, Any], as_json: bool) -> None:
@@ -66,7 +74,7 @@ def follow(run_id: str, result: dict[str, Any], as_json: bool) -> None:
 
 def _print_outlook(run: Run) -> None:
     contest = Contest._of(run)
-    for golden in contest.golden:
+    for golden in () if contest.draft_only else contest.golden:
         err.print(
             f"The smallest gain that {golden.label} could detect is about {100 * detectable_gain(golden):.0f} points."
         )
@@ -81,28 +89,19 @@ def _print_cost(run: Run, contest: Contest) -> None:
 
 
 def present(run_id: str, result: dict[str, Any], as_json: bool) -> None:
-    if runs.get(run_id).kind == "duel":
-        result |= (duel := duel_report(run_id)).model_dump(mode="json")
-        if not as_json:
-            print_duel(duel)
-        return
-    if runs.get(run_id).kind == "calibration":
-        result |= (ladder := calibration_report(run_id)).model_dump(mode="json")
-        if not as_json:
-            print_calibration(ladder)
-        return
-    results = report(run_id)
-    result |= results.model_dump(mode="json")
+    read, show = _REPORTS[runs.get(run_id).kind]
+    result |= (found := read(run_id)).model_dump(mode="json")
     if not as_json:
-        print_report(results)
+        show(found)
 
 
 def _how_to_reply(run_id: str) -> str:
     lines = ["The run is waiting for pasted replies."]
-    for number, attempt in enumerate(lifecycle.awaited_replies(run_id), 1):
+    awaited = [a for each in contests_of(run_id).values() or [run_id] for a in lifecycle.awaited_replies(each)]
+    for number, attempt in enumerate(awaited, 1):
         path = home("runs", run_id) / f"prompt-{number}.txt"
         path.write_text(attempt.prompt, encoding="utf-8")
-        lines.append(f"Give {path} to a model, then: teachback runs reply {run_id} '{attempt.lane}' REPLY.txt")
+        lines.append(f"Give {path} to a model, then: teachback runs reply {attempt.run_id} '{attempt.lane}' REPLY.txt")
     return "\n".join(lines)
 
 

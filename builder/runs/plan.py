@@ -51,7 +51,7 @@ def entries(contest: Contest) -> list[Entry]:
         for draw in range(contest.environments)
     ]
     controls = ((PLACEBO, contest.controls.placebo), (POSITIVE, contest.controls.positive))
-    return authored + [Entry(name, None) for name, wanted in controls if wanted]
+    return authored + [Entry(name, None) for name, wanted in controls if wanted and not contest.draft_only]
 
 
 def students(contest: Contest, accepted: list[str]) -> list[Student]:

@@ -119,7 +119,7 @@ def test_an_overridden_error_does_not_block(endpoint, author):
     assert (outcome.findings[0].check, outcome.findings[0].severity) == ("no_lookups", "error")
 
 
-@pytest.mark.parametrize("name", recording_names())
+@pytest.mark.parametrize("name", [name for name in recording_names() if name[-2] == "-"])
 def test_each_recording_is_accepted_and_the_order_desks_after_one_repair(name):
     project = template(name[:-2])
     assert ask(RecordedAuthor(name="r", recording=name), render(project), tool_inputs(project)).failure is None

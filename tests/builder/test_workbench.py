@@ -6,10 +6,11 @@ import pytest
 
 from builder.authoring._actions import Trial, actions_in, as_reply
 from builder.authoring.recordings import RecordedReply, Recording
-from builder.runs import lifecycle
+from builder.runs import lifecycle, plan
 from builder.runs.contest import Contest
 from builder.runs.contest._admission import admit
 from builder.runs.stages import AUTHORING, AuthoringResult
+from builder.runs.study._creation import example
 from builder.store import runs
 from students.environments.contract import load
 from students.environments.inspection.with_models import Trainability
@@ -20,6 +21,7 @@ from tests.support.modules import LOCKERS, fenced, graded_by, lockers_project
 
 REVISED, BROKEN = LOCKERS + "\n# revised\n", graded_by("1.0")
 LOST = Episode(key="1", task="What is in locker L1?", answer="No idea.", ending="answered", reward=0)
+RETURNS = {"kind": "recorded", "name": "recorded", "recording": "returns-one-shot"}
 
 
 class StandIn:
@@ -121,3 +123,13 @@ def test_the_best_draft_is_chosen_on_inspection_and_trainability(tmp_path):
 def test_settings_that_cannot_work_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         Contest.model_validate({"authors": [{"kind": "pasted", "name": "a"}]} | settings)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "contest", [*example(), Contest(project="returns", authors=[RETURNS], golden=["returns-desk"])]
+)
+def test_the_recordings_of_the_study_and_of_the_returns_desk_are_accepted(contest):
+    contest, lab = contest.model_copy(update={"budgets": ()}), StandIn()
+    sources = admit(lifecycle.create(contest), contest, Ledger(), lab=lab)
+    assert list(sources) == [entry.name for entry in plan.entries(contest)] and lab.trained == []

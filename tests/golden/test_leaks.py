@@ -80,7 +80,7 @@ def our_texts():
     recorded = [extract_module(reply.reply) for name in recording_names() for reply in recording(name).replies]
     return (
         [render(template(name)) for name in TEMPLATES]
-        + recorded
+        + [source for source in recorded if source]  # a workbench's reply may hold no module
         + [control_source("order_desk"), control_source("placebo")]
     )
 

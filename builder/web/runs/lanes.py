@@ -55,16 +55,25 @@ class Picture:
 
 
 def lanes(contest: Contest) -> list[Lane]:
-    entries = plan.entries(contest)
+    entries, later = plan.entries(contest), () if contest.draft_only else ("training", "scoring")
     students = plan.students(contest, [entry.name for entry in entries])
-    found = [Lane("Set-up", "Before any training", "", (CONTEST,), (plan.SCREEN, plan.PREFLIGHT, plan.METHOD))]
+    found = [
+        Lane(
+            "Set-up", "Before any training", "", (CONTEST,), (plan.SCREEN, *(plan.PREFLIGHT, plan.METHOD) * bool(later))
+        )
+    ]
     for entry in entries:
         own = [student.name for student in students if student.environment == entry.name and student.arm != SHUFFLED]
         role, family = ("Author", "tool") if entry.author else ("Control", "train")
-        steps = (plan.AUTHORING, plan.SCREEN, "training", "scoring")
+        steps = (plan.AUTHORING, plan.SCREEN, *later)
         found.append(Lane(entry.name, role, family, tuple(dict.fromkeys([entry.name, *own])), steps, has_page=True))
-    if shuffled := tuple(student.name for student in students if student.arm == SHUFFLED):
-        found.append(Lane(SHUFFLED, "Control", "train", shuffled, ("training", "scoring")))
+    if not later:
+        return found
+    shown = {member for lane in found for member in lane.members}
+    for arm in dict.fromkeys(student.arm for student in students if student.name not in shown):
+        members = [student for student in students if student.arm == arm]
+        role = "Control" if members[0].is_control else "Curriculum"
+        found.append(Lane(arm, role, "train", tuple(student.name for student in members), later))
     found.append(Lane(BASELINE, "Untrained", "", (BASELINE,), ("scoring",)))
     return found + [Lane(model.name, "Reference", "train", (model.name,), ("scoring",)) for model in contest.hosted]
 
@@ -90,7 +99,9 @@ def _step(stage: Stage, lane: Lane, state: State) -> Step:
         return Step(label, "failed", f"{failed:,} of {stage.total:,} failed", 1)
     if stage.finished:
         return Step(label, "done", "reused" if Result.of(stage).reused_from else "", 1)
-    if stage.name == plan.AUTHORING and any(attempt.lane == stage.lane for attempt in state.awaited):
+    if stage.name == plan.AUTHORING and any(
+        attempt.lane.partition(" · ")[0] == stage.lane for attempt in state.awaited
+    ):
         return Step(label, "awaiting", "needs your reply")
     if not stage.started_at:
         return Step(label, "pending")
@@ -99,6 +110,7 @@ def _step(stage: Stage, lane: Lane, state: State) -> Step:
         return Step(label, "paused", "stopped", share)
     if stage.name == plan.AUTHORING:
         attempt = f"repair {stage.done}" if stage.done else "first attempt"
+        attempt = f"reply {stage.done + 1}" if state.contest.workbench or state.contest.drafts > 1 else attempt
         return Step(label, "active", " · ".join(filter(None, (attempt, streamed(stage)))), share)
     left = f" · {duration(stage.seconds_left)} left" if stage.seconds_left else ""
     return Step(label, "active", f"{share:.0%}{left}", share)

@@ -9,6 +9,7 @@ from blocks.settings import train_settings
 from builder.authoring.recordings import recording
 from builder.authoring.settings import RecordedAuthor
 from builder.runs import lifecycle, plan
+from builder.runs._cost import estimate
 from builder.runs.benchmarks import detectable_gain, open_golden, transfer, writer_warnings
 from builder.runs.contest import Contest
 from builder.runs.contest._creation import _require_roles
@@ -62,6 +63,10 @@ def outlook(contest: Contest) -> Outlook:
         "Method": METHODS[train.method],
         "Training": f"{students}, {tokens} tokens each",
     }
+    if cost := estimate(
+        contest.model_copy(update={"budget": None if contest.budgets else train.budget}), subject.prompt()
+    ):
+        summary["Endpoints"] = cost
     benchmarks = [
         Power(
             golden.label,

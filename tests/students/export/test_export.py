@@ -42,7 +42,7 @@ print(json.dumps([Exported.here().replay(seed, calls).finish(answer) for calls, 
 
 @pytest.fixture
 def uninspected(monkeypatch):
-    monkeypatch.setattr(exporting, "inspect", lambda *_: [])
+    monkeypatch.setattr(exporting, "inspect", lambda *_, **__: [])
 
 
 def opened(source, limits=LIMITS):
