@@ -62,9 +62,14 @@ def test_a_duel_from_the_form_to_a_contest(page, endpoint):
 
     page.goto("/runs")
     page.get_by_role("link", name="<i>Ladder</i>").click()
-    page.get_by_role("button", name="Send model-2 to a contest").click()
-    page.wait_for_url("**/runs/*")
+    page.get_by_role("link", name="Send model-2 to a contest").click()
+    expect(page.get_by_role("checkbox", name="model-2")).to_be_checked()
+    expect(page.get_by_role("region", name="Before you start")).to_contain_text("Choose at least one golden benchmark")
+    page.get_by_role("checkbox", name="secret-word").click()
+    page.get_by_role("button", name="Start the contest").click()
+    page.wait_for_url(re.compile(r"/runs/\d"))
     [contest] = contests(run_id)
+    assert [golden["name"] for golden in contest.settings["golden"]] == ["secret-word"]
     lifecycle.cancel(contest.id)
     expect(page.get_by_role("heading", name="model-2, from <i>Ladder</i>")).to_be_visible()
 

@@ -22,7 +22,7 @@ def test_the_documented_contest_starts_with_two_hosted_authors_and_qwen3():
 def test_the_manual_names_every_setting():
     schema, manual = (
         read_contest(DOCS / "two-hosted-authors.toml").model_json_schema(),
-        (DOCS / "contests.md").read_text(),
+        " ".join((DOCS / f"{page}.md").read_text() for page in ("contests", "hosted-models", "studies", "tinker")),
     )
     keys = {key for model in (schema, *schema["$defs"].values()) for key in model["properties"]}
     assert keys - set(re.findall(r"\w+", " ".join(re.findall(r"`[^`]+`", manual)))) == set()

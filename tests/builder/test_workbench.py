@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from builder.authoring._actions import Trial, actions_in, as_reply
+from builder.authoring._actions import actions_in, as_reply
 from builder.authoring.recordings import RecordedReply, Recording
 from builder.runs import lifecycle, plan
 from builder.runs.contest import Contest
@@ -12,33 +12,14 @@ from builder.runs.contest._admission import admit
 from builder.runs.stages import AUTHORING, AuthoringResult
 from builder.runs.study._creation import example
 from builder.store import runs
-from students.environments.contract import load
-from students.environments.inspection.with_models import Trainability
 from students.policies.spending import Ledger
-from students.types import Call, Episode, Limits
+from students.types import Call
 from tests.support.endpoint import says
 from tests.support.modules import LOCKERS, fenced, graded_by, lockers_project
+from tests.support.workbench import StandIn
 
 REVISED, BROKEN = LOCKERS + "\n# revised\n", graded_by("1.0")
-LOST = Episode(key="1", task="What is in locker L1?", answer="No idea.", ending="answered", reward=0)
 RETURNS = {"kind": "recorded", "name": "recorded", "recording": "returns-one-shot"}
-
-
-class StandIn:
-    limits, load = Limits(), staticmethod(load)
-
-    def __init__(self):
-        self.trained = []
-
-    def watch(self, source):
-        return [LOST]
-
-    def train(self, source):
-        self.trained.append(source)
-        return Trial([(100, 0.25), (200, 0.5)], [LOST])
-
-    def trainability(self, source):
-        return Trainability(reward=0.3, flat_groups=0.25 if "revised" in source else 0.75, hint_lift=0)
 
 
 def written(author, lab, **settings):

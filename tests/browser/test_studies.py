@@ -1,0 +1,199 @@
+"""Forms that keep their work, the workbench, the bench, growth, studies and housekeeping, in the app."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from builder.runs import lifecycle
+from builder.runs.contest import Contest
+from builder.runs.contest._admission import admit
+from builder.store import models, projects, runs
+from students.policies.spending import Ledger
+from tests.browser.canvas import click_when_connected
+from tests.browser.staged import MARKUP, PAYS_ANYTHING, contest_of, finished_run, waiting_run
+from tests.support.contests import execute_inline, tiny_contest
+from tests.support.endpoint import says
+from tests.support.modules import LOCKERS, fenced, lockers_project
+from tests.support.workbench import StandIn
+
+
+@pytest.fixture(autouse=True)
+def no_run_left_going(home):
+    yield
+    for run in (run for run in runs.every() if run.status in ("queued", "running")):
+        lifecycle.cancel(run.id)
+
+
+@pytest.fixture(scope="module")
+def finished(server, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TEACHBACK_HOME", str(server.home))
+        return finished_run(tmp_path_factory.mktemp("replies"), recipe={"rank": 4})
+
+
+def started(page, before=()):
+    page.wait_for_url(lambda url: bool(re.search(r"/(runs|studies)/\d", url)) and url.rsplit("/", 1)[1] not in before)
+    lifecycle.cancel(run_id := page.url.rsplit("/", 1)[1])
+    return runs.get(run_id)
+
+
+def outlook(page):
+    return page.get_by_role("region", name="Before you start")
+
+
+def test_a_half_filled_form_survives_and_its_options_make_a_study(page, tmp_path):
+    (tmp_path / "own.jsonl").write_text(
+        json.dumps({"messages": [{"role": r, "content": "Hi."} for r in ("user", "assistant")]})
+    )
+    page.goto("/runs/new?project=calculator&golden=deliveries")
+    expect(outlook(page)).to_contain_text("that deliveries could detect")
+    page.get_by_role("button", name="Add a pasted author").click()
+    page.get_by_label("Pasted author").nth(1).fill("second")
+    for section in ("Authors at work", "More students and measures"):
+        page.get_by_text(section).click()
+    for name in ("Workbench", "A curriculum for each author", "Leave one out"):
+        page.get_by_role("checkbox", name=name).click()
+    page.locator("input[type=file]").set_input_files(tmp_path / "own.jsonl")
+    expect(page.get_by_label("Demonstrations")).to_have_value(re.compile("jsonl$"))
+    typed = {"Budget": "500", "Further token counts": "1,000, 2000", "Drafts of each": "2", "Tries for pass@k": "4"}
+    for label, value in (typed | {"Replies": "1"}).items():
+        page.get_by_label(label, exact=True).fill(value)
+    expect(outlook(page)).to_contain_text("Replies must be greater than or equal to 2")
+    page.get_by_label("Replies", exact=True).fill("3")
+    expect(outlook(page)).to_contain_text("500 or 1,000 or 2,000 tokens")
+
+    page.goto("/models")
+    page.goto("/runs/new")
+    expect(page.get_by_text("This is the form as you left it.")).to_be_visible()
+    expect(page.get_by_label("Pasted author").nth(1)).to_have_value("second")
+    page.get_by_role("button", name="Start the contest").click()
+    contest = Contest.model_validate(started(page).settings["contests"][0])
+    assert (contest.project, contest.budgets, contest.golden[0].name) == ("calculator", (500, 1000, 2000), "deliveries")
+    assert (contest.workbench.rounds, contest.drafts, contest.pass_at.tries) == (3, 2, 4) and contest.demonstrations
+    assert [(c.author, c.leave_one_out) for c in contest.curricula] == [("chat 1", True), ("second", True)]
+    page.goto("/runs/new")
+    expect(outlook(page)).to_contain_text("could detect")
+    expect(page.get_by_label("Pasted author")).to_have_count(1)
+
+
+def test_a_pasted_reply_survives_a_reload_in_its_own_box(page):
+    page.goto(f"/runs/{waiting_run('one', 'two')}")
+    page.get_by_label("Reply", exact=True).first.fill(f"half {MARKUP}")
+    page.reload()
+    expect(page.get_by_label("Reply", exact=True).first).to_have_value(f"half {MARKUP}")
+    expect(page.get_by_label("Reply", exact=True).last).to_have_value("")
+
+
+def test_each_revision_is_a_diff_beside_its_evidence_and_the_playground_follows(page):
+    contest, lab = contest_of({"kind": "pasted", "name": "chat"}, workbench={"rounds": 3}), StandIn()
+    run = lifecycle.create(contest, lockers_project())
+
+    def reply(text):
+        admit(run, contest, Ledger(), lab=lab)
+        lifecycle.paste_reply(run.id, "chat", text)
+        admit(run, contest, Ledger(), lab=lab)
+
+    reply(fenced(PAYS_ANYTHING) + "inspect()")
+    page.goto(f"/runs/{run.id}/author?lane=chat")
+    playground = page.get_by_role("region", name="Playground")
+    expect(playground).to_contain_text("Round 1")
+    reply(fenced(LOCKERS) + "submit()")
+    second = page.get_by_role("region", name="Round 2")
+    expect(second.get_by_label("Result of inspect()")).to_contain_text("Doing nothing earns 1.00")
+    expect(second.get_by_label("Changes")).to_contain_text("+        return 1.0 if looked and right else 0.0")
+    expect(playground).to_contain_text("Round 2")
+
+
+def test_a_module_is_edited_inspected_played_and_entered_under_ones_own_name(page, finished):
+    page.goto(f"/runs/{finished}/author?lane=idle")
+    page.get_by_role("link", name="Edit a copy at the bench").click()
+    module = page.get_by_role("textbox", name="Module")
+    expect(module).to_have_value(re.compile("def solve"))
+    module.fill(LOCKERS.replace("class Environment:", "class Environment"))
+    page.get_by_role("button", name="Inspect").click()
+    expect(page.get_by_role("group", name="Finding loads")).to_contain_text("SyntaxError")
+    module.fill(mine := LOCKERS.replace("What is in", "Tell me about"))
+    page.reload()
+    expect(module).to_have_value(mine)
+    page.get_by_role("button", name="Play", exact=True).click()
+    expect(page.get_by_role("region", name="Playground")).to_contain_text("Tell me about locker")
+    page.get_by_label("Your name").fill("my own")
+    page.get_by_role("button", name="Enter it").click()
+    expect(outlook(page)).to_contain_text("12 questions")
+    page.get_by_role("button", name="Start the contest").click()
+    [author] = Contest.model_validate(started(page).settings).authors
+    assert (author.name, author.paths[0].read_text()) == ("my own", mine)
+
+
+def test_the_canvas_drafts_an_environment_with_no_contest(page, endpoint):
+    endpoint.script(says(fenced(LOCKERS)))
+    models.save("drafter", endpoint.settings())
+    page.goto(f"/projects/{projects.create(lockers_project()).id}")
+    page.get_by_role("button", name="Draft an environment").click()
+    click_when_connected(page, page.get_by_role("button", name="drafter"))
+    expect(page.get_by_role("region", name="First attempt")).to_contain_text("accepted", timeout=90_000)
+    expect(page.get_by_text("Finished", exact=True)).to_be_visible(timeout=60_000)
+    page.get_by_role("link", name="Overview").click()
+    expect(page.get_by_role("button", name="Train and score students")).to_be_visible()
+    models.remove("drafter")
+
+
+def test_a_run_opens_with_its_answer_and_is_run_again_grown_compared_renamed_and_deleted(page, finished):
+    page.goto(f"/runs/{finished}")
+    answer = page.get_by_role("region", name="The answer")
+    expect(answer).to_contain_text("able's environment clearly taught best on supply-chain (+100 points")
+    assert answer.bounding_box()["y"] < page.get_by_role("region", name="Leaderboard").bounding_box()["y"]
+    page.get_by_role("link", name="Run again").click()
+    expect(outlook(page)).to_contain_text("2 students")
+    page.get_by_role("button", name="Start the contest").click()
+    again, first = (Contest.model_validate(run.settings) for run in (started(page), runs.get(finished)))
+    assert again.model_dump(exclude={"project"}) == first.model_dump(exclude={"project"})
+
+    page.goto(f"/runs/{finished}")
+    page.get_by_role("button", name="Settle it").click()
+    assert Contest.model_validate(started(page, [finished]).settings).golden[0].sample > 12
+    page.goto(f"/runs/{finished}")
+    page.get_by_role("button", name="Grow this run").click()
+    page.get_by_label("More seeds").fill("2")
+    page.get_by_role("button", name="Grow", exact=True).click()
+    grown = started(page, [finished])
+    assert (grown.settings["seeds"], grown.settings["grown"]["run"]) == ([0, 1, 2], finished)
+
+    page.goto(f"/runs/compare?runs={finished},{grown.id}")
+    expect(page.locator("tr.differs", has_text="Seeds")).to_contain_text("0, 1, 2")
+    expect(page.locator("tr", has_text="Controls")).to_contain_text("None")
+    page.goto("/standings")
+    expect(page.get_by_role("row", name="able")).to_contain_text("+100.0")
+
+    page.goto(f"/runs/{grown.id}")
+    expect(page.get_by_text("Cancelled", exact=True)).to_be_visible(timeout=60_000)
+    for action, then in (
+        ("Rename", lambda: page.get_by_label("Name", exact=True).fill(MARKUP)),
+        ("Delete", lambda: None),
+    ):
+        click_when_connected(page, page.get_by_role("button", name="Rename or delete this run"))
+        page.get_by_role("listitem").get_by_text(action).click()
+        then()
+        page.get_by_role("dialog").get_by_role("button", name=action).click()
+        expect(page.get_by_role("heading", name=MARKUP if action == "Rename" else "Runs", exact=True)).to_be_visible()
+    assert not runs.exists(grown.id) and runs.exists(finished)
+
+
+def test_the_demos_report_is_one_click_from_the_home_page(page):
+    page.goto("/")
+    page.get_by_role("link", name="See a finished report").click()
+    expect(page.get_by_role("region", name="The answer")).to_contain_text("clearly taught best")
+
+
+@pytest.mark.slow
+def test_a_study_shows_its_plot_and_its_contests(page, tmp_path, tiny_llama):
+    settings = {"budget": None, "budgets": [200, 400], "method": "warm_start", "play_held_out": False}
+    study = execute_inline(lifecycle.create(tiny_contest(tmp_path, tiny_llama, **settings)).id)
+    page.goto("/runs")
+    page.locator(f'a[href="/studies/{study}"]').click()
+    expect(page.get_by_role("region", name="The answer")).to_contain_text("at 400 tokens")
+    expect(page.get_by_role("img", name="Gain against training tokens").locator("circle title")).to_have_count(2)
+    page.get_by_role("link", name="Lockers, 200 tokens").click()
+    expect(page.get_by_role("link", name="Its study")).to_be_visible()
