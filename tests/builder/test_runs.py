@@ -140,9 +140,11 @@ def test_a_canary_in_the_benchmark_reaches_no_author_and_no_training_token(tmp_p
     canary, planted = "zebra-canary-7741", tmp_path / "planted"
     write_supchain(planted, prefix=f"{canary} ")
     catalog().add("supchain-bench", planted)
-    endpoint.script(says("OK"), says(graded_by("1.0")), says(fenced(LOCKERS)))
-    golden = [{"name": "supchain-bench", "sample": 3}]
-    run_id = run_to_end(tiny_contest(tmp_path, tiny_llama, authors=[hosted(endpoint)], golden=golden)).run
+    at_the_bench = says(fenced(LOCKERS) + "inspect()\nsolve()\nwatch()\nrun(seed=1)\ntrain()")
+    endpoint.script(says("OK"), says(graded_by("1.0")), at_the_bench, says("submit()"))
+    settings = {"golden": [{"name": "supchain-bench", "sample": 3}], "workbench": {"trial_budget": 100}}
+    run_id = run_to_end(tiny_contest(tmp_path, tiny_llama, authors=[hosted(endpoint)], **settings)).run
+    assert all(words in str(endpoint.requests[-1]) for words in ("Its mean reward on 4 seeds", "8 held-out seeds"))
     dialect, tools = load_weights(tiny_llama, Decoding()).dialect, load(LOCKERS).tools
     read = {
         stage.name: [dialect.context(Episode(**played.body, tools=tools)) for played in episodes.of_stage(stage)]
@@ -150,7 +152,7 @@ def test_a_canary_in_the_benchmark_reaches_no_author_and_no_training_token(tmp_p
         if stage.lane == "hosted"
     }
     assert [canary in text for text in read.pop("golden supchain-bench")] == [True] * 3
-    assert (len(endpoint.requests), bool(read[plan.WARM_START]), bool(read[plan.GRPO])) == (3, True, True)
+    assert (len(endpoint.requests), bool(read[plan.WARM_START]), bool(read[plan.GRPO])) == (4, True, True)
     assert canary not in json.dumps([endpoint.requests, read])
 
 
