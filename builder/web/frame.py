@@ -16,7 +16,7 @@ from fastapi import Request, Response
 from nicegui import Client, app, ui
 
 from blocks.errors import TeachbackError
-from builder.web.widgets import empty_state, icon, link_button, text
+from builder.web.widgets import icon, link_button, text
 
 NAVIGATION = {
     "/": "Projects",
@@ -36,6 +36,7 @@ def install() -> None:
         shared=True,
     )
     app.config.vue_config_script += "\napplyTheme();"
+    app.config.quasar_config["loadingBar"] = {"skipHijack": True}  # screen readers get no name for it
     for control in (ui.input, ui.textarea, ui.number, ui.select):
         control.default_props("outlined dense")
     ui.button.default_props("unelevated no-caps")
@@ -64,8 +65,16 @@ def frame(title: str, section: str = "/", *, full: bool = False) -> Iterator[Non
             yield
         except TeachbackError as error:
             content.clear().classes(replace="page")
-            with empty_state("error_outline", "This page cannot be shown", str(error)):
-                link_button(f"Back to {NAVIGATION.get(section, 'Projects')}", section or "/")
+            _dead_end("error_outline", "This page cannot be shown", str(error), section or "/")
+
+
+def _dead_end(icon_name: str, title: str, reason: str, section: str) -> None:
+    """A page that has only a reason and a way back."""
+    with ui.element("div").classes("empty-state"):
+        icon(icon_name)
+        text("h1", title)
+        text("p", reason)
+        link_button(f"Back to {NAVIGATION.get(section, 'Projects')}", section)
 
 
 @contextmanager
@@ -78,10 +87,6 @@ def reporting_errors() -> Iterator[None]:
 
 
 async def _not_found(request: Request, _error: Exception) -> Response:
-    with (
-        Client(ui.page(""), request=request) as client,
-        frame("Not found", section=""),
-        empty_state("explore_off", "There is no such page", "The address may be mistyped or out of date."),
-    ):
-        link_button("Back to Projects", "/")
+    with Client(ui.page(""), request=request) as client, frame("Not found", section=""):
+        _dead_end("explore_off", "There is no such page", "The address may be mistyped or out of date.", "/")
     return client.build_response(request, 404)

@@ -12,6 +12,7 @@ from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from nicegui import app
+from starlette.requests import ClientDisconnect
 
 from blocks._data import pack, tables
 from blocks.checks import problems
@@ -104,13 +105,15 @@ async def _pack_file(request: Request, name: str) -> Response:
 
 async def _answer(request: Request, origin: str, handle: Callable[[bytes], dict[str, Any]]) -> Response:
     body = bytearray()
-    async for chunk in request.stream():
-        if len(body) <= MAX_FILE_BYTES:  # the rest is read and dropped: a browser shows no answer until it has sent all
-            body += chunk
     try:
+        async for chunk in request.stream():
+            if len(body) <= MAX_FILE_BYTES:  # the rest is read and dropped: browsers take no answer until all is sent
+                body += chunk
         if len(body) > MAX_FILE_BYTES:
             raise TeachbackError(f"{origin} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
         return JSONResponse(await run_in_threadpool(handle, bytes(body)))
+    except ClientDisconnect:  # the page was closed or reloaded, and its draft still holds the change
+        return Response(status_code=400)
     except TeachbackError as error:
         return _refusal(error, 409 if isinstance(error, projects.StaleRevision) else 422)
 

@@ -45,7 +45,7 @@ def empty_state(icon_name: str, title: str, advice: str) -> ui.element:
     """What to do when there is nothing to show. Use it in a `with` to add a button."""
     with ui.element("div").classes("empty-state") as state:
         icon(icon_name)
-        text("h3", title)
+        text("h2", title)
         text("p", advice)
     return state
 

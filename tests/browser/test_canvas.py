@@ -216,7 +216,7 @@ def test_html_stays_text_and_overlong_text_is_refused(page):
 
 def test_typing_goes_into_a_new_block_and_deletion_and_undo_say_what_changed(page):
     open_project(page, Project(blocks=[tool("first")]))
-    tray(page, "tool").dblclick()
+    tray(page, "tool").click()
     page.keyboard.type("find_orderr")
     page.keyboard.press("Backspace")
     assert tool_inputs(saved_project(page)) == {"first": [], "find_order": []}
@@ -245,6 +245,13 @@ def test_typing_goes_into_a_new_block_and_deletion_and_undo_say_what_changed(pag
     page.get_by_label("Undo").click()
     expect(page.locator(".notice")).to_have_text("Undone: the edit to Tool “find_order” › Goal.")
     expect(page.locator(".changed[data-kind=goal]")).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_double_click_in_the_tray_adds_one_block(page):
+    open_project(page, Project())
+    tray(page, "tool").dblclick()
+    page.keyboard.type("only")
+    assert tool_inputs(saved_project(page)) == {"only": []}
 
 
 def test_free_standing_tools_show_and_change_their_order_and_the_tray_fits(page):

@@ -172,3 +172,12 @@ def test_a_bad_import_names_the_file_and_the_fault(server, content, reason):
 def test_a_bad_data_file_is_named_with_its_fault(server, name, content, message):
     answer = ask(server, f"/api/data?name={name}", content)
     assert answer.status == 422 and json.loads(answer.text)["error"].startswith(message)
+
+
+def test_a_save_that_is_cut_off_changes_nothing_and_logs_nothing(server, project):
+    connection = http.client.HTTPConnection(server.host, server.port, timeout=60)
+    connection.request("POST", f"{project}/edits", b'{"revision": 1', {"Content-Length": "100"})
+    assert ask(server, f"{project}?revision=1").status == 204  # by now the server is waiting for the rest
+    connection.close()
+    assert send(server, project, RENAME).status == 200
+    assert "ClientDisconnect" not in server.log.read_text()

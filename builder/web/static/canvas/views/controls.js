@@ -11,7 +11,7 @@ export default {
   template: `
     <div class="controls">
       <IconButton icon="remove" label="Zoom out" data-repeats @click="zoomBy(1 / 1.2)" />
-      <button class="zoom" title="Actual size" aria-label="Actual size" @click="zoomBy(1 / view.zoom)">{{ Math.round(view.zoom * 100) }}%</button>
+      <button class="zoom" title="Actual size" @click="zoomBy(1 / view.zoom)">{{ Math.round(view.zoom * 100) }}%<span class="visually-hidden">, go to actual size</span></button>
       <IconButton icon="add" label="Zoom in" data-repeats @click="zoomBy(1.2)" />
       <span class="divider" />
       <IconButton icon="fit_screen" label="Show everything" @click="fit()" />
