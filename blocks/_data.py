@@ -16,9 +16,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from blocks._csv import typed_rows
 from blocks.errors import TeachbackError
 from blocks.files import MAX_FILE_BYTES, parse_json, read_json_lines, read_text
-from blocks.tables import SEPARATORS, _name, read_rows
 
 DATABASES, TABLES, RECORDS, TEXTS = (
     (".sqlite", ".sqlite3", ".db"),
@@ -30,8 +30,6 @@ SUFFIXES = (*DATABASES, *TABLES, *RECORDS, *TEXTS)
 MAX_PACKED = 8_000_000  # characters
 MAX_DATABASE = 64_000_000  # bytes, unpacked
 SAMPLE_ROWS, SAMPLE_CELL = 3, 80  # what an author is shown of each table, in rows and in characters
-
-_INTEGER, _REAL = r"-?(0|[1-9][0-9]{0,17})", r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?"  # so that 007 stays text
 
 
 @dataclass(frozen=True)
@@ -146,7 +144,7 @@ def _read_into(database: sqlite3.Connection, path: Path) -> None:
 def _records(path: Path, suffix: str) -> dict[str, list[dict[str, Any]]]:
     """The file's rows, by table. A text has a row for each paragraph."""
     if suffix in TABLES:
-        return {path.stem: _typed(_csv_rows(path))}
+        return {path.stem: typed_rows(path)}
     if suffix in TEXTS:
         paragraphs = filter(None, map(str.strip, re.split(r"\n\s*\n", read_text(path))))
         return {path.stem: [{"paragraph": number, "text": text} for number, text in enumerate(paragraphs, 1)]}
@@ -157,33 +155,6 @@ def _records(path: Path, suffix: str) -> dict[str, list[dict[str, Any]]]:
         value = [{"key": key, "value": inner} for key, inner in value.items()]
     lists = value if isinstance(value, dict) else {path.stem: value if isinstance(value, list) else [value]}
     return {name: [row if isinstance(row, dict) else {"value": row} for row in rows] for name, rows in lists.items()}
-
-
-def _csv_rows(path: Path) -> list[dict[str, str]]:
-    """The header is the first line with two cells, so that a title above it is passed over."""
-    lines = [line for line in read_text(path).split("\n") if line.strip(SEPARATORS + " ")]
-    for line in lines[:50]:
-        if (
-            len(names := [name for cell in re.split(f"[{SEPARATORS}]", line) if (name := _name(cell.replace('"', "")))])
-            > 1
-        ):
-            return [row for _, row in read_rows(path, names)]
-    return [{_name(lines[0]): line} for line in lines[1:]]
-
-
-def _typed(rows: Sequence[Mapping[str, str]]) -> list[dict[str, Any]]:
-    """A column is of numbers if all its cells are. An empty cell is NULL."""
-    readers = {}
-    for name in filter(None, dict.fromkeys(name for row in rows for name in row)):
-        cells = [cell for row in rows if (cell := row.get(name, "").strip())]
-        fitting = (
-            read for read, form in ((int, _INTEGER), (float, _REAL)) if all(re.fullmatch(form, c) for c in cells)
-        )
-        readers[name] = next(fitting, str)
-    return [
-        {name: read(cell) if (cell := row.get(name, "").strip()) else None for name, read in readers.items()}
-        for row in rows
-    ]
 
 
 def _create(database: sqlite3.Connection, name: str, records: Sequence[Mapping[str, Any]]) -> None:
