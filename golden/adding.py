@@ -1,13 +1,14 @@
 """From what the user names to an origin and the files that go with it."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from blocks._data import DATABASES, pack
 from blocks.errors import TeachbackError
 from blocks.files import Strict, read_text, validate
-from golden import hud
-from golden.origins import _DATABASE, MODULE, SIZE, Origin
+from golden import _inspect, hud
+from golden.origins import _DATABASE, MAX_SIZE, MODULE, SIZE, Origin
 from golden.quiz import _sources, gym
 from golden.quiz._layouts import AnswerIs
 from golden.quiz.benchmark import Scoring
@@ -30,6 +31,9 @@ class Options(Strict):
     dataset: str | None = None  # on the Hugging Face Hub
     subset: str | None = None
     split: str | None = None
+    inspect: str | None = None  # a task, which is trusted too
+    task_arg: tuple[str, ...] | None = None  # its arguments, as NAME=VALUE
+    score: str | None = None  # which of its scores counts
 
 
 def _reading(source: Path | None, options: Options) -> _Reading | None:
@@ -49,18 +53,32 @@ def _is_saved_dataset(source: Path) -> bool:
     return any((source / name).is_file() for name in ("dataset_dict.json", "dataset_info.json"))
 
 
-def prepare(name: str, source: Path | None, options: Options) -> tuple[Origin, dict[str, str]]:
+def prepare(
+    name: str, source: Path | None, options: Options, on_read: Callable[[_Reading], None] = lambda _: None
+) -> tuple[Origin, dict[str, str]]:
+    """The origin, and the text of each file by its name. `on_read` is shown a file's questions as they were read."""
+
     def origin(what: str, *allowed: str, **values: object) -> Origin:
         given = options.model_dump(exclude_none=True)
         if extra := sorted(given.keys() - {*allowed, "writer"}):
-            raise TeachbackError(f"The option {extra[0].removesuffix('_name')} does not apply to {what}.")
-        return validate(Origin, {"size": SIZE} | values | given, name)
+            raise TeachbackError(
+                f"The option {extra[0].removesuffix('_name').replace('_arg', '-arg')} does not apply to {what}."
+            )
+        return validate(Origin, {"size": SIZE} | values | {k: v for k, v in given.items() if k != "inspect"}, name)
 
+    if options.inspect:
+        if source:
+            raise TeachbackError("With --inspect, name the task's file there and leave out --from.")
+        task = _inspect.located(options.inspect)
+        choice = _inspect.TaskChoice(task=task, arguments=options.task_arg or (), score=options.score)
+        known = {"kind": "inspect", "file": task, "inspect": choice, "size": MAX_SIZE}
+        return origin("an Inspect task", "inspect", "task_arg", "score", "size", **known), {}
     if options.hud:
         if source is None or not (source.is_dir() or source.suffix in hud.SUFFIXES):
             raise TeachbackError("With --hud, --from names a taskset: a .py, .json or .jsonl file, or a folder.")
         return origin("a HUD taskset", "hud", kind="hud", file=str(source.resolve())), {}
     if reading := _reading(source, options):
+        on_read(reading)
         allowed = ("scoring", "columns", "answer_is", "dataset", "subset", "split")
         file, stored = options.dataset or (source.name if source else ""), "questions.jsonl"
         made = origin("a file of questions", *allowed, kind="questions", file=file, stored_as=stored)
@@ -82,7 +100,7 @@ def prepare(name: str, source: Path | None, options: Options) -> tuple[Origin, d
 
 
 def inspected(module: str, where: str, tools: dict[str, list[str]] | None = None) -> tuple[str, ...]:
-    """Inspection's warnings. An error is raised, since a grader that can be fooled makes a poor benchmark."""
+    """Inspect a module and return the warnings. An error is raised, since such a grader makes a poor benchmark."""
     findings = inspect(module, tools=tools)
     if refused := errors(findings):
         advice = " If this is a trusted Benchmark class, name it with --class." * ("def mark(" in module)

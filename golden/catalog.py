@@ -3,8 +3,9 @@
 import re
 import secrets
 import shutil
+import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from blocks.errors import TeachbackError
@@ -15,6 +16,7 @@ from golden.benchmark import Benchmark, verified
 from golden.decisions import Decision
 from golden.origins import DOWNLOADED, GENERATED, Origin
 from golden.quiz import gym
+from golden.quiz.files import _Reading
 from golden.standing import Standing, assess
 from golden.storage import staging
 
@@ -41,6 +43,7 @@ _OWN = {
     "database": "Generated questions on your database, from {file}.",
     "class": "Your trusted class {class_name}, in {file}.",
     "hud": "Your trusted HUD taskset, in {file}. It runs with no sandbox.",
+    "inspect": "Your trusted Inspect task {file}. It runs with no sandbox.",
     "paper": "Drafted from {file} by {writer}.",
 }
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,47}")
@@ -66,7 +69,7 @@ class Catalog:
         return self._folder / name
 
     def origin(self, name: str) -> Origin | None:
-        """None if no such benchmark is installed."""
+        """Where the benchmark comes from, or None if no such benchmark is installed."""
         recorded = origins.read(self.folder(name)) if _NAME.fullmatch(name) else None
         if name in DOWNLOADED and not recorded:  # a user's own may have had the name first
             return Origin(kind="downloaded") if self.folder(name).is_dir() else None
@@ -78,7 +81,7 @@ class Catalog:
         return self.origin(name) is not None
 
     def standing(self, name: str, *, again: bool = False) -> Standing:
-        """Verifies whatever has changed, or with `again` everything."""
+        """The benchmark with its verdicts and reviews. It verifies whatever has changed, or with `again` everything."""
         source = origins.load(name, self._installed_origin(name), self.folder(name))
         return assess(source, self.decisions(name), self._memory(name), again)
 
@@ -88,13 +91,23 @@ class Catalog:
     def open_installed(self) -> list[Benchmark]:
         return [self.open(name) for name in self.names() if self.installed(name)]
 
-    def add(self, name: str, source: Path | None = None, options: Options | None = None) -> Benchmark:
-        """Download a known benchmark or copy it from `source`; or under a new name, add the user's own."""
+    def add(
+        self,
+        name: str,
+        source: Path | None = None,
+        options: Options | None = None,
+        on_read: Callable[[_Reading], None] = lambda _: None,
+    ) -> Benchmark:
+        """Download a known benchmark or copy it from `source`; or under a new name, add the user's own.
+
+        `on_read` is shown a file's questions as they were read, before they are verified.
+        """
         options = options or Options()
         if name in GENERATED or name in DOWNLOADED:
             if options != Options() or (name in GENERATED and source):
                 raise TeachbackError(f"{name} is built in and reads no files or options of yours. Choose another name.")
             if name in DOWNLOADED:
+                self._start_afresh(name)
                 DOWNLOADED[name].install(self.folder(name), source)
             return self.open(name)
         if name == gym.NAME and source:
@@ -104,14 +117,19 @@ class Catalog:
                 f"{source} is a folder. Only {', '.join(DOWNLOADED)} and saved data sets are added from one, or a "
                 "taskset with --hud."
             )
-        if name != gym.NAME and source is None and not (options.tasks or options.hud or options.dataset):
+        if (
+            name != gym.NAME
+            and source is None
+            and not (options.tasks or options.hud or options.dataset or options.inspect)
+        ):
             return self.open(name)
         if (earlier := origins.read(self.folder(name))) and earlier.kind == "paper":
             raise TeachbackError(f"{name} was drafted from a paper. Remove it first, or choose another name.")
-        return self.put(name, *prepare(name, source, options))
+        return self.put(name, *prepare(name, source, options, on_read))
 
     def put(self, name: str, origin: Origin, files: Mapping[str, str]) -> Benchmark:
         """Install these files if enough of their items verify. Otherwise what was there stays."""
+        self._start_afresh(name)
         with staging(self.folder(name)) as staged:
             for file, text in files.items():
                 (staged / file).write_text(text, encoding="utf-8")
@@ -129,19 +147,32 @@ class Catalog:
         return self.open(name)
 
     def remove(self, name: str) -> None:
-        """Its log of reviews is kept."""
+        """Its log of reviews is set aside, so that a later benchmark of this name starts with none."""
         if name in GENERATED:
             raise TeachbackError(f"{name} is built in, so it cannot be removed.")
         if name in DESCRIPTIONS or name not in self.names():  # otherwise even a damaged record may go
             self._installed_origin(name)
         shutil.rmtree(self.folder(name))
         self._memory(name).unlink(missing_ok=True)
+        self._retire_reviews(name)
 
     def decisions(self, name: str) -> list[Decision]:
-        return decisions.read(self._folder / ".reviews" / f"{name}.jsonl")
+        return decisions.read(self._reviews(name))
 
     def record(self, name: str, decision: Decision) -> None:
-        decisions.append(self._folder / ".reviews" / f"{name}.jsonl", decision)
+        decisions.append(self._reviews(name), decision)
+
+    def _reviews(self, name: str) -> Path:
+        return self._folder / ".reviews" / f"{name}.jsonl"
+
+    def _retire_reviews(self, name: str) -> None:
+        if (log := self._reviews(name)).is_file():
+            log.rename(log.with_name(f"{name}.removed-{time.time_ns()}.jsonl"))
+
+    def _start_afresh(self, name: str) -> None:
+        """A log with no benchmark beside it was left by a removal, and is not about the one being added."""
+        if not self.folder(name).exists():
+            self._retire_reviews(name)
 
     def _memory(self, name: str) -> Path:
         return self._folder / ".verdicts" / f"{name}.json"
@@ -153,14 +184,15 @@ class Catalog:
 
 
 def name_for(file: str) -> str:
-    """A benchmark's name, from a file's."""
+    """A valid name for a benchmark, made from a file's name."""
     return re.sub(r"[^a-z0-9]+", "-", Path(file).stem.lower()).strip("-")[:48] or "benchmark"
 
 
 def require_items(benchmark: Benchmark) -> None:
     if (count := len(verified(benchmark))) < FEWEST_ITEMS:
-        reasons = Counter(item.excluded for item in benchmark.items if item.excluded).most_common(1)
+        steps = Counter(item.excluded_by for item in benchmark.items if item.excluded)
+        typical = sorted((item for item in benchmark.items if item.excluded), key=lambda i: -steps[i.excluded_by])[:1]
         raise TeachbackError(
             f"Only {count} of the {len(benchmark.items)} items of {benchmark.name} can be used, and a benchmark needs "
-            f"{FEWEST_ITEMS}.{''.join(f' The commonest reason: {reason}' for reason, _ in reasons)}"
+            f"{FEWEST_ITEMS}.{''.join(f' The commonest reason: {i.excluded} (item {i.id})' for i in typical)}"
         )

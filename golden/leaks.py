@@ -67,7 +67,7 @@ class _Question:
 
 
 class LeakScreen:
-    """Excluded items are screened for too: they share their source, and may be verified later."""
+    """Finds copies of these benchmarks' questions. Excluded items count too, since they may be verified later."""
 
     def __init__(self, benchmarks: Iterable[Benchmark]) -> None:
         self._questions: list[_Question] = []
@@ -82,7 +82,7 @@ class LeakScreen:
                 self._questions.append(_Question(benchmark.name, item, text, common))
 
     def screen(self, text: str) -> list[Finding]:
-        """A module if it loads as one, and otherwise plain text."""
+        """Screen the text as a module if it loads as one, and otherwise as plain text."""
         try:
             return self.screen_module(load(text))
         except EnvironmentFault:
@@ -92,14 +92,14 @@ class LeakScreen:
         return self._findings([text], what)
 
     def screen_module(self, module: Module) -> list[Finding]:
-        """Its source, its strings as Python joins them, and the tasks of many seeds."""
+        """Screen a module's source, its strings as Python joins them, and the tasks of many seeds."""
         nodes = ast.walk(parse(module.source))
         strings = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
         played = play_all(assignments(module, seeds("leak screen", TASKS_SCREENED)), do_nothing(), Limits())
         return self._findings([module.source, *strings, *(episode.task for episode in played)], "The environment")
 
     def screen_data(self, texts: Iterable[str]) -> list[Finding]:
-        """A project's data, as one text for each row. A row is compared only with questions whose clues it holds."""
+        """Screen a project's data, one text a row. A row is compared only with questions whose clues it holds."""
         clues = [self._clues(question) for question in self._questions]
         holders: dict[Trigram, list[int]] = defaultdict(list)
         for number, own in enumerate(clues):

@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field
 from blocks._data import merged
 from blocks.errors import TeachbackError
 from blocks.files import digest, parse_json, read_text, validate
-from golden import _bfcl, _sql, hud, modules, trusted
+from golden import _bfcl, _inspect, _sql, hud, modules, trusted
 from golden._sql.questions import Question
 from golden.benchmark import Benchmark
 from golden.drawn import _parcels, _returns, calculator, tickets, word_game
-from golden.orders import generated, supchain
+from golden.orders import generated, supchain, supchain_files
 from golden.quiz import _gsm8k, gym, knowledge
 from golden.quiz.benchmark import Quiz, Scoring
 from golden.quiz.files import _read_stored
@@ -34,8 +34,14 @@ GENERATED: dict[str, Callable[[int], Benchmark]] = {
     _returns.NAME: _returns.returns_desk,
 }
 DOWNLOADED = {supchain.NAME: supchain, knowledge.NAME: knowledge, _gsm8k.NAME: _gsm8k, _bfcl.NAME: _bfcl}
+_DOWNLOADED_FILES = {  # what a user who has the data gives in place of each download
+    supchain.NAME: supchain_files.FILES,
+    knowledge.NAME: tuple(knowledge.FILES.values()),
+    _gsm8k.NAME: (_gsm8k.FILE,),
+    _bfcl.NAME: (_bfcl.WHEEL,),
+}
 
-Kind = Literal["generated", "downloaded", "gym", "questions", "module", "class", "paper", "hud", "database"]
+Kind = Literal["generated", "downloaded", "gym", "questions", "module", "class", "paper", "hud", "database", "inspect"]
 
 
 class Rule(BaseModel, frozen=True):
@@ -58,6 +64,7 @@ class Origin(BaseModel, frozen=True):
     stored_as: str = ""  # the file that holds its questions in our layout. Without one, the user's is kept as it was
     tasks: tuple[str, ...] = ()  # Reasoning Gym's
     class_name: str = ""
+    inspect: _inspect.TaskChoice | None = None
     writer: str | None = None  # the model that wrote it
     warnings: tuple[str, ...] = ()  # from inspection
     rules: tuple[Rule, ...] = ()
@@ -90,6 +97,9 @@ def load(name: str, origin: Origin, folder: Path) -> Benchmark:
     if origin.kind == "hud":
         path = Path(origin.file)
         return hud.Taskset(name, path, _drawn(folder, origin, hud.fingerprint(path), lambda: hud.draw(path, MAX_SIZE)))
+    if choice := origin.inspect:
+        samples = _drawn(folder, origin, _inspect.fingerprint(choice), lambda: _inspect.draw(choice, origin.size))
+        return _inspect.InspectTask(name, choice, samples)
     if origin.kind == "database":
         return _on_database(name, origin, folder)
     if origin.kind == "gym":

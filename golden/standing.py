@@ -31,6 +31,10 @@ class Standing:
         """A correction still waits to be approved."""
         return item.id in self.decisions and self.decisions[item.id].action != "correct"
 
+    def why_excluded(self, item: Item) -> str | None:
+        """The reason, followed by what happened when this item was replayed. None if it is in use."""
+        return item.excluded and f"{item.excluded} {self.verdicts[item.id].detail}".strip()
+
     def model_labelled(self, item: Item) -> bool:
         return item.premise is not None and not self.decided(item)
 

@@ -29,6 +29,7 @@ STEPS = {
     "review": "No reviewer rejected it",
 }
 PAID = 0.9
+_QUOTED = 200  # the most characters of an answer or an error that a reason quotes
 
 SHORTCUTS: dict[str, Callable[[Episode], Script]] = {
     "Doing nothing": lambda _: recite([]),
@@ -41,10 +42,11 @@ SHORTCUTS: dict[str, Callable[[Episode], Script]] = {
 
 
 class Verdict(BaseModel, frozen=True):
-    """What code found."""
+    """What replaying one item through its grader found."""
 
     failed: str | None = None  # a step
     reason: str | None = None
+    detail: str = ""  # what happened in the episode that the reason is about
     signature: str = ""  # of the oracle's episode; two items that share it are one item
 
 
@@ -71,7 +73,7 @@ def verify_item(benchmark: Benchmark, item: Item) -> Verdict:
     oracle, score = play(benchmark, item, policy or do_nothing())
     if policy and score != 1:
         reason = f"The oracle's episode failed. {oracle.failure}" if oracle.failure else f"The oracle earns {score:g}."
-        return Verdict(failed="oracle", reason=reason)
+        return Verdict(failed="oracle", reason=reason, detail=_account(benchmark, item, oracle, found=False))
     if (tokens := _prompt_tokens(oracle)) > (limit := Limits().max_tokens):
         reason = f"Its question and tools take about {tokens:,} tokens, past the limit of {limit:,} tokens."
         return Verdict(failed="oracle", reason=reason)
@@ -80,9 +82,30 @@ def verify_item(benchmark: Benchmark, item: Item) -> Verdict:
         episode, score = play(benchmark, item, Scripted(script))
         if episode.failure or score >= PAID:
             outcome = f"breaks it. {episode.failure}" if episode.failure else f"earns {score:g}."
-            return Verdict(failed="shortcuts", reason=f"{what} {outcome}")
+            detail = _account(benchmark, item, episode, found=True)
+            return Verdict(failed="shortcuts", reason=f"{what} {outcome}", detail=detail)
     alike = (oracle.task, oracle.calls, oracle.answer, oracle.tools)
     return Verdict(signature=digest(repr(alike if policy else item.id))[:16])
+
+
+def _account(benchmark: Benchmark, item: Item, episode: Episode, found: bool) -> str:
+    """What happened in an episode, with the facts that it was given credit for or else those that it missed."""
+    if episode.failure:
+        return ""
+    if episode.ending == "out_of_turns":
+        return f"It reaches the limit of {len(episode.calls)} calls."
+    calls = f"After {len(episode.calls)} call{'s' * (len(episode.calls) > 1)}, it" if episode.calls else "It"
+    said = [f"{calls} answers “{_short(episode.answer)}”." if episode.answer else f"{calls} gives no answer."]
+    if not found and (failed := next((call for call in episode.calls if call.failed), None)):
+        said.append(f"Its call to {failed.name} fails: {_short(str(failed.output['error']))}")
+    if labels := [fact.label for fact in benchmark.mark(item, episode).facts if fact.found == found]:
+        said.append(f"The grader {'accepts' if found else 'misses'}: {_short('; '.join(labels))}.")
+    return " ".join(said)
+
+
+def _short(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _QUOTED else f"{text[: _QUOTED // 2]} … {text[-_QUOTED // 2 :]}"
 
 
 def _prompt_tokens(episode: Episode) -> int:

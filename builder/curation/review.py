@@ -71,6 +71,7 @@ def card(standing: Standing, id: str) -> Card:
     rules = [rule for rule in (origin.rules if origin else ()) if not rule.tools or called & set(rule.tools)]
     answer = episode.answer if isinstance(standing.source, Quiz) else None
     departures, decision = origin.departures if origin else (), standing.decisions.get(id)
+    item = item.model_copy(update={"excluded": standing.why_excluded(item)})
     return Card(item, episode, checks, rules, departures, answer, decision, standing.model_labelled(item))
 
 

@@ -29,7 +29,7 @@ class Summary(BaseModel):
 
 
 def summarise(name: str) -> Summary:
-    """One broken benchmark does not hide the others."""
+    """A benchmark's summary. An error goes into `problem`, so that one broken benchmark does not hide the others."""
     summary = Summary(name=name)
     try:
         summary.about = catalog().describe(name)
@@ -53,7 +53,7 @@ def approval(standing: Standing) -> Approval:
 
 
 def report(standing: Standing) -> dict[str, Any]:
-    """What verification found."""
+    """What verification found, as the benchmark's page and `golden verify` show it."""
     benchmark, items = standing.benchmark, standing.benchmark.items
     published = supchain.beside_published(items) if benchmark.name == supchain.NAME else {}
     return {
@@ -64,7 +64,13 @@ def report(standing: Standing) -> dict[str, Any]:
         "funnel": [{"check": STEPS[step], "excluded": lost, "left": left} for step, lost, left in standing.funnel()],
         "published": [{"heading": name, "published": a, "here": b} for name, (a, b) in published.items()],
         "excluded": [
-            {"id": i.id, "step": i.excluded_by, "reason": i.excluded, "model_labelled": standing.model_labelled(i)}
+            {
+                "id": i.id,
+                "question": i.question,
+                "step": i.excluded_by,
+                "reason": standing.why_excluded(i),
+                "model_labelled": standing.model_labelled(i),
+            }
             for i in items
             if i.excluded
         ],

@@ -58,7 +58,10 @@ def vet(draft: Draft, reply: str) -> Vetted:
     if LeakScreen([benchmark]).screen_text(spec.render(project)):
         raise Refused([LEAK])
     verdicts = [verify_item(benchmark, item) for item in benchmark.items[:TRIED]]
-    if len(failed := [verdict.reason for verdict in verdicts if verdict.failed]) > len(verdicts) / 2:
+    if (
+        len(failed := [f"{verdict.reason} {verdict.detail}".strip() for verdict in verdicts if verdict.failed])
+        > len(verdicts) / 2
+    ):
         raise Refused([f"{len(failed)} of {len(verdicts)} items fail verification. {failed[0]}"])
     origin = Origin(
         kind="paper",

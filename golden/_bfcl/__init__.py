@@ -21,9 +21,11 @@ SHA256 = "3bb6dfa5f0c68ad403c9ec50b00db2bb3b4cc9b38ab1ff33f48fe30d853d3a0a"
 
 
 def install(folder: Path, source: Path | None = None) -> None:
-    """`source` is the wheel, or a folder that holds it."""
+    """Unpack the data into `folder` from a download, or from `source`: the wheel, or a folder that holds it."""
     with staging(folder) as staged:
         wheel = _download(staged.parent) if source is None else source / WHEEL if source.is_dir() else source
+        if not wheel.is_file():
+            raise TeachbackError(f"Cannot read {wheel}: there is no such file.")
         with wheel.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != SHA256:
                 raise TeachbackError(f"{wheel.name} is not the published {WHEEL}: its SHA-256 differs.")

@@ -107,7 +107,8 @@ def _judged(benchmark: OrderBenchmark, item: Item) -> Item:
         return without("gradable", fault)
     walk = play_one(Assignment(item.id, lambda: benchmark.open(item)), benchmark.references()["oracle"], Limits())
     if walk.reward != 1:
-        return without("oracle", "The oracle cannot retrieve its answer.")
+        missed = "; ".join(fact.label for fact in benchmark.mark(item, walk).facts if not fact.found)
+        return without("oracle", f"The oracle cannot retrieve its answer. It misses: {missed}.")
     if why := FALSE_PREMISES.get(item.id):
         return without("premise", f"Its premise is false (model-labelled): {why}.", f"Its premise is false: {why}.")
     if int(item.id) in TRUE_PREMISES:
@@ -118,7 +119,8 @@ def _judged(benchmark: OrderBenchmark, item: Item) -> Item:
 def _entity_fault(tables: Tables, question: str) -> str | None:
     orders = walks.named(question, "T")
     if len(orders) != 1 or orders[0] not in tables.trade_orders:
-        return "It does not name one trade order that exists."
+        absent = ", which is not in the tables" * (len(orders) == 1)
+        return f"It does not name one trade order that exists. It names {' and '.join(orders) or 'none'}{absent}."
     inside = {id for item in tables.query_buyer_and_related(orders[0])["related_item"] for id in item.values()}
     if strangers := [id for id in walks.named(question, "(?:FO|WO)") if id not in inside]:
         return f"It names {strangers[0]}, which is not part of {orders[0]}."
@@ -126,6 +128,8 @@ def _entity_fault(tables: Tables, question: str) -> str | None:
 
 
 def _answer_fault(rows: list[Row]) -> str | None:
-    if not rows or not all(row_facts(row, []) for row in rows):
-        return "Its answer has nothing to grade."
+    if not rows:
+        return "Its answer has nothing to grade. The published answer lists no warehouse order."
+    if empty := next((row for row in rows if not row_facts(row, [])), None):
+        return f"Its answer has nothing to grade. The published answer gives no value for {empty.warehouse_order_id}."
     return None

@@ -14,9 +14,9 @@ SHA256 = {FILE: "3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d1
 
 
 def install(folder: Path, source: Path | None = None, upstream: str = UPSTREAM) -> None:
-    """`source` is the file, or a folder that holds it."""
+    """Put the file in `folder` from a download, or from `source`: the file, or a folder or zip that holds it."""
     with staging(folder) as staged:
-        if source and source.is_file():
+        if source and source.is_file() and source.suffix != ".zip":
             (staged / FILE).write_text(read_text(source), encoding="utf-8")
         else:
             gather([FILE], staged, source, upstream)

@@ -17,7 +17,7 @@ from typing import Any, Literal
 from blocks.files import slip, suggest
 from blocks.tables import _name
 from golden.quiz._final import boxes
-from golden.quiz._sources import NAMES, Numbered, Record
+from golden.quiz._sources import NAMES, Numbered, Record, as_text
 from golden.quiz.answers import plain
 from golden.quiz.benchmark import PLAIN_NUMBER, TRUE_OR_FALSE
 
@@ -54,12 +54,7 @@ def standardise(
     if "mc1_targets" in roles.values():
         notes.append("The options are shuffled, since the file always lists the right one first.")
     if unlettered := [(line, row) for line, row in rows if row["options"] and not row.get("lettered")]:
-        how = answer_is or _how_answers_are_given(unlettered)
-        notes += [f"The answers are read as {_HOW[how]}."] if how and how != "letter" else []
-        for line, row in unlettered if how else ():
-            if (letter := _letter(row, how or "letter")) is None:
-                raise Misfit(line, f"its answer {row['answer']!r} is not among its options, read as {_HOW[how or '']}.")
-            row["answer"] = letter
+        notes += _letter_keys(unlettered, answer_is)
     unscored = [row for _, row in rows if not row["options"] and not str(row.get("scoring") or "").strip()]
     for row in (row for _, row in rows if not row["options"]):
         _take_key(row, scoring)
@@ -172,6 +167,17 @@ def _shuffled(targets: Any, question: str) -> tuple[list[str], str]:
     return [text for text, _ in pairs], ", ".join(right)
 
 
+def _letter_keys(rows: Sequence[Numbered], answer_is: AnswerIs | None) -> list[str]:
+    """Replace each row's key with its option's letter. It returns a note if the keys were not letters."""
+    if not (how := answer_is or _how_answers_are_given(rows)):
+        return []
+    for line, row in rows:
+        if (letter := _letter(row, how)) is None:
+            raise Misfit(line, f"its answer {row['answer']!r} is not among its options, read as {_HOW[how]}.")
+        row["answer"] = letter
+    return [f"The answers are read as {_HOW[how]}."] * (how != "letter")
+
+
 def _how_answers_are_given(rows: Sequence[Numbered]) -> AnswerIs | None:
     """The one way to read the keys that fits every row. With none, each key is later read by itself or refused."""
     ways: tuple[AnswerIs, ...] = ("letter", "text", "index0", "index1")
@@ -181,7 +187,7 @@ def _how_answers_are_given(rows: Sequence[Numbered]) -> AnswerIs | None:
         if len(set(letters)) > 1:
             choices = " or ".join(f"{_HOW[how]} (--answer-is {how})" for how in fitting)
             raise Misfit(line, f"the answers, such as {row['answer']!r}, could be {choices}.")
-    if not fitting and (numbered := [(n, row) for n, row in rows if _text(row["answer"]).isdecimal()]):
+    if not fitting and (numbered := [(n, row) for n, row in rows if as_text(row["answer"]).isdecimal()]):
         raise Misfit(
             numbered[0][0], "the answers are neither all positions nor all options' text. Say with --answer-is."
         )
@@ -189,12 +195,12 @@ def _how_answers_are_given(rows: Sequence[Numbered]) -> AnswerIs | None:
 
 
 def _letter(row: Record, how: AnswerIs) -> str | None:
-    options, answer = row["options"], _text(row["answer"])
+    options, answer = row["options"], as_text(row["answer"])
     if how == "letter":
         letters = re.split(r"[\s,;]+", answer.upper().strip("()."))
         return ", ".join(letters) if set(letters) <= options.keys() else None
     if how == "text":
-        return next((letter for letter, text in options.items() if plain(_text(text)) == plain(answer)), None)
+        return next((letter for letter, text in options.items() if plain(as_text(text)) == plain(answer)), None)
     place = int(answer) - (how == "index1") if answer.isdecimal() and len(answer) < 3 else -1
     return list(options)[place] if 0 <= place < len(options) else None
 
@@ -204,7 +210,7 @@ def _take_key(row: Record, scoring: str | None) -> None:
     if isinstance(row["answer"], dict | list):
         row["scoring"] = row.get("scoring") or scoring or "exact"
         return
-    key = _text(row["answer"])
+    key = as_text(row["answer"])
     _, marked, result = key.rpartition("####")
     boxed = [] if marked else boxes(key)
     key = result.strip() if marked else boxed[-1][1] if boxed else key
@@ -219,9 +225,3 @@ def _take_key(row: Record, scoring: str | None) -> None:
     else:
         inferred = "choice" if plain(key) in TRUE_OR_FALSE else "exact"
     row |= {"answer": key, "scoring": str(row.get("scoring") or "").strip() or scoring or inferred}
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(_text, value))
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value).strip()

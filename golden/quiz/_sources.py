@@ -1,12 +1,12 @@
 """Records of questions, from the files and data sets in which they come."""
 
-import csv
 import io
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from blocks._csv import separator_of, split_rows
 from blocks.errors import TeachbackError
 from blocks.files import MAX_FILE_BYTES, parse_json, read_json_lines, read_text, suggest
 from blocks.tables import _cells, _name, read_rows
@@ -61,7 +61,7 @@ def from_dataset(source: Path | str, subset: str | None = None, split: str | Non
 
 
 def objects(path: Path) -> Iterator[Numbered]:
-    """From JSON Lines, or a JSON list."""
+    """The records of a JSON Lines file or a JSON list, with their lines."""
     listed = parse_json(read_text(path), str(path)) if path.suffix.lower() == ".json" else None
     for line, record in enumerate(listed, 1) if isinstance(listed, list) else read_json_lines(path):
         if not isinstance(record, dict):
@@ -73,12 +73,9 @@ def _table(path: Path, columns: Mapping[str, str]) -> list[Numbered]:
     text = read_text(path)
     if header := next(filter(None, (_required(_cells(line), columns) for line in text.split("\n", 50)[:50])), None):
         return list(read_rows(path, header))
-    try:
-        rows = [row for row in csv.reader(io.StringIO(text), delimiter=",\t"[path.suffix.lower() == ".tsv"]) if row]
-    except csv.Error:
-        rows = []
-    if rows and all(len(row) == len(_HEADERLESS) and row[-1].strip() in tuple("ABCD") for row in rows):
-        return [(number, dict(zip(_HEADERLESS, row, strict=True))) for number, row in enumerate(rows, 1)]
+    rows = split_rows(text, separator_of(text))
+    if rows and all(len(row) == len(_HEADERLESS) and row[-1].strip() in tuple("ABCD") for _, row in rows):
+        return [(number, dict(zip(_HEADERLESS, row, strict=True))) for number, row in rows]
     try:
         return list(read_rows(path, [_name(columns.get(role, role)) for role in ("question", "answer")]))
     except TeachbackError as error:
@@ -93,24 +90,26 @@ def _required(cells: set[str], columns: Mapping[str, str]) -> list[str] | None:
 
 
 def _sheet(path: Path, columns: Mapping[str, str]) -> list[Numbered]:
+    """The rows of the first sheet that has a header."""
     from openpyxl import load_workbook
 
     book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    header: Sequence[str] = ()
-    found: list[Numbered] = []
-    for number, row in enumerate(book.worksheets[0].iter_rows(values_only=True), 1):
-        _limit(path, number)
-        names = [_name(str(cell or "")) for cell in row]
-        if not header and _required(set(names), columns):
-            header = names
-        elif header and any(cell is not None for cell in row):
-            found.append((number, dict(zip(header, row, strict=False))))
-    if not header:
-        raise TeachbackError(
-            f"The first sheet of {path} has no row that names a question and an answer. Name the columns with "
-            "--column question=NAME --column answer=NAME."
-        )
-    return found
+    for sheet in book.worksheets:
+        header: Sequence[str] = ()
+        found: list[Numbered] = []
+        for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+            _limit(path, number)
+            names = [_name(str(cell or "")) for cell in row]
+            if not header and _required(set(names), columns):
+                header = names
+            elif header and any(cell is not None for cell in row):
+                found.append((number, dict(zip(header, row, strict=False))))
+        if header:
+            return found
+    raise TeachbackError(
+        f"{path} has no row that names a question and an answer. Name the columns with "
+        "--column question=NAME --column answer=NAME."
+    )
 
 
 def _parquet(path: Path) -> list[Numbered]:
@@ -130,3 +129,11 @@ def _numbered(source: Path | str, count: int, rows: Any) -> list[Numbered]:
 def _limit(source: Path | str, count: int) -> None:
     if count > MOST_RECORDS:
         raise TeachbackError(f"{source} has more than the limit of {MOST_RECORDS:,} rows.")
+
+
+def as_text(value: Any) -> str:
+    """A cell as text, with a list's members joined by commas."""
+    if isinstance(value, list):
+        return ", ".join(map(as_text, value))
+    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    return text.replace("\N{NO-BREAK SPACE}", " ").encode(errors="replace").decode().strip()

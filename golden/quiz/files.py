@@ -15,15 +15,13 @@ from blocks.files import digest, slip, suggest
 from blocks.tables import read_rows
 from golden.quiz import _sources
 from golden.quiz._layouts import AnswerIs, Misfit, standardise
-from golden.quiz._sources import Numbered
+from golden.quiz._sources import Numbered, Record, as_text
 from golden.quiz.answers import chosen, plain
 from golden.quiz.benchmark import PLAIN_NUMBER, TRUE_OR_FALSE, Question, Scoring
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet")
 _REQUIRED, _OPTIONAL = ("question", "answer"), ("scoring", "options", "choices", "tolerance")
 _OPTION = re.compile(r"(?:option|choice)?[ _]?([a-z])")
-
-Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -66,18 +64,24 @@ def _read(
     for (line, record), (_, row) in zip(records, rows, strict=True):
         if refuse_slips and (fault := _slip(tuple(record), bool(row["options"]))):
             raise TeachbackError(f"{source}, line {line}: {fault}")
-    questions = _questions(source, rows, scoring)
-    repeats = len(rows) - len(questions)
-    return _Reading(questions, notes + [f"Rows that repeat an earlier one are left out: {repeats}."] * bool(repeats))
+    questions, repeats = _questions(source, rows, scoring)
+    if repeats:
+        which = "; ".join(f"line {line} repeats line {first}" for line, first in repeats.items())
+        notes.append(f"Rows that repeat an earlier one are left out: {len(repeats)}. {which.capitalize()}.")
+    return _Reading(questions, notes)
 
 
 def _read_stored(path: Path, scoring: Scoring | None) -> list[Question]:
     """An installed benchmark's file, in which nothing is inferred."""
     is_table = path.suffix.lower() in _sources.TABLES
-    return _questions(path, read_rows(path, _REQUIRED) if is_table else _sources.objects(path), scoring)
+    return _questions(path, read_rows(path, _REQUIRED) if is_table else _sources.objects(path), scoring)[0]
 
 
-def _questions(source: Path | str, records: Iterable[Numbered], scoring: Scoring | None) -> list[Question]:
+def _questions(
+    source: Path | str, records: Iterable[Numbered], scoring: Scoring | None
+) -> tuple[list[Question], dict[int, int]]:
+    """The questions, and for each line that is left out as a repeat, the line that it repeats."""
+    repeats: dict[int, int] = {}
     found: dict[str, tuple[int, Question]] = {}
     for line, record in records:
         try:
@@ -88,10 +92,14 @@ def _questions(source: Path | str, records: Iterable[Numbered], scoring: Scoring
         if earlier != question:
             what = "id" if _text(record.get("id")) else "question"
             raise TeachbackError(f"{source}, line {line}: line {first} has the same {what}.")
+        if first != line:
+            repeats[line] = first
     questions = [question for _, question in found.values()]
     # If any has several right options all say that they may, or the wording would give the count away.
     several = any(len(chosen(q.answer, q.options)) > 1 for q in questions if q.scoring == "choice")
-    return [replace(q, several=several and q.scoring == "choice" and q.options != TRUE_OR_FALSE) for q in questions]
+    return [
+        replace(q, several=several and q.scoring == "choice" and q.options != TRUE_OR_FALSE) for q in questions
+    ], repeats
 
 
 @lru_cache
@@ -145,9 +153,6 @@ def _options(record: Record) -> dict[str, str]:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, dict):
+    if any(isinstance(part, dict) for part in (value if isinstance(value, list) else [value])):
         raise ValueError("a value is an object, where text was expected.")
-    if isinstance(value, list):
-        return ", ".join(map(_text, value))
-    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    return text.replace("\N{NO-BREAK SPACE}", " ").encode(errors="replace").decode().strip()
+    return as_text(value)

@@ -43,8 +43,21 @@ def test_another_file_is_refused(tmp_path):
         Catalog(tmp_path / "golden").add("bfcl", path)
 
 
-def test_it_verifies_and_only_silence_is_right_where_no_tool_fits(tmp_path, shared_data):
-    benchmark = Catalog(tmp_path).add("bfcl", shared_data("bfcl"))
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    return _bfcl._download(tmp_path_factory.mktemp("wheel"))
+
+
+def test_a_failed_download_says_how_to_do_without(tmp_path, monkeypatch):
+    monkeypatch.setattr(_bfcl.subprocess, "run", lambda *_, **__: SimpleNamespace(returncode=1, stderr="No route.\n"))
+    with pytest.raises(TeachbackError, match="No route. If you have the file, pass --from"):
+        Catalog(tmp_path).add("bfcl")
+    assert not Catalog(tmp_path).installed("bfcl")
+
+
+@pytest.mark.slow
+def test_it_verifies_and_only_silence_is_right_where_no_tool_fits(tmp_path):
+    benchmark = Catalog(tmp_path).add("bfcl")
     kept = {item.id: item for item in verified(benchmark)}
     assert len(kept) > 0.97 * len(benchmark.items) > 3000
     calling = Scripted(lambda episode: recite([Call(name=episode.tools[0].name)]))
@@ -74,13 +87,14 @@ def damaged(rng, calls):
     return calls
 
 
-def test_we_agree_with_upstream_on_right_and_damaged_calls(tmp_path, shared_data, monkeypatch):
-    zipfile.ZipFile(shared_data("bfcl") / _bfcl.WHEEL).extractall(tmp_path / "upstream")
+@pytest.mark.slow
+def test_we_agree_with_upstream_on_right_and_damaged_calls(tmp_path, wheel, monkeypatch):
+    zipfile.ZipFile(wheel).extractall(tmp_path / "upstream")
     monkeypatch.syspath_prepend(tmp_path / "upstream")
     models = SimpleNamespace(MODEL_CONFIG_MAPPING={"any": SimpleNamespace(underscore_to_dot=False)})
     monkeypatch.setitem(sys.modules, "bfcl_eval.constants.model_config", models)  # it imports every vendor's client
     upstream = importlib.import_module("bfcl_eval.eval_checker.ast_eval.ast_checker")
-    _bfcl.install(tmp_path / "bfcl", shared_data("bfcl"))
+    _bfcl.install(tmp_path / "bfcl", wheel.parent)
     rng, verdicts = random.Random(0), Counter()
     for problem in (problem for problem in _bfcl.load(tmp_path / "bfcl").problems.values() if problem.keys):
         functions = {function["name"]: function for function in problem.functions}

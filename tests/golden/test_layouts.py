@@ -3,12 +3,14 @@
 import json
 
 import pytest
+from openpyxl import Workbook
 
 from blocks.errors import TeachbackError
 from golden.adding import Options, _reading
 from golden.benchmark import verified
 from golden.catalog import Catalog
 from golden.quiz.benchmark import Quiz
+from golden.quiz.files import read_questions
 from golden.verification import reference_scores
 from tests.builder.duels.test_duels import teachback
 
@@ -159,3 +161,32 @@ def test_gsm8k_by_name_is_checked_by_its_hash(tmp_path, shared_data):
     benchmark = catalog.add("gsm8k", published)
     scores = reference_scores(benchmark)
     assert (len(verified(benchmark)), scores["oracle"], scores["commonest answer"] < 0.05) == (1319, 1, True)
+
+
+@pytest.mark.parametrize("saved", ["{};1;2;3;4;B\n", "{}\t1\t2\t3\t4\tB\n", "{},1,2,3,4,B,\n,,,,,,\n \n"])
+def test_a_file_with_no_header_is_read_as_a_spreadsheet_saves_it(tmp_path, saved):
+    (tmp_path / "mmlu.csv").write_text(saved.format("Twice one?") + saved.format("Half of four?"))
+    read = [(q.text, q.options[q.answer]) for q in read_questions(tmp_path / "mmlu.csv")]
+    assert read == [("Twice one?", "2"), ("Half of four?", "2")]
+
+
+def test_questions_are_found_on_a_later_sheet(tmp_path):
+    book = Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet()
+    for row in (["Question", "Answer"], ["Capital of Peru?", "Lima"]):
+        sheet.append(row)
+    book.save(tmp_path / "quiz.xlsx")
+    assert [question.answer for question in read_questions(tmp_path / "quiz.xlsx")] == ["Lima"]
+
+
+def test_adding_reads_its_source_once_and_names_the_rows_that_it_drops(tmp_path):
+    (tmp_path / "quiz.csv").write_text("question,answer\nTwice 4?,8\nTwice 5?,10\nTwice 4?,8\n")
+    readings = []
+
+    def delete_the_file(reading):
+        readings.append(reading)
+        (tmp_path / "quiz.csv").unlink()
+
+    assert len(Catalog(tmp_path / "golden").add("quiz", tmp_path / "quiz.csv", on_read=delete_the_file).items) == 2
+    assert [reading.notes[-1].partition(": ")[2] for reading in readings] == ["1. Line 4 repeats line 2."]

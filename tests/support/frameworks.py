@@ -17,6 +17,7 @@ from blocks.files import digest
 CACHE = Path(__file__).parents[2] / ".frameworks_cache"
 REQUIREMENTS = {
     "shared": ("hud==0.6.21", "inspect-ai==0.3.298", "openenv==0.10.0"),
+    "inspect-evals": ("inspect-ai==0.3.298", "inspect-evals[agentdojo]==0.26.0"),
     "verifiers": ("verifiers==0.4.0",),  # it needs an older openai and a newer mcp than the others
 }
 

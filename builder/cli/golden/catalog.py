@@ -1,5 +1,6 @@
 """`teachback golden list`, `add`, `redraw`, `remove`, `grade` and `screen`"""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -62,7 +63,7 @@ def add(
     ] = None,
     tasks: Annotated[str | None, typer.Option(help="Reasoning Gym's tasks, separated by commas.")] = None,
     size: Annotated[
-        int | None, typer.Option(help="How many items to draw from a module, a database or Reasoning Gym.")
+        int | None, typer.Option(help="How many items to draw from a module, database, task or Reasoning Gym.")
     ] = None,
     writer: Annotated[str | None, typer.Option(help="The model that wrote it, if one did.")] = None,
     as_json: Json = False,
@@ -79,6 +80,18 @@ def add(
     preview: Annotated[
         bool, typer.Option("--preview", help="Show the first questions as read, and add nothing.")
     ] = False,
+    inspect: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TASK", help="Trust this Inspect task, package/task or file.py, and run it with no sandbox."
+        ),
+    ] = None,
+    task_arg: Annotated[
+        list[str] | None, typer.Option("--task-arg", "-T", metavar="NAME=VALUE", help="An argument of that task.")
+    ] = None,
+    score: Annotated[
+        str | None, typer.Option(help="Which of that task's scores counts. By default, the first.")
+    ] = None,
 ) -> None:
     """Install a benchmark, or add your own under a new name."""
     from builder.runs.benchmarks import catalog
@@ -95,16 +108,18 @@ def add(
             "writer": writer,
         }
         given |= {"answer_is": answer_is, "dataset": dataset, "subset": subset, "split": split}
+        given |= {"inspect": inspect, "task_arg": tuple(task_arg or ()) or None, "score": score}
         given["columns"] = dict(pair.partition("=")[::2] for pair in column) if column else None
         options = validate(Options, given | {"hud": hud or None}, "The options")
-        if hud and source:
-            output.err.print(f"Running {source} as your own trusted code, with your rights and no sandbox.")
-        if reading := None if name in DOWNLOADED else _reading(source, options):
-            _show_first(reading, result, as_json)
-        elif preview:
-            raise TeachbackError("Only your own questions can be previewed.")
+        if trusted := inspect or (hud and source):
+            output.err.print(f"Running {trusted} as your own trusted code, with your rights and no sandbox.")
+        show = partial(_show_first, result=result, as_json=as_json)
         if not preview:
-            _announce("Added", catalog().add(name, source, options), result, as_json)
+            _announce("Added", catalog().add(name, source, options, show), result, as_json)
+        elif reading := None if name in DOWNLOADED else _reading(source, options):
+            show(reading)
+        else:
+            raise TeachbackError("Only your own questions can be previewed.")
 
 
 @app.command()
@@ -175,14 +190,14 @@ def _show_first(reading: "_Reading", result: dict[str, Any], as_json: bool) -> N
 
 def _announce(verb: str, benchmark: "Benchmark", result: dict[str, Any], as_json: bool) -> None:
     from builder.runs.benchmarks import catalog
+    from golden import _inspect, hud
     from golden.benchmark import verified
-    from golden.hud import NO_ORACLE
 
     origin = catalog().origin(benchmark.name)
     result |= {"installed": True, "verified": len(verified(benchmark)), "version": benchmark.version}
     result["warnings"] = origin.warnings if origin else ()
     if "oracle" not in benchmark.references():
-        result["warnings"] += (NO_ORACLE,)
+        result["warnings"] += (_inspect.NO_ORACLE if origin and origin.inspect else hud.NO_ORACLE,)
     if not as_json:
         out.print(
             f"{verb} {benchmark.name}, version {benchmark.version}: {result['verified']} of {len(benchmark.items)} "

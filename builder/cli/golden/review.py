@@ -4,6 +4,7 @@ import os
 import re
 import time
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -109,7 +110,8 @@ def _print_report(found: dict[str, Any], reasons: bool) -> None:
         rows = [(row["heading"], row["published"], row["here"]) for row in found["published"]]
         output.table("Beside the published funnel", ("Questions", "Benchception", "Here"), rows)
     if reasons:
-        output.table(None, ("Item", "Excluded because"), ((e["id"], e["reason"]) for e in found["excluded"]))
+        listed = ((each["id"], shorten(each["question"], 160), each["reason"]) for each in found["excluded"])
+        output.table(None, ("Item", "Question", "Excluded because"), listed)
     scores = ", ".join(f"{policy} {score:.0%}" for policy, score in found["references"].items())
     for line in (f"{found['verified']} are kept. On them: {scores or 'nothing to score'}.", *found["notes"], ""):
         out.print(line, soft_wrap=True)
