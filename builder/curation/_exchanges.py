@@ -7,9 +7,11 @@ from blocks.errors import TeachbackError
 from blocks.files import digest
 from builder.authoring.authors import Request
 from builder.curation import drafts, fitting
+from builder.curation._stop import Stop
 from builder.curation.drafts import Draft, Exchange
 from builder.store.tables import Attempt
 from students.policies.chat import Chat, Completion, ContextFull
+from students.policies.spending import Ledger
 
 READING, DRAFTING = "reading", "drafting"
 
@@ -47,11 +49,12 @@ class DraftLog:
 
 @dataclass
 class Writer:
-    """It has `tries` at a draft. Without an endpoint or a try left, its reply is awaited. An outage is raised."""
+    """The model that drafts, with `tries` at it. Without an endpoint or a try left, its reply is awaited."""
 
     draft: Draft
     tries: int
     tell: Callable[[str], None]
+    stop: Stop
 
     def write(self, request: Request) -> Completion | None:
         draft, reading = self.draft, self.draft.exchanges[-1].reading
@@ -61,7 +64,8 @@ class Writer:
         self.tell(f"{draft.writer} is {'reading a part' if reading else 'writing a draft'}.")
         try:
             messages = [{"role": "user", "content": request.prompt}]
-            return Chat(draft.endpoint).complete(messages, max_tokens=fitting.reply_tokens(draft))
+            chat = Chat(draft.endpoint, Ledger(check=self.stop.check))
+            return self.stop.wait_for(lambda: chat.complete(messages, max_tokens=fitting.reply_tokens(draft)))
         except ContextFull as error:
             raise TeachbackError(
                 f"{draft.writer} has a smaller context than {draft.context:,} tokens. Remove this import and start it "

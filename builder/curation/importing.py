@@ -12,6 +12,7 @@ from blocks.errors import TeachbackError
 from blocks.files import MAX_FILE_BYTES, validate
 from blocks.tree import dumps
 from builder.curation import drafts, fitting
+from builder.curation._stop import Stop
 from builder.curation.drafts import Draft
 from builder.curation.papers import read_paper
 from builder.curation.vetting import Refused, Vetted, vet
@@ -42,10 +43,17 @@ def start(name: str, path: Path, writer: Endpoint | str, **settings: Any) -> Dra
     return draft
 
 
-def advance(name: str, reply: str | None = None, tell: Callable[[str], None] = lambda _: None) -> Draft | None:
-    """Go as far as possible, with `reply` answering the awaited prompt. None once the benchmark is installed."""
+def advance(
+    name: str, reply: str | None = None, tell: Callable[[str], None] = lambda _: None, stop: Stop | None = None
+) -> Draft | None:
+    """Go as far as possible, with `reply` answering the awaited prompt. None once the benchmark is installed.
+
+    `stop` ends it with `Stopped`, unless the draft has passed its checks and is being installed.
+    """
     from builder.authoring.dialogue import Awaiting, Dialogue  # openai is slow to import
     from builder.curation._exchanges import DRAFTING, READING, DraftLog, Writer
+
+    stop = stop or Stop()
 
     def next_prompt(refused: Attempt | None = None) -> str:
         return fitting.next_exchange(draft).prompt
@@ -53,7 +61,9 @@ def advance(name: str, reply: str | None = None, tell: Callable[[str], None] = l
     def vet_and_install(attempt: Attempt) -> list[Finding]:
         tell("Checking the passages, inspecting the module and verifying its items.")
         try:
-            _install(draft, vet(draft, attempt.reply or ""))
+            vetted = stop.wait_for(lambda: vet(draft, attempt.reply or ""))
+            tell("The draft has passed. Installing it.")
+            _install(draft, vetted)
         except Refused as refused:
             return [Finding(check=DRAFTING, severity="error", message=failure) for failure in refused.failures]
         log.installed = True
@@ -63,7 +73,7 @@ def advance(name: str, reply: str | None = None, tell: Callable[[str], None] = l
         log = DraftLog(draft := drafts.get(name))
         if reply is not None:
             _take(draft, reply)
-        dialogue = Dialogue(log, Writer(draft, TRIES, tell), cut_off=CUT_OFF)
+        dialogue = Dialogue(log, Writer(draft, TRIES, tell, stop), cut_off=CUT_OFF)
         try:
             for _ in fitting.parts(draft):
                 dialogue.ask(READING, next_prompt, lambda attempt: [])

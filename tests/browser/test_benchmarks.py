@@ -1,19 +1,23 @@
 """The Benchmarks pages, and a paper's way through them to a scored contest."""
 
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
 
 from blocks.errors import TeachbackError
+from builder.curation import drafts
 from builder.runs import lifecycle
 from builder.runs.benchmarks import catalog
 from builder.runs.results.report import report
 from builder.store import models, runs
+from golden.decisions import Decision
 from tests.browser.canvas import click_when_connected
 from tests.builder.curation.paper import LOOK, reply, write_pdf
 from tests.support.contests import tiny_contest
 from tests.support.endpoint import refuses, says
+from tests.support.supchain import write_supchain
 
 WORKER_MS = 300_000  # a worker imports PyTorch, perhaps on a busy machine
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -108,8 +112,8 @@ def test_from_a_pdf_through_review_to_a_scored_contest(page, tmp_path, tiny_llam
     expect(page.get_by_text("filed wrote the benchmark cloakroom and is also the author")).to_be_visible()
 
 
-def test_an_endpoint_drafts_and_can_be_asked_again(page, tmp_path, endpoint):
-    endpoint.script(refuses(400, "Out of credit."), says(reply()))
+def test_an_endpoint_drafts_and_can_be_stopped_and_asked_again(page, tmp_path, endpoint):
+    endpoint.script(says("Too late.", delay=600), refuses(400, "Out of credit."), says(reply()))
     models.save("stand-in", endpoint.settings())
     upload(page, "Import a paper", write_pdf(tmp_path / "hosted.pdf"))
     page.get_by_role("combobox", name="Drafted by").click()
@@ -117,9 +121,18 @@ def test_an_endpoint_drafts_and_can_be_asked_again(page, tmp_path, endpoint):
     page.get_by_text("Size and context").click()
     page.get_by_label("Items").fill("4")
     page.get_by_role("button", name="Start the draft").click()
+    expect(page.get_by_text("stand-in is writing a draft.")).to_be_visible()
+    while not endpoint.requests:
+        page.wait_for_timeout(20)
+    click_when_connected(page, page.get_by_role("button", name="Stop"))
+    expect(page.get_by_text("Stopped. Every reply so far is saved.")).to_be_visible()
+    assert len(endpoint.requests) == 1 and drafts.get("hosted").awaited
+    page.get_by_role("button", name="Continue").click()
     expect(page.get_by_role("alert")).to_contain_text("Out of credit.")
     click_when_connected(page, page.get_by_role("button", name="Continue"))
     expect(page.get_by_role("region", name="This version")).to_contain_text("Needs approval")
+    contest = f"/runs/new?golden=hosted&project={catalog().origin('hosted').project_id}"
+    expect(page.get_by_role("link", name="Run a contest")).to_have_attribute("href", contest)
 
 
 def test_your_own_questions_are_added_shown_as_text_and_removed(page, tmp_path):
@@ -134,9 +147,63 @@ def test_your_own_questions_are_added_shown_as_text_and_removed(page, tmp_path):
     expect(page.get_by_role("region", name="This version")).to_contain_text("2 of 2")
     begin_review(page)
     expect(page.locator(".question")).to_contain_text(MARKUP)
-    press(page, "j", then_item=2)
+    press(page, "r", then_item=2)
+    catalog().record("capitals", Decision(action="approve", basis=catalog().open("capitals").version, reviewer="r"))
     page.goto("/golden/capitals")
     click_when_connected(page, page.get_by_role("button", name="Remove"))
     page.get_by_role("dialog").get_by_role("button", name="Remove").click()
     expect(page.get_by_role("group", name="help-desk")).to_contain_text("300")
     expect(page.get_by_role("group", name="capitals")).to_have_count(0)
+
+    upload(page, "Add your own", tmp_path / "Capitals.csv")
+    page.get_by_role("button", name="Add and verify").click()
+    expect(page.get_by_role("region", name="This version")).to_contain_text("2 of 2")
+    expect(page.get_by_role("region", name="This version")).not_to_contain_text("Approved")
+    assert catalog().decisions("capitals") == []
+
+
+def test_every_excluded_question_is_listed_with_what_was_wrong(page, tmp_path):
+    rows = [f"{n},Write {n} again.,{n}" for n in range(1, 206)] + ["a,Capital of Peru?,Lima", "b,Of Chad?,N'Djamena"]
+    (tmp_path / "echo.csv").write_text("\n".join(["id,question,answer", *rows]))
+    catalog().add("echo", tmp_path / "echo.csv")
+    page.goto("/golden/echo")
+    page.get_by_text("Why items are excluded").click()
+    listed = page.get_by_role("list", name="Excluded items").get_by_role("listitem")
+    expect(listed).to_have_count(200)
+    click_when_connected(page, page.get_by_role("button", name="Show more"))
+    expect(listed).to_have_count(205)
+    expect(listed.last).to_contain_text(re.compile("Item 205.*Repeating the question earns 1.*The answer is 205"))
+    expect(page.get_by_role("button", name="Show more")).to_be_hidden()
+    listed.last.get_by_role("link").click()
+    expect(page.get_by_role("heading", name="Item 205", exact=True)).to_be_visible()
+
+
+def test_supchain_bench_is_added_from_uploads_a_zip_or_a_folder(page, tmp_path):
+    data = write_supchain(tmp_path / "repository" / "data")
+    zipped, files = shutil.make_archive(tmp_path / "main", "zip", tmp_path / "repository"), sorted(data.iterdir())
+
+    def choose_files(paths, last):
+        page.locator(".drop-zone input[type=file]").set_input_files(paths)
+        expect(page.locator(".drop-zone b")).to_contain_text(last)
+
+    def in_two_goes():
+        choose_files(files[1:], files[-1].name)
+        page.get_by_role("button", name="Add and verify").click()
+        expect(page.get_by_role("alert")).to_contain_text(f"The upload lacks {files[0].name}.")
+        choose_files(files[:1], files[0].name)
+
+    def by_folder():
+        page.get_by_label("Or their folder").fill(str(data.parent))
+
+    for give in (in_two_goes, lambda: choose_files(zipped, "main.zip"), by_folder):
+        page.goto("/golden")
+        row = page.get_by_role("group", name="supchain-bench")
+        click_when_connected(page, row.get_by_role("button", name="From files"))
+        give()
+        page.get_by_role("button", name="Add and verify").click()
+        expect(page.get_by_role("region", name="This version")).to_contain_text("4 of 4")
+        expect(page.get_by_role("link", name="Run a contest")).to_have_attribute(
+            "href", "/runs/new?golden=supchain-bench"
+        )
+        page.goto("about:blank")
+        catalog().remove("supchain-bench")

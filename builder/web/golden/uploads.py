@@ -63,7 +63,7 @@ class _Upload:
             await self._on_file()
 
     async def use(self, action: Callable[[str, Path], Any]) -> str:
-        """Errors name the file as the user knows it."""
+        """Call `action` with the name and a copy of the file. Errors name the file as the user knows it."""
         name = (self.name.value or "").strip()
 
         def with_file() -> None:

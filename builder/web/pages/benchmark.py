@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
+from urllib.parse import urlencode
 
 from nicegui import ui
 from nicegui.run import io_bound
@@ -13,12 +14,13 @@ from builder.web.frame import reporting_errors
 from builder.web.golden import evidence
 from builder.web.golden.shell import approval_badge, ask_to_remove, golden_frame
 from builder.web.live import PATIENCE
-from builder.web.parts import box, busy, dialog, facts, folded, hint, notice, panel
+from builder.web.parts import box, busy, dialog, facts, folded, hint, labelled, notice, panel
 from builder.web.widgets import button, heading, link_button, text
 from golden.origins import Origin
 from golden.verification import reference_scores
 
-REASONS_SHOWN = 200
+REASONS_SHOWN = 200  # at first, and with each request for more
+_QUESTION_SHOWN = 300  # characters
 
 
 @ui.page("/golden/{name}", response_timeout=PATIENCE)
@@ -37,7 +39,9 @@ async def benchmark_page(name: str) -> None:
                 button("Redraw", lambda: _ask_to_redraw(name), icon_name="shuffle")
             if origin.kind != "generated":
                 button("Remove", lambda: ask_to_remove(name, catalog().remove))
-            link_button("Review", f"/golden/{name}/review", icon_name="rate_review", primary=True)
+            link_button("Review", f"/golden/{name}/review", icon_name="rate_review", primary=unapproved)
+            chosen = urlencode({"golden": name} | ({"project": origin.project_id} if origin.project_id else {}))
+            link_button("Run a contest", f"/runs/new?{chosen}", icon_name="play_arrow", primary=not unapproved)
         if unapproved:
             notice("It cannot score a contest until a person has reviewed and approved this version.", "warn")
         with box("with-aside"):
@@ -72,11 +76,31 @@ def _verification(found: dict[str, Any]) -> None:
             hint(note)
         if found["excluded"]:
             with folded("Why items are excluded"):
-                facts({f"Item {each['id']}": each["reason"] for each in found["excluded"][:REASONS_SHOWN]})
+                _excluded(found["name"], found["excluded"])
     if found["published"]:
         with panel("Beside the published funnel", "The Benchception team's counts. Their list was not published."):
             rows = [(row["heading"].capitalize(), row["published"], row["here"]) for row in found["published"]]
             _table(("Questions", "Published", "Here"), rows)
+
+
+def _excluded(name: str, items: Sequence[dict[str, Any]]) -> None:
+    """Each excluded question with its reason. A long list grows on request, so that the page stays quick."""
+
+    def extend() -> None:
+        with listing:
+            for item in items[len(listing.default_slot.children) :][:REASONS_SHOWN]:
+                with box("", "li"):
+                    ui.link(f"Item {item['id']}", f"/golden/{name}/review?{urlencode({'item': item['id']})}")
+                    text("p", item["question"][:_QUESTION_SHOWN] + "…" * (len(item["question"]) > _QUESTION_SHOWN))
+                    hint(item["reason"])
+        tally.text = f"{(shown := len(listing.default_slot.children)):,} of {len(items):,} are shown."
+        more.visible = shown < len(items)
+
+    listing = labelled(box("excluded-items", "ul"), "Excluded items")
+    with box("cluster") as more:
+        button("Show more", extend)
+        tally = text("span", "").classes("muted small")
+    extend()
 
 
 def _aside(found: dict[str, Any], summary: Summary, origin: Origin) -> None:
@@ -90,8 +114,6 @@ def _aside(found: dict[str, Any], summary: Summary, origin: Origin) -> None:
         if origin.project_id:
             with box("cluster"):
                 link_button("Open its project", f"/projects/{origin.project_id}")
-                if summary.approval == "given":
-                    link_button("Run a contest", f"/runs/new?project={origin.project_id}", icon_name="play_arrow")
     with panel("What a score is worth"):
         _worth(summary)
     for title, remarks in (("Where it departs from the paper", origin.departures), ("Inspection", origin.warnings)):

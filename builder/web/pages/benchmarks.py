@@ -8,12 +8,13 @@ from builder.curation.summary import Summary, summarise
 from builder.runs.benchmarks import catalog
 from builder.web.frame import reporting_errors
 from builder.web.golden import uploads
+from builder.web.golden._from_files import install_from_files
 from builder.web.golden.shell import approval_badge, ask_to_remove, golden_frame
 from builder.web.live import PATIENCE
 from builder.web.parts import box, busy, count, hint, labelled, notice
 from builder.web.widgets import badge, button, heading, link_button, text
 from golden.catalog import DESCRIPTIONS
-from golden.origins import GENERATED
+from golden.origins import DOWNLOADED, GENERATED
 
 
 @ui.page("/golden", response_timeout=PATIENCE)
@@ -74,6 +75,8 @@ def _row(summary: Summary) -> None:
             elif summary.problem:
                 button("Remove", lambda: ask_to_remove(summary.name, catalog().remove))
             else:
+                if summary.name in DOWNLOADED:
+                    button("From files", lambda: install_from_files(summary.name))
                 installer = button("Install", install, icon_name="download")
 
 

@@ -4,7 +4,6 @@ from nicegui import ui
 from nicegui.events import GenericEventArguments
 from nicegui.run import io_bound
 
-from blocks.errors import TeachbackError
 from builder.curation import drafts, fitting
 from builder.curation.drafts import Draft
 from builder.runs.benchmarks import catalog
@@ -34,7 +33,9 @@ async def paper_page(name: str) -> None:
         lead = f"{draft.writer} drafts a project and a benchmark from {draft.file}. Code checks it, and then you do."
         with heading(f"Import {name}", lead):
             button("Discard", lambda: ask_to_remove(name, _discard))
-        shown: Region[tuple[Draft | None, drafting.Activity]] = Region(lambda state: _draw(*state)).classes("stack")
+        shown: Region[tuple[Draft | None, drafting.Activity]] = Region(lambda state: _draw(name, *state)).classes(
+            "stack"
+        )
         return await keep_fresh(refresh)
 
 
@@ -43,20 +44,22 @@ def _unfinished(name: str) -> Draft | None:
 
 
 def _discard(name: str) -> None:
-    if drafting.activity(name).doing:
-        raise TeachbackError("It is being worked on. Wait until that stops.")
+    drafting.stop(name)
     drafts.discard(name)
     drafting.forget(name)
 
 
-def _draw(draft: Draft | None, activity: drafting.Activity) -> None:
+def _draw(name: str, draft: Draft | None, activity: drafting.Activity) -> None:
     if draft is None:
         with box("card working").props("role=status"):
             ui.spinner(size="24px")
             text("p", f"{activity.doing} You may leave this page.")
+            button("Stop", lambda: io_bound(drafting.stop, name), icon_name="stop")
         return
     if activity.error:
         notice(activity.error, "bad")
+    if activity.stopped:
+        notice(activity.stopped)
     if draft.failures:
         notice("The last draft was refused.\n" + "\n".join(f"• {failure}" for failure in draft.failures), "warn")
     if draft.endpoint or not draft.awaited:
