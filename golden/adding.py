@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from blocks._data import DATABASES, pack
+from blocks._demands import Demands
 from blocks.errors import TeachbackError
 from blocks.files import Strict, read_text, validate
 from golden import _inspect, hud
@@ -101,7 +102,7 @@ def prepare(
 
 def inspected(module: str, where: str, tools: dict[str, list[str]] | None = None) -> tuple[str, ...]:
     """Inspect a module and return the warnings. An error is raised, since such a grader makes a poor benchmark."""
-    findings = inspect(module, tools=tools)
+    findings = inspect(module, tools=tools, demands=Demands())  # no spec requires lookups
     if refused := errors(findings):
         advice = " If this is a trusted Benchmark class, name it with --class." * ("def mark(" in module)
         advice += " If this is a HUD taskset that you trust, pass --hud." * bool(_IMPORTS_HUD.search(module))

@@ -206,7 +206,12 @@ def _tool(listed: dict[str, Any]) -> Tool:
         Parameter(name=name, type=_value_type(value), required=name in schema.get("required", ()))
         for name, value in schema.get("properties", {}).items()
     )
-    return Tool(name=listed["name"], description=" ".join((listed["description"] or "").split()), parameters=parameters)
+    details = {
+        name: {key: value[key] for key in ("items", "enum", "description") if key in value}
+        for name, value in schema.get("properties", {}).items()
+    }
+    description = " ".join((listed["description"] or "").split())
+    return Tool(name=listed["name"], description=description, parameters=parameters, details=details)
 
 
 def _value_type(schema: dict[str, Any]) -> Any:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from blocks import spec
+from blocks._demands import Demands, demands
 from blocks.errors import TeachbackError
 from blocks.settings import tool_inputs
 from blocks.tree import Project
@@ -50,7 +51,7 @@ def vet(draft: Draft, reply: str) -> Vetted:
             failures.append(f"This passage is not in the paper word for word, or is too short: “{claim.passage[:300]}”")
     if (module := extract_module(reply)) is None:
         raise Refused([NO_MODULE, *failures])
-    findings = inspect(module, tools=tool_inputs(project))
+    findings = inspect(module, tools=tool_inputs(project), demands=Demands(lookups=demands(project).lookups))
     if failures := [finding.message for finding in errors(findings)] + failures:
         raise Refused(failures)
 

@@ -3,6 +3,7 @@
 import difflib
 import shutil
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from typing import Any, Protocol
 
 import psutil
@@ -155,6 +156,8 @@ def workers_that_fit(machine: Machine, wanted: int, *, chosen: bool) -> int:
 
 
 def check_machine(setting: Setting, workers: Workers) -> tuple[Machine, list[Check]]:
+    if missing := [tracker for tracker in setting.recipe.report_to if not find_spec(tracker)]:
+        raise TeachbackError(f"recipe.report_to names what is not installed. Run: pip install {' '.join(missing)}")
     [machine] = workers.run([("machine:survey", (setting,))])
     slow = [Check(name="speed", status="warning", message=machine.slow_path)] if machine.slow_path else []
     return machine, [*check_student(machine, setting.limits.max_tokens), check_disk(GB / 2 + machine.download), *slow]

@@ -1,6 +1,7 @@
 """What the trainers share: a fresh LoRA adapter, their common arguments, and saving."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +40,9 @@ def _linear_layers(model: Any, top: int | None) -> list[str]:
     return [name for name in names if "expert" not in name]  # shared ones too, whose adapters PEFT loads wrongly
 
 
-def trainer_arguments(folder: Path, seed: int) -> dict[str, Any]:
+def trainer_arguments(folder: Path, seed: int, report_to: Sequence[str] = ()) -> dict[str, Any]:
     return {
+        "run_name": f"{folder.parent.name}/{folder.name}",  # the student and the phase, for a tracker
         "output_dir": str(folder.parent),
         "seed": seed,
         "use_cpu": best_device() == "cpu",
@@ -50,7 +52,7 @@ def trainer_arguments(folder: Path, seed: int) -> dict[str, Any]:
         "router_aux_loss_coef": 0.0,  # the loss is ours alone, also for a mixture of experts
         "logging_steps": 1,
         "save_strategy": "no",
-        "report_to": "none",
+        "report_to": list(report_to),
         "disable_tqdm": True,
         "dataloader_pin_memory": False,
     }

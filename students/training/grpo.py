@@ -76,7 +76,7 @@ def grpo(
         reward_funcs=environment_reward,
         rollout_func=rollouts.play,
         args=GRPOConfig(
-            **trainer_arguments(folder, seed) | {"per_device_train_batch_size": together},
+            **trainer_arguments(folder, seed, recipe.report_to) | {"per_device_train_batch_size": together},
             learning_rate=recipe.grpo_rate,
             lr_scheduler_type="constant",
             max_steps=steps,

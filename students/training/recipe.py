@@ -29,9 +29,8 @@ class Recipe(Strict):
     branch_rounds: int = Field(default=2, ge=1, le=16)
     temperature: float = Field(default=1.0, gt=0)
     held_out: int = Field(default=16, ge=2)  # seeds for measuring a student on its own environment
-    report_to: tuple[Literal["wandb", "tensorboard", "trackio"], ...] = Field(
-        default=(), repr=False
-    )  # so reuse ignores it
+    # Where the trainers send their metrics. It is left out of the repr, by which finished work is found and reused.
+    report_to: tuple[Literal["wandb", "tensorboard", "trackio"], ...] = Field(default=(), repr=False)
 
     def spent(self, budget: int) -> int:
         """How many tokens of the Train block's budget are trained on."""

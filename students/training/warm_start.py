@@ -73,7 +73,7 @@ def warm_start(
         data_collator=lambda rows: {"row": torch.tensor(rows[0]["row"])},
         optimizers=(Muon(model, recipe.warm_start_rate) if recipe.warm_start_optimizer == "muon" else None, None),
         args=SFTConfig(
-            **trainer_arguments(folder, seed),
+            **trainer_arguments(folder, seed, recipe.report_to),
             learning_rate=recipe.warm_start_rate,
             # A budget buys only tens of steps: short momentum, and the full rate for most of them.
             adam_beta1=0.8,

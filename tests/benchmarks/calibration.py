@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import expit
 
-from golden.statistics import compare
+from golden.statistics import _look_factor, compare
 
 # questions, and each arm's environments and seeds, training's spread in logits, arms, and the pass rate in logits
 CASES = {
@@ -16,11 +16,12 @@ CASES = {
     "100 questions, 3 seeds that vary": {"questions": 100, "seeds": 3, "spread": 0.7},
     "100 questions, 3 environments that vary": {"questions": 100, "environments": 3, "seeds": 2, "spread": 0.7},
     "100 questions, any of 4 authors' 6 pairs": {"questions": 100, "environments": 3, "spread": 0.7, "arms": 4},
+    "Grown from 25 to 400 questions, with a look at each doubling": {"questions": 400, "looks": 5},
     "100 questions, 1 seed though training varies": {"questions": 100, "spread": 0.7},
 }
 
 
-def false_alarms(trials, questions, environments=1, seeds=1, spread=0.0, arms=2, level=0.0, weighted=False):
+def false_alarms(trials, questions, environments=1, seeds=1, spread=0.0, arms=2, level=0.0, weighted=False, looks=1):
     """Every arm is drawn from one process, so every verdict but "inconclusive" is false."""
     draw, alarms = np.random.default_rng(1), 0
     keys = [str(n) for n in range(questions)]
@@ -33,7 +34,12 @@ def false_alarms(trials, questions, environments=1, seeds=1, spread=0.0, arms=2,
         won = (draw.random((arms, environments, seeds, questions)) < expit(ease + luck)).astype(float).tolist()
         drawn = [[[dict(zip(keys, student, strict=True)) for student in students] for students in arm] for arm in won]
         pairs = list(combinations(drawn, 2))
-        alarms += any(compare(a, b, weights, len(pairs)).verdict != "inconclusive" for a, b in pairs)
+        asked = {look: {k: weights[k] for k in keys[: questions >> (looks - look)]} for look in range(1, looks + 1)}
+        alarms += any(
+            compare(a, b, so_far, len(pairs) * _look_factor(look)).verdict != "inconclusive"
+            for look, so_far in asked.items()
+            for a, b in pairs
+        )
     return alarms / trials
 
 

@@ -174,7 +174,7 @@ def test_a_run_opens_with_its_answer_and_is_run_again_grown_compared_renamed_and
         ("Delete", lambda: None),
     ):
         click_when_connected(page, page.get_by_role("button", name="Rename or delete this run"))
-        page.get_by_role("listitem").get_by_text(action).click()
+        page.locator(".q-menu").get_by_text(action).click()
         then()
         page.get_by_role("dialog").get_by_role("button", name=action).click()
         expect(page.get_by_role("heading", name=MARKUP if action == "Rename" else "Runs", exact=True)).to_be_visible()

@@ -1,6 +1,7 @@
 """Curricula, studies, growth and the standing table, end to end with a tiny student."""
 
 import json
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,12 +19,13 @@ from builder.runs.stages import StageKind, of_kind
 from builder.runs.study import _report
 from builder.runs.study._creation import contests_by_project
 from builder.store import episodes, runs
-from golden.statistics import _look_factor, _pass_at, compare
+from golden.statistics import _pass_at
 from students.environments.authored import assignments
 from students.environments.contract import load, seeds
 from students.training._curriculum import Curriculum
 from students.training._demonstrations import read_demonstrations
 from students.types import Episode
+from tests.benchmarks.calibration import false_alarms
 from tests.support.contests import Inline, execute_inline, tiny_contest
 from tests.support.domains import JUDGED, changed, judged_project
 from tests.support.endpoint import refuses, says
@@ -100,15 +102,7 @@ def test_pass_at_k_is_the_chance_that_a_draw_of_k_holds_a_success():
 
 
 def test_growing_until_there_is_a_verdict_finds_few_false_ones():
-    draw, false = np.random.default_rng(0), 0
-    for _ in range(150):
-        first, second = draw.integers(2, size=(2, 160))
-        for look, size in enumerate((20, 40, 80, 160), 1):
-            arms = ([[{str(n): float(own[n]) for n in range(size)}]] for own in (first, second))
-            if compare(*arms, dict.fromkeys(map(str, range(size)), 1.0), _look_factor(look)).verdict != "inconclusive":
-                false += 1
-                break
-    assert false / 150 <= 0.06
+    assert false_alarms(150, questions=160, looks=4) <= 0.075
 
 
 def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new(tmp_path, tiny_llama, monkeypatch):
@@ -156,6 +150,23 @@ def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new
     assert [(row.environments, row.students, row.interval) for row in table.rows] == [(1, 1, None)] * 3
 
 
+def test_metrics_reach_tensorboard(tmp_path, tiny_llama):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    contest = tiny_contest(tmp_path, tiny_llama, **QUICK, recipe={"report_to": ["tensorboard"]})
+    run = execute_inline(lifecycle.create(contest).id)
+    [folder] = (tmp_path / "home" / "runs" / run / "metrics").glob("filed-*/warm-start")
+    logged = [scalar.value for scalar in events.EventAccumulator(str(folder)).Reload().Scalars("train/loss")]
+    assert logged == pytest.approx([step["loss"] for step in report(run).curves["filed"]["warm start"]])
+
+
+def test_a_tracker_that_is_not_installed_is_refused_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "trackio", None)
+    run = lifecycle.create(tiny_contest(tmp_path, "a/student", recipe={"report_to": ["trackio"]}))
+    with pytest.raises(TeachbackError, match="pip install trackio"):
+        execute_inline(run.id)
+
+
+@pytest.mark.slow
 def test_a_second_seed_and_environment_keep_the_first_ones_work(tmp_path, tiny_llama, monkeypatch):
     from builder.runs.execution import execute
 

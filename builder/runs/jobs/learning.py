@@ -1,12 +1,14 @@
 """Stages on authored environments: trainability, training and held-out play. Nothing here can reach a benchmark."""
 
 import gc
+import os
 from dataclasses import replace
 from typing import Any
 
 from safetensors import SafetensorError
 
 from blocks.errors import TeachbackError
+from builder.home import home
 from builder.runs import adapters
 from builder.runs._services import services_of
 from builder.runs.jobs._backends import train_phase
@@ -87,6 +89,9 @@ def _train(work: Work) -> None:
         progress.advance(step.tokens, steps[-1])
 
     folder = adapters.adapter_folder(work.run_id, work.lane, work.name)
+    os.environ["TENSORBOARD_LOGGING_DIR"] = str(
+        home("runs", work.run_id) / "metrics" / folder.parent.name / folder.name
+    )
     try:
         train_phase(work, curriculum.module, folder, record)
     except EnvironmentFault as fault:
