@@ -13,6 +13,7 @@ from builder.runs.jobs._revisions import revision
 from builder.runs.jobs.work import Setting
 from builder.runs.stages import Machine
 from builder.runs.workers import _take_card
+from students._tinker.settings import Tinker
 from students.lean.matrices import _why_slow
 from students.policies.footprint import ACTIVATION_SHARE, cache_bytes, layer_bytes, logit_bytes
 from students.policies.vllm_engine import TEMPERATURES, vllm_python
@@ -25,6 +26,8 @@ VLLM_OVERHEAD = 3e9  # its libraries, CUDA graphs and activations: a guess, not 
 
 def survey(setting: Setting) -> Machine:
     student = setting.student
+    if setting.tinker:
+        return _on_tinker(setting, setting.tinker)
     if setting.decoding.engine == "vllm":
         vllm_python()
         if not TEMPERATURES[0] <= setting.recipe.temperature <= TEMPERATURES[1]:
@@ -60,6 +63,25 @@ def survey(setting: Setting) -> Machine:
 def cards() -> int:
     """How many GPUs the machine's workers share."""
     return _take_card()
+
+
+def _on_tinker(setting: Setting, tinker: Tinker) -> Machine:
+    """This machine holds only the student's tokenizer."""
+    from students._tinker.service import Service  # it imports openai, which is slow
+
+    tinker.require(setting.decoding, setting.recipe)
+    context = Service(tinker, setting.student).context()
+    config, dialect = _load_dialect(setting.student, setting.decoding)
+    with torch.device("meta"):  # the service may have architectures that transformers has no causal model for
+        known = type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
+        parameters = AutoModelForCausalLM.from_config(config).num_parameters() if known else 0
+    return Machine(
+        parameters=parameters,
+        memory_needed=OVERHEAD,
+        context=context or getattr(config.get_text_config(), "max_position_embeddings", None),
+        call_format=dialect.name,
+        revision=revision(setting.student),
+    )
 
 
 def _require_trainable(student: str) -> None:

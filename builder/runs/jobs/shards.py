@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from builder.runs.jobs._backends import policy_for
 from builder.runs.jobs._revisions import require_revision
 from builder.runs.jobs.work import Work
 from builder.runs.playing import COUNT_SECONDS, _end_play, check_cancelled
 from builder.runs.progress import SharedProgress
 from builder.store import episodes, runs
 from students.loop import play_all
-from students.policies.engines import student_policy
 from students.types import Assignment, Episode, Policy
 
 
@@ -36,7 +36,7 @@ def play_shard(
     if not due and stored < len(assignments):
         return
     progress = SharedProgress(stage, len(assignments), stored)
-    policy, effect = student_policy(setting.student, setting.decoding, setting.limits, work.adapter_here(), **manner)
+    policy, effect = policy_for(work, **manner)
     require_revision(setting.student, work.revision)
     measured = measure(policy, due) if measure else {}
     counted = time.monotonic()
@@ -65,4 +65,6 @@ def _due(work: Work, assignments: Sequence[Assignment], earlier: Collection[str]
     before = [one for one in assignments if one.key in earlier] if earlier else []
     own, past = (list(some[work.shard :: work.shards]) for some in (fresh, before))
     stored = episodes._stored_keys(work.stage(), [one.key for one in own + past])
+    if work.setting.tinker:  # the service makes its own batches, and each episode is paid for
+        own = [one for one in own if one.key not in stored]
     return own * any(one.key not in stored for one in own) + [one for one in past if one.key not in stored]

@@ -1,0 +1,32 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from builder.runs import lifecycle
+from builder.runs.contest import Contest
+from builder.store import runs
+from tests.browser.canvas import click_when_connected
+from tests.support.skyrl import free_port
+
+
+@pytest.mark.slow
+def test_a_contest_is_sent_to_a_training_service(page):
+    page.goto("/runs/new")
+    form, address = page.get_by_role("region", name="Training", exact=True), f"http://127.0.0.1:{free_port()}"
+    expect(form.get_by_label("Train price")).to_be_hidden()
+    click_when_connected(page, form.get_by_role("combobox", name="Students train"))
+    page.get_by_role("option", name="On another Tinker API server").click()
+    form.get_by_label("Server address").fill(address)
+    form.get_by_label("Train price").fill("0.4")
+    form.get_by_label("Server key variable").fill("tml-secret")
+    before = page.get_by_role("region", name="Before you start")
+    expect(before).to_contain_text("not the key")
+    form.get_by_label("Server key variable").fill("")
+    expect(before).not_to_contain_text("not the key")
+    page.get_by_role("button", name="Start the contest").click()
+    page.wait_for_url(re.compile(r"/runs/\d"))
+    lifecycle.cancel(run_id := page.url.rsplit("/", 1)[1])
+    contest = Contest._of(runs.get(run_id))
+    assert (contest.tinker.base_url, contest.tinker.key_variable, contest.tinker.train_price) == (address, None, 0.4)
+    contest.tinker.require(contest.decoding, contest.recipe)

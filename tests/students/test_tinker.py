@@ -1,0 +1,208 @@
+"""The Tinker back end's own logic. tests/builder/test_skyrl.py runs it against a real server."""
+
+import io
+import json
+import sys
+import tarfile
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+import torch
+from pydantic import ValidationError
+from safetensors.torch import save
+
+from blocks.errors import TeachbackError
+from students._tinker import checkpoints
+from students._tinker.adapter import unpack
+from students._tinker.policy import TinkerPolicy
+from students._tinker.service import NotFound, Service
+from students._tinker.settings import Tinker
+from students._tinker.training import advantages, imitation, reinforcement
+from students.environments.authored import assignments, solver
+from students.environments.contract import load
+from students.loop import play_all, play_one
+from students.policies.chat import EndpointFailure, KeyRefused
+from students.policies.decoding import Decoding
+from students.policies.local import LocalPolicy
+from students.policies.spending import Cap
+from students.policies.tape import Segment, Tape, Target
+from students.policies.weights import _load_dialect, load_weights
+from students.training.likelihood import target_logprobs
+from students.training.methods import BRANCHING
+from students.training.recipe import Recipe, Step
+from students.types import Episode, Limits
+from tests.support.modules import LOCKERS
+from tests.support.skyrl import free_port
+
+FREE, MODULE = Decoding(constrained=False, max_turn_tokens=12), load(LOCKERS)
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    monkeypatch.setenv("TINKER_BASE_URL", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("TINKER_TELEMETRY", "0")
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"decoding": Decoding()}, "Set decoding.constrained = false"),
+        ({"decoding": Decoding(constrained=False, engine="vllm")}, "decoding.engine"),
+        ({"recipe": Recipe(layers=2, warm_start_optimizer="muon")}, "recipe.layers.*recipe.warm_start_optimizer"),
+        ({"recipe": Recipe(temperature=0.7)}, "recipe.temperature"),
+        ({"phases": (BRANCHING,)}, "no other method"),
+        ({"cap": Cap(cost=5)}, "only with its prefill_price"),
+    ],
+)
+def test_what_the_api_cannot_do_is_refused(changes, reason):
+    Tinker().require(**(sound := {"decoding": FREE, "recipe": Recipe(), "cap": Cap(tokens=5)}))
+    with pytest.raises(TeachbackError, match=reason):
+        Tinker().require(**sound | changes)
+
+
+def test_settings_hold_no_key_and_price_each_kind_of_token():
+    for leak in ({"key_variable": "tml-abc123"}, {"base_url": "http://me:secret@127.0.0.1"}):
+        with pytest.raises(ValidationError):
+            Tinker(**leak)
+    assert (Tinker().key_variable, Tinker(base_url="http://127.0.0.1:1").key_variable) == ("TINKER_API_KEY", None)
+    spent = Tinker(prefill_price=1, sample_price=10, train_price=100).spend(1000, 2000, 3000)
+    assert (spent.tokens, spent.cost) == (6000, pytest.approx(0.321))
+
+
+def test_a_missing_sdk_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tinker", None)
+    with pytest.raises(TeachbackError, match=r"pip install '.\[tinker\]'"):
+        Service(Tinker(), "student")
+
+
+def test_the_warm_starts_data_give_the_local_loss(tiny_qwen3):
+    weights = load_weights(tiny_qwen3, FREE)
+    tape = weights.dialect.demonstration(play_one(assignments(MODULE, [3])[0], solver(MODULE), Limits()))
+    weight, data, summed = torch.tensor([target.weight for target in tape.targets]), imitation(tape), 0
+    for datum in data:
+        logprobs = weights.model(torch.tensor([datum.ids[:-1]])).logits[0].log_softmax(-1)
+        summed += logprobs[range(len(logprobs)), datum.ids[1:]] @ torch.tensor(datum.inputs["weights"])
+    assert len(data) == 2
+    torch.testing.assert_close(summed, target_logprobs(weights.model, tape) @ weight / weight.sum())
+
+
+def test_only_chosen_tokens_of_episodes_that_stand_out_get_an_advantage():
+    assert advantages([1, None, 0, 0.5]) == pytest.approx([1, 0, -1, 0], abs=1e-3)
+    assert advantages([0.5, 0.5, None]) == [0, 0, 0]
+    tape = Tape([Segment([7, 8, 9, 10, 11], [Target(2, logprob=-1.5), Target(3, logprob=-0.5)])])
+    [datum] = reinforcement([tape, tape], [2.0, 0.0])
+    assert (datum.ids, datum.inputs) == ([7, 8, 9, 10], {"advantages": [0, 0.5, 0.5], "logprobs": [0, -1.5, -0.5]})
+
+
+def test_play_on_a_service_gives_the_local_policys_episodes(tiny_llama):
+    weights, limits = load_weights(tiny_llama, FREE), Limits(max_calls=2)
+
+    def sample(ids, most, stop, temperature, seed):
+        written = []
+        while len(written) < most and not set(written[-1:]) & set(stop):
+            logits = weights.model(torch.tensor([ids + written])).logits[0, -1]
+            written.append(int(logits.masked_fill(~weights.dialect.grammar.mask(free), -torch.inf).argmax()))
+        return [(token, 0.0) for token in written]
+
+    free, remote = weights.dialect.grammar.free, TinkerPolicy(SimpleNamespace(sample=sample), weights.dialect, limits)
+    there, here = (
+        {episode.key: episode for episode in play_all(assignments(MODULE, range(3)), policy, limits)}
+        for policy in (remote, LocalPolicy(weights, limits))
+    )
+    assert there == here
+
+
+def test_a_turn_ends_where_the_service_stops_and_an_outage_scores_nothing(tiny_llama):
+    dialect, [task] = _load_dialect(tiny_llama, FREE)[1], assignments(MODULE, [3])
+    replies = [[(token, -1.0) for token in dialect.grammar.encode("Answer: no")]]
+
+    def sample(*request):
+        if not replies:
+            raise EndpointFailure("It is down.")
+        return replies.pop()
+
+    policy = TinkerPolicy(SimpleNamespace(sample=sample), dialect, Limits())
+    assert ((episode := play_one(task, policy, Limits())).ending, episode.answer) == ("answered", "no")
+    with pytest.raises(EndpointFailure):
+        play_one(task, policy, Limits())
+
+
+@pytest.mark.parametrize(("work", "expired", "first"), [("same", False, 4), ("other", False, 0), ("same", True, 0)])
+def test_a_resume_goes_on_from_a_checkpoint_of_the_same_work(tmp_path, monkeypatch, work, expired, first):
+    trainer, trained, stop = SimpleNamespace(save_state=lambda seconds=None: "state"), [], 5
+
+    def trainer_from(state, with_optimizer):
+        if expired:
+            raise NotFound(state)
+        return trainer
+
+    def steps(trainer, taken):
+        for number in range(len(taken), 7):
+            if number == stop:
+                raise EndpointFailure("It is down.")
+            trained.append(number)
+            yield Step(number, {"loss": 1.0}, [Episode(key=str(number))])
+
+    monkeypatch.setattr(checkpoints, "download", lambda *arguments: None)
+    service = SimpleNamespace(settings=Tinker(checkpoint_steps=2), new_trainer=lambda *_: trainer)
+    service.trainer_from = trainer_from
+    with pytest.raises(EndpointFailure):
+        checkpoints.train_with_checkpoints(service, steps, "same", 4, 0, None, tmp_path / "grpo", id)
+    trained, stop, reported = [], None, []
+    checkpoints.train_with_checkpoints(service, steps, work, 4, 0, None, tmp_path / "grpo", reported.append)
+    assert trained == list(range(first, 7))
+    assert [(step.tokens, step.episodes[0].key) for step in reported] == [(n, str(n)) for n in range(7)]
+
+
+def archive_of(files):
+    with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w:gz") as tar:
+        for name, content in files.items():
+            (member := tarfile.TarInfo(name)).size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return io.BytesIO(archive.getvalue())
+
+
+def test_an_archive_gives_just_its_adapter_with_its_layers_named(tmp_path):
+    tensors = save({f"base_model.model.layers.0.{name}.lora_A.weight": torch.ones(1) for name in ("up", "down")})
+    files = {"./adapter_config.json": b'{"r": 1}', "../adapter_model.safetensors": tensors, "../other": b"x"}
+    (folder := tmp_path / "in" / "adapter").mkdir(parents=True)
+    unpack(archive_of(files), folder)
+    assert [path.parent for path in folder.parent.rglob("*") if path.is_file()] == [folder, folder]
+    assert json.loads((folder / "adapter_config.json").read_text())["target_modules"] == ["down", "up"]
+    for broken in (io.BytesIO(b"<html>"), archive_of({}), archive_of(files | {"adapter_model.safetensors": b"cut"})):
+        with pytest.raises(EndpointFailure, match="no readable adapter"):
+            unpack(broken, folder)
+
+
+@pytest.mark.slow
+def test_the_sdk_sends_only_the_named_key_and_a_refusal_does_not_repeat_it(monkeypatch):
+    pytest.importorskip("tinker")
+    heard = []
+
+    class Refusing(BaseHTTPRequestHandler):
+        def do_POST(self):
+            heard.append(str(self.headers))
+            self.rfile.read(int(self.headers["Content-Length"]))
+            body = json.dumps({"detail": f"Unknown key {self.headers['X-API-Key']}"}).encode()
+            self.send_response(401)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    monkeypatch.setenv("TINKER_API_KEY", "tml-for-the-hosted-service")
+    monkeypatch.setenv("OWN_KEY", "tml-for-this-server")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with pytest.raises(KeyRefused, match=r"Unknown key \[key\]"):
+            Service(Tinker(base_url=f"http://127.0.0.1:{server.server_port}", key_variable="OWN_KEY"), "student")
+        server.shutdown()
+    assert {("for-this-server" in headers, "hosted-service" in headers) for headers in heard} == {(True, False)}
+
+
+@pytest.mark.slow
+def test_a_dead_server_is_given_up_on():
+    pytest.importorskip("tinker")
+    with pytest.raises(EndpointFailure, match="did not answer in 1 seconds"):
+        Service(Tinker(base_url=f"http://127.0.0.1:{free_port()}", timeout=1), "student")
