@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from blocks.templates import template
 from blocks.tree import Project
+from builder.runs import lifecycle
 from builder.runs.duels.creation import create
 from builder.runs.execution import execute
 from builder.store import models as saved_models
@@ -18,6 +19,7 @@ from tests.browser.staged import finished_run, waiting_run
 from tests.browser.test_benchmarks import upload
 from tests.builder.curation.paper import write_pdf
 from tests.builder.web.server_process import REPOSITORY
+from tests.support.contests import execute_inline, tiny_contest
 from tests.support.duels import duel, ladder, models
 from tests.support.endpoint import FakeEndpoint
 from tests.support.ladders import staged_calibration
@@ -29,6 +31,10 @@ PAGES = {
     "/": ".tile-link",
     "/projects/{project}": ".file-field li",
     "/projects/{blank}": ".problems",
+    "/projects/{project}/draft": "text=Who writes it?",
+    "/example": ".standings",
+    "/standings": "tbody th",
+    "/bench?run={run}&lane=able": "textarea",
     "/models": "text=stand-in",
     "/runs": ".run-row",
     "/runs/new?project={project}": ".outlook .notice",
@@ -52,7 +58,7 @@ PAGES = {
     "/runs/missing": ".empty-state",
     "/nowhere": ".empty-state",
 }
-REACHED_BY_CLICKS = ["/golden/{name}/import"]
+TESTED_APART = ["/golden/{name}/import", "/studies/{study}"]
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +102,14 @@ def test_the_list_has_every_page():
     sources = "".join(path.read_text() for path in (REPOSITORY / "builder" / "web").rglob("*.py"))
     routes = re.findall(r'^@ui\.page\("([^"]+)"', sources, re.MULTILINE)
     assert len(routes) > 15
-    assert set(map(shape, routes)) <= set(map(shape, [*PAGES, *REACHED_BY_CLICKS]))
+    assert set(map(shape, routes)) <= set(map(shape, [*PAGES, *TESTED_APART]))
+
+
+def test_a_study(page, tmp_path, tiny_llama):
+    settings = {"budget": None, "budgets": [200, 400], "method": "warm_start", "play_held_out": False}
+    page.goto(f"/studies/{execute_inline(lifecycle.create(tiny_contest(tmp_path, tiny_llama, **settings)).id)}")
+    expect(page.get_by_role("region", name="The answer")).to_be_visible()
+    assert_sound(page)
 
 
 def test_a_paper_import_and_its_dialog(page, tmp_path):

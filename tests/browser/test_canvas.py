@@ -295,3 +295,5 @@ def test_a_dropped_project_file_is_imported_and_a_copy_is_made_once(page):
     page.get_by_label("Make a copy").evaluate("button => [button.click(), button.click()]")
     expect(page.get_by_label("Project name")).to_have_value("Order desk (copy)")
     assert len(projects.every()) == before + 1
+    page.get_by_role("button", name="Draft", exact=True).click()
+    expect(page.get_by_text("One author writes it for “Order desk (copy)”")).to_be_visible()

@@ -6,10 +6,13 @@ import { abandon, flush } from "./autosave.js";
 import { toProject } from "./model/tree.js";
 import { notify, state } from "./state.js";
 
-export const runContest = oneAtATime(async () => {
-  if (await flush()) return `/runs/new?project=${state.projectId}`;
-  notify("A contest runs the saved project, and your latest changes are not saved yet.");
+const leaveOnceSaved = oneAtATime(async (address, what) => {
+  if (await flush()) return address;
+  notify(`${what} uses the saved project, and your latest changes are not saved yet.`);
 });
+
+export const runContest = () => leaveOnceSaved(`/runs/new?project=${state.projectId}`, "A contest");
+export const draftEnvironment = () => leaveOnceSaved(`/projects/${state.projectId}/draft`, "A draft");
 
 /** Open a new project with this tab's blocks. If saving was stuck, that settles it. */
 export const openCopy = oneAtATime(async () => {

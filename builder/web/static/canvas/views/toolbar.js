@@ -2,7 +2,7 @@
 
 import { future, past, perform, redo, undo } from "../history.js";
 import { registry } from "../model/kinds.js";
-import { exportProject, openCopy, runContest } from "../project-file.js";
+import { draftEnvironment, exportProject, openCopy, runContest } from "../project-file.js";
 import { state } from "../state.js";
 import IconButton from "./icon-button.js";
 import Obstacle from "./obstacle.js";
@@ -16,7 +16,7 @@ const STATUS = {
 
 export default {
   components: { IconButton, Obstacle },
-  setup: () => ({ state, past, future, registry, undo, redo, exportProject, openCopy, runContest }),
+  setup: () => ({ state, past, future, registry, undo, redo, draftEnvironment, exportProject, openCopy, runContest }),
   data: () => ({ blank: null }), // what the name field holds while that is no name
   template: `
     <div class="toolbar">
@@ -31,6 +31,7 @@ export default {
       <span class="divider" />
       <IconButton icon="file_copy" label="Make a copy" @click="openCopy" />
       <IconButton icon="file_download" label="Export" @click="exportProject" />
+      <button class="button draft" title="Have one author write an environment, with no training" @click="draftEnvironment">Draft</button>
       <button class="button primary" @click="runContest"><i class="icon" aria-hidden="true">play_arrow</i>Run a contest</button>
     </div>
     <Obstacle v-if="state.status === 'stuck'" />`,
