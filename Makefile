@@ -54,7 +54,7 @@ postgres:
 	  || echo "No PostgreSQL server is installed, so the cluster tests will skip."
 
 test-full: lint browser postgres
-	$(BIN)/pip install --quiet -c constraints.txt tinker==0.22.7 -e '.[hud,postgres,ray,reasoning-gym,tinker]'
+	$(BIN)/pip install --quiet -c constraints.txt tensorboard -e '.[hud,inspect,postgres,ray,reasoning-gym,tinker]'
 	$(PYTEST) -m ''
 
 # SkyRL's server needs an environment of its own, on Python 3.12 or later. Once that is built, test-full uses it too.
@@ -69,5 +69,5 @@ $(SKYRL)/installed:
 	touch $@
 
 test-tinker: install $(SKYRL)/installed
-	$(BIN)/pip install --quiet -c constraints.txt tinker==0.22.7
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[tinker]'
 	$(BIN)/pytest -m '' tests/students/test_tinker.py tests/builder/test_skyrl.py

@@ -7,28 +7,14 @@ prompt is complete in itself, so an endpoint, a chat and a recording all know th
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pydantic import Field
-
-from blocks.files import Strict
 from builder.authoring._actions import ACTIONS, MOST_ACTIONS, WRITE, Evidence, Lab, actions_in, notes_in, perform
+from builder.authoring._budget import Workbench
 from builder.authoring.attempts import CUT_OFF, NO_MODULE, Brief
 from builder.authoring.dialogue import Dialogue, Refused, failures
 from builder.authoring.prompts import _workbench_prompt
 from builder.authoring.replies import extract_module
 from builder.store.tables import Attempt
 from students.environments.inspection.findings import Finding
-
-
-class Workbench(Strict):
-    """The budget, which is the same for every author who has the workbench."""
-
-    rounds: int = Field(default=4, ge=2, le=20)  # replies, the first draft included
-    trials: int = Field(default=2, ge=0, le=20)  # short trainings of the real student
-    trial_budget: int = Field(default=3000, ge=100)  # tokens, for each of them
-    authors: tuple[str, ...] | None = None  # who has it. The others write in one shot; None gives it to all
-
-    def serves(self, author: str) -> bool:
-        return self.authors is None or author in self.authors
 
 
 @dataclass

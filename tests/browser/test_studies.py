@@ -131,7 +131,7 @@ def test_the_canvas_drafts_an_environment_with_no_contest(page, endpoint):
     endpoint.script(says(fenced(LOCKERS)))
     models.save("drafter", endpoint.settings())
     page.goto(f"/projects/{projects.create(lockers_project()).id}")
-    page.get_by_role("button", name="Draft an environment").click()
+    page.get_by_role("button", name="Draft", exact=True).click()
     click_when_connected(page, page.get_by_role("button", name="drafter"))
     expect(page.get_by_role("region", name="First attempt")).to_contain_text("accepted", timeout=90_000)
     expect(page.get_by_text("Finished", exact=True)).to_be_visible(timeout=60_000)

@@ -57,8 +57,8 @@ LEVELLED = lockers(
 )
 
 
-def other_author(folder, name="other"):
-    (folder / f"{name}.py").write_text(lockers("What is in", "Say what is in"))
+def other_author(folder, name="other", wording="Say what is in"):
+    (folder / f"{name}.py").write_text(lockers("What is in", wording))
     return {"kind": "file", "name": name, "path": str(folder / f"{name}.py")}
 
 
@@ -130,7 +130,7 @@ def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new
 
     with pytest.raises(TeachbackError, match="adds nothing"):
         grow(first, Growth())
-    second = grow(first, Growth(authors=[other_author(tmp_path, "late")], questions=1)).id
+    second = grow(first, Growth(authors=[other_author(tmp_path, "late", "Tell me what is in")], questions=1)).id
     played, add = [], episodes.add
     monkeypatch.setattr(
         episodes, "add", lambda stage, *rest: (played.append((stage.lane, stage.name)), add(stage, *rest))

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from blocks.files import Strict, beside, read_toml, suggest
 from blocks.settings import Method
-from builder.authoring._workbench import Workbench
+from builder.authoring._budget import Workbench
 from builder.authoring.settings import AuthorSettings, FileAuthor, Name
 from builder.runs._settings import NEEDS_PRICES, lacks_prices, stored_settings
 from builder.runs._settings import ExecutorName as ExecutorName

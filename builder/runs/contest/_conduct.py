@@ -8,6 +8,7 @@ from blocks.errors import TeachbackError
 from blocks.settings import train_settings
 from blocks.tree import loads
 from builder.runs import plan, preflight
+from builder.runs._cards import workers_for
 from builder.runs._status import _HELD, awaited_replies
 from builder.runs.benchmarks import _as_begun, _forget_opened, _transfer_to
 from builder.runs.cluster import Cluster
@@ -67,7 +68,7 @@ def _checked_machine(session: Session, contest: Contest, setting: Setting, worke
             f"The files of {setting.student} have changed since run {contest.grown.run}, so it cannot grow."
         )
     if not workers.executor.remote:
-        workers.count = preflight.workers_that_fit(machine, workers.count, chosen=contest.workers is not None)
+        workers.count = workers_for(machine, workers, chosen=contest.workers is not None)
     return machine
 
 

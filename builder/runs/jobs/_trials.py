@@ -8,14 +8,13 @@ from dataclasses import replace
 from builder.authoring._actions import Trial
 from builder.runs import adapters
 from builder.runs._services import services_of
-from builder.runs.jobs._backends import train_phase
+from builder.runs.jobs._backends import policy_for, train_phase
 from builder.runs.jobs.work import Work
 from students.environments.authored import assignments, grouped
 from students.environments.contract import Module, load, seeds
 from students.environments.inspection.bench import mean_reward
 from students.environments.inspection.with_models import Trainability, measure_trainability
 from students.loop import play_all
-from students.policies.engines import student_policy
 from students.training.methods import Phase
 from students.training.recipe import Step
 from students.types import Assignment, EnvironmentFault, Episode
@@ -59,8 +58,5 @@ def _module(work: Work) -> Module:
 
 
 def _play(work: Work, due: Sequence[Assignment], temperature: float = 0.0) -> list[Episode]:
-    setting = work.setting
-    policy, _ = student_policy(
-        setting.student, setting.decoding, setting.limits, work.adapter_here(), temperature=temperature
-    )
-    return sorted(play_all(due, policy, setting.limits), key=lambda episode: episode.key)
+    policy, _ = policy_for(work, temperature)
+    return sorted(play_all(due, policy, work.setting.limits), key=lambda episode: episode.key)

@@ -32,4 +32,4 @@ def draw_candidates(run_id: str, found: list[Candidate]) -> None:
                         ui.link(f"Contest {contest[0]}", f"/runs/{contest[0]}")
                         status_badge(contest[1])
                     form = f"/runs/new?{urlencode({'duel': run_id, 'author': author})}"
-                    labelled(link_button("Send to a contest", form, icon_name="school"), f"Send {author} to a contest")
+                    labelled(link_button("Send to a contest", form, icon_name="school"), f"Send to a contest: {author}")

@@ -63,7 +63,7 @@ def _read(name: str) -> tuple[dict[str, Any], Summary, Origin]:
 def _verification(found: dict[str, Any]) -> None:
     with panel("Verification", "Every item was replayed through the real grader."):
         with box("figures funnel", "table"):
-            _header("Check", "", "Excluded", "Left")
+            _header("Check", "Share left", "Excluded", "Left")
             with ui.element("tbody"):
                 for step in [{"check": "All items", "excluded": "", "left": found["items"]}, *found["funnel"]]:
                     with ui.element("tr"):

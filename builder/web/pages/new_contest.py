@@ -80,7 +80,7 @@ def _form(offered: Choices, start: Start, query: str) -> None:
                 sections.controls(offered, start),
                 _methods.authoring(offered, start),
                 _methods.extras(start, who.read),
-                training_service(),
+                training_service(start),
                 sections.advanced(offered, start),
             ]
         launcher(read, "Start the contest", kept.forget)

@@ -10,7 +10,7 @@ from nicegui.run import io_bound
 
 from blocks.errors import TeachbackError
 from blocks.files import MAX_FILE_BYTES, digest, read_text
-from builder.authoring._workbench import Workbench
+from builder.authoring._budget import Workbench
 from builder.home import home
 from builder.web.frame import reporting_errors
 from builder.web.parts import box, folded, hint
