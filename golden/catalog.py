@@ -147,7 +147,7 @@ class Catalog:
         return self.open(name)
 
     def remove(self, name: str) -> None:
-        """Its log of reviews is set aside, so that a later benchmark of this name starts with none."""
+        """Remove a benchmark. Its reviews are set aside, so that a later one of this name starts with none."""
         if name in GENERATED:
             raise TeachbackError(f"{name} is built in, so it cannot be removed.")
         if name in DESCRIPTIONS or name not in self.names():  # otherwise even a damaged record may go

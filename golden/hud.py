@@ -44,7 +44,7 @@ class Listed(BaseModel):
 
 
 def fingerprint(source: Path) -> str:
-    """Of the source and the Python files beside it."""
+    """Hash the source and the Python files beside it."""
     if not source.exists():
         raise TeachbackError(f"Cannot read {source}: there is no such file or folder.")
     files = {*source.glob("*.py")} if source.is_dir() else {source, *source.parent.glob("*.py")}
@@ -52,7 +52,7 @@ def fingerprint(source: Path) -> str:
 
 
 def draw(source: Path, limit: int) -> dict[str, Any]:
-    """Each task's `Listed`, by its slug."""
+    """List the taskset's tasks, and return each one's `Listed` by its slug."""
     try:
         with closing(_Line()) as line:
             rows = line.ask(source=str(source), slug=None)
@@ -130,7 +130,7 @@ class Rollout:
 
 
 class _Line:
-    """To a new child of `golden.hud_worker`."""
+    """A connection to a new child process that runs `golden.hud_worker`."""
 
     def __init__(self) -> None:
         control, worker = _worker()

@@ -14,7 +14,7 @@ from students.types import INSTRUCTION, Environment, EnvironmentFault, Episode, 
 
 
 def draw(source: str, size: int, seed: int) -> dict[str, str]:
-    """Tasks by id. A seed that gives none has an empty one, and verification says why."""
+    """Draw tasks and return them by id. A seed that gives none has an empty task, and verification says why."""
     made = assignments(_loaded(source), seeds(f"golden {seed}", size))
     return {str(number): play_one(one, do_nothing(), Limits()).task for number, one in enumerate(made, 1)}
 

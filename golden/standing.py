@@ -44,7 +44,7 @@ class Standing:
         return ("gradable", "oracle", "shortcuts", "distinct") if solved else ("gradable", "shortcuts")
 
     def funnel(self) -> list[tuple[str, int, int]]:
-        """Each step that applies, how many items it excludes, and how many are left."""
+        """List each step that applies, with how many items it excludes and how many are left."""
         items = self.benchmark.items
         lost, left, rows = Counter(item.excluded_by for item in items if item.excluded), len(items), []
         for step in STEPS:

@@ -53,7 +53,7 @@ def score_interval(rewards: Rewards, weights: Rewards) -> tuple[float, float]:
 
 
 def compare(first: Arm, second: Arm, weights: Rewards, comparisons: int = 1) -> Comparison:
-    """`first` less `second`. With several `comparisons`, all their intervals hold together at 95% (Bonferroni)."""
+    """Estimate `first` less `second`. With several `comparisons`, their intervals hold together at 95% (Bonferroni)."""
     gain, questions, parts = _luck(first, second, weights)
     if not questions:
         return Comparison(gain=0, interval=(-1, 1), verdict="inconclusive", questions=0)
@@ -93,7 +93,7 @@ def _would_settle(gap: float, parts: Sequence[_Part], questions: float, draws: f
 
 
 def _look_factor(look: int) -> int:
-    """By how much ALPHA is divided when a run has grown: 4 at the second look, then 8, and so on.
+    """Return the divisor of ALPHA for a run that has grown: 4 at the second look, then 8, and so on.
 
     However often it grows, its later intervals then hold all together with probability 1 - ALPHA / 2.
     """
@@ -131,7 +131,7 @@ def _compare_despite_failures(first: _Lossy, second: _Lossy, weights: Rewards, c
 
 
 def _filled(scores: Mapping[str, float | None], value: float | None) -> Rewards:
-    """With `value` for each episode that failed, or without those if it is None."""
+    """Give each failed episode `value`, or leave those out if it is None."""
     filled = ((key, value if score is None else score) for key, score in scores.items())
     return {key: score for key, score in filled if score is not None}
 
@@ -146,7 +146,7 @@ def smallest_detectable_gain(n: int) -> float:
 
 
 def _looks(questions: int) -> list[int]:
-    """After how many questions a contest that may stop early looks at its verdicts: each look doubles the last.
+    """Return the question counts at which a contest may stop early. Each is double the last.
 
     The looks are fixed beforehand and share ALPHA equally. So all their intervals hold together (Bonferroni), and
     the one at which it stops is valid whatever made it stop.
@@ -169,7 +169,7 @@ def _question_variance(difference: np.ndarray, weight: np.ndarray) -> float:
 
 
 def _resamples(n: int) -> Iterator[np.ndarray]:
-    """In blocks of rows. A row counts how often each of `n` questions was drawn, and is the same on every call."""
+    """Yield bootstrap resamples in blocks. A row counts each question's draws, and is the same on every call."""
     generator, block = np.random.default_rng(0), max(1, DRAWS_AT_ONCE // n)
     for done in range(0, RESAMPLES, block):
         rows = min(block, RESAMPLES - done)

@@ -114,7 +114,7 @@ def _prompt_tokens(episode: Episode) -> int:
 
 
 def verify(benchmark: Benchmark, keys: Mapping[str, str], memory: Path, again: bool = False) -> dict[str, Verdict]:
-    """Verdicts by item id. An item is replayed unless `memory` has its key, a hash of all that it consists of."""
+    """Return each item's verdict by its id. An item is replayed unless `memory` has its key, a hash of its parts."""
     known = {} if again else _recall(memory)
     verdicts = {item.id: known.get(keys[item.id]) or verify_item(benchmark, item) for item in benchmark.items}
     if (now := {keys[id]: verdict for id, verdict in verdicts.items()}) != known:

@@ -73,7 +73,7 @@ class Lab(Protocol):
 
 
 def actions_in(reply: str) -> list[Call]:
-    """Each is a line of its own, outside the module's code."""
+    """Return the actions that a reply names. Each is a line of its own, outside the module's code."""
     return [_parse_call(name, line, _BY_NAME[name]) for line, name in _ACTION.findall(_without_module(reply))]
 
 

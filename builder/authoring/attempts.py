@@ -33,7 +33,7 @@ class Brief:
 
 @dataclass
 class Outcome:
-    """With neither a source nor a failure, a pasted reply is awaited."""
+    """How an author's turn ended: with a source, a failure, or neither while a pasted reply is awaited."""
 
     source: str | None = None
     failure: str | None = None

@@ -23,7 +23,7 @@ Executor = Annotated[
 
 @app.command("list")
 def list_runs(as_json: Json = False) -> None:
-    """Every run, newest first."""
+    """List every run, newest first."""
     from builder.runs import lifecycle
     from builder.store import runs
 

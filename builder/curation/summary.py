@@ -29,7 +29,7 @@ class Summary(BaseModel):
 
 
 def summarise(name: str) -> Summary:
-    """A benchmark's summary. An error goes into `problem`, so that one broken benchmark does not hide the others."""
+    """Summarise a benchmark. An error goes into `problem`, so that one broken benchmark does not hide the others."""
     summary = Summary(name=name)
     try:
         summary.about = catalog().describe(name)

@@ -6,6 +6,6 @@ from builder.runs.workers import Workers
 
 
 def workers_for(machine: Machine, workers: Workers, *, chosen: bool) -> int:
-    """Each card takes as many workers as the surveyed one does, which is one unless the user has `chosen` more."""
+    """Return how many workers to start: one for each GPU, unless the user has `chosen` more and they fit."""
     [cards] = workers.run([("machine:cards", ())]) if machine.device == "cuda" else [1]
     return int(min(workers.count, cards * workers_that_fit(machine, workers.count, chosen=chosen)))

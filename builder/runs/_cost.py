@@ -87,7 +87,7 @@ def _replies(contest: Contest, author: str) -> tuple[int, int]:
 
 
 def _inspectors(contest: Contest) -> list[_Use]:
-    """Each plays a few episodes on every module, and the reviewer does so for each Good or Bad answer."""
+    """Estimate the inspecting models' use: a few episodes on every module, and the reviewer's for each example."""
     fewest, most = map(sum, zip(*(_replies(contest, author.name) for author in contest.authors), strict=True))
     roles = (
         ("the cheating model", contest.inspection.cheat, CHEAT_SEEDS, CHEAT_SEEDS),

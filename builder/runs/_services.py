@@ -48,7 +48,7 @@ def fingerprint(run_id: str) -> str:
 
 
 def asking(endpoint: Endpoint, ledger: Callable[[], Ledger | None] = lambda: None) -> Ask:
-    """Raises `EndpointFailure`. The client is made at the first request, since most jobs make none."""
+    """Return a function that asks the endpoint. It makes its client at the first request, since most jobs make none."""
     from students.policies.chat import Chat, EndpointFailure  # openai is slow to import
 
     chat = cache(lambda: Chat(endpoint, ledger()))

@@ -98,7 +98,7 @@ def _questions_once(folder: Path, choice: Golden, version: str) -> _Questions:
 
 @contextmanager
 def _for_shard(choice: Golden, version: str | None, parcel: Parcel | None) -> Iterator[_Questions]:
-    """On the run's own machine they are kept for the next shard. A cluster's node keeps nothing golden."""
+    """Open a shard's benchmark. The run's own machine keeps it for the next shard; a cluster's node keeps nothing."""
     if version and parcel is None:
         if (origin := catalog().origin(choice.name)) and origin.kind == "hud":  # it runs from its files
             _as_begun(choice, version, afresh=True)
@@ -109,7 +109,7 @@ def _for_shard(choice: Golden, version: str | None, parcel: Parcel | None) -> It
 
 
 def pack(name: str, version: str) -> Parcel:
-    """Its own folder, and its reviews and verdicts."""
+    """Pack a benchmark's folder, reviews and verdicts for a cluster's node."""
     root = home("golden")
     paths = [*catalog().folder(name).rglob("*"), *root.glob(f".*/{name}.json*")]
     return Parcel(version, {path.relative_to(root).as_posix(): path.read_bytes() for path in paths if path.is_file()})
@@ -117,7 +117,7 @@ def pack(name: str, version: str) -> Parcel:
 
 @contextmanager
 def opened(choice: Golden, parcel: Parcel | None) -> Iterator[tuple[Benchmark, list[Item]]]:
-    """From the parcel if there is one, whose files are on this machine only for as long as the block lasts."""
+    """Open a benchmark, from the parcel if there is one. A parcel's files are removed when the block ends."""
     if parcel is None:
         yield open_golden(choice)
         return

@@ -75,13 +75,13 @@ def withdraw_cancel(run_id: str) -> None:
 
 
 def change_cap(run_id: str, *, cost: float | None = None, tokens: int | None = None) -> None:
-    """None leaves that cap as it is. The change counts from the next resume."""
+    """Change a run's caps from its next resume. None leaves that cap as it is."""
     changes = Cap(cost=cost, tokens=tokens).model_dump(exclude_none=True)
     replace_cap(run_id, Cap(**stored_settings(runs.get(run_id))["cap"] | changes))
 
 
 def replace_cap(run_id: str, cap: Cap) -> None:
-    """As `change_cap`, but None lifts that cap."""
+    """Replace a run's caps from its next resume. Unlike in `change_cap`, None lifts that cap."""
     settings = runs.get(run_id).settings
     if lacks_prices(cap, map(as_endpoint, stored_endpoints(settings))):
         raise TeachbackError(
@@ -107,7 +107,7 @@ def change_addresses(run_id: str, addresses: Mapping[str, str]) -> None:
 
 
 def change_executor(run_id: str, executor: ExecutorName | None) -> None:
-    """None leaves it as it is. The change counts from the next resume."""
+    """Change where a run's jobs go from its next resume. None leaves it as it is."""
     run = runs.get(run_id)
     if executor in (None, run.settings.get("executor", "local")):
         return

@@ -9,7 +9,7 @@ from builder.store.tables import Run, Stage
 
 
 def versions() -> list[dict[str, str]]:
-    """Each run's."""
+    """Return the package and benchmark versions that each run recorded."""
     with transaction() as session:
         return list(session.exec(select(col(Run.versions))))
 

@@ -57,7 +57,7 @@ def every() -> list[Run]:
 
 
 def change(run_id: str, **values: Any) -> None:
-    """Only the named columns, since the worker and the user both write to a run."""
+    """Update only the named columns, since the worker and the user both write to a run."""
     with transaction() as session:
         session.exec(update(Run).where(col(Run.id) == run_id).values(updated_at=time.time(), **values))
 
@@ -85,7 +85,7 @@ def stage(run_id: str, lane: str, name: str) -> Stage:
 
 
 def advance(stage: Stage) -> None:
-    """For a stage that several workers share: it keeps the first one's start, and no one undoes its finish."""
+    """Update a stage that several workers share. It keeps the first one's start, and no one undoes its finish."""
     values = stage.model_dump(include={"finished", "error", "done", "total", "seconds_left", "result", "updated_at"})
     unfinished = update(Stage).filter_by(run_id=stage.run_id, lane=stage.lane, name=stage.name, finished=False)
     with transaction() as session:

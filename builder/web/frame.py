@@ -79,7 +79,7 @@ def _dead_end(icon_name: str, title: str, reason: str, section: str) -> None:
 
 @contextmanager
 def reporting_errors() -> Iterator[None]:
-    """For event handlers: a `TeachbackError` becomes a notification."""
+    """Turn a `TeachbackError` in an event handler into a notification."""
     try:
         yield
     except TeachbackError as error:

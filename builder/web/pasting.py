@@ -15,7 +15,7 @@ MAX_REPLY = 250_000  # characters; NiceGUI drops the connection on a message of 
 
 
 def paste_boxes(prompt: str, chat: str, send: Callable[..., Any], key: str = "") -> ui.element:
-    """Returns the button. `send` gets its event, whose `args` are for `pasted`.
+    """Show a prompt to copy and a box for its reply, and return the send button. Read its event with `pasted`.
 
     The browser keeps an unsent reply. `key` tells apart two boxes for one prompt.
     """

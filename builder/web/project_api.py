@@ -154,7 +154,7 @@ def _derived(project: Project, revision: int) -> dict[str, Any]:
 
 
 def _tables(packed: str) -> list[dict[str, Any]]:
-    """Each table's name and row count. A damaged value has none, and is listed among the project's problems."""
+    """Return each table's name and row count. A damaged value has none, and is among the project's problems."""
     with suppress(TeachbackError):
         return [{"name": table.name, "rows": table.rows} for table in tables(packed)]
     return []

@@ -60,7 +60,7 @@ def fingerprint(choice: TaskChoice) -> str:
 
 
 def draw(choice: TaskChoice, size: int) -> dict[str, Any]:
-    """Each sample's `StoredSample`, by its id."""
+    """Draw the task's samples, and return each one's `StoredSample` by its id."""
     from golden._inspect.samples import stored_samples
 
     return {id: stored.model_dump(mode="json") for id, stored in stored_samples(choice, size).items()}

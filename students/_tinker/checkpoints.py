@@ -53,7 +53,7 @@ def train_with_checkpoints(
 
 
 def _resumed(service: Service, file: Path, work: str) -> tuple[Trainer, list[Step]] | None:
-    """None if there is no checkpoint of this work, here or on the service."""
+    """Resume from this work's checkpoint. Return None if there is none, here or on the service."""
     with suppress(FileNotFoundError, ValidationError, NotFound):
         if (last := _Checkpoint.model_validate_json(file.read_bytes())).work == work:
             return service.trainer_from(last.state, with_optimizer=True), last.steps

@@ -64,7 +64,7 @@ class TinkerPolicy:
 def student_on_tinker(
     service: Service, dialect: Dialect, limits: Limits, adapter: Path | None, temperature: float, thoughts: bool
 ) -> tuple[TinkerPolicy, float | None]:
-    """For evaluation: the policy, and the largest change that the adapter makes to a probe's log-probabilities."""
+    """Return the student's policy, and the largest change that its adapter makes to a probe's log-probabilities."""
     sampler, effect = service.sampler(), None
     if adapter:
         saved, probe = Saved.beside(adapter), dialect.grammar.encode(INSTRUCTION)

@@ -44,7 +44,7 @@ class Datum:
 
 
 class Service:
-    """Its session ends when it is dropped."""
+    """A session with a Tinker server, which ends when this object is dropped."""
 
     def __init__(self, settings: Tinker, student: str, ledger: Ledger | None = None) -> None:
         os.environ.setdefault("TINKER_TELEMETRY", "0")
@@ -75,7 +75,7 @@ class Service:
         return lengths[self.model]
 
     def new_trainer(self, rank: int, seed: int) -> "Trainer":
-        """Its adapter leaves the output layer alone, as a local one does."""
+        """Start a new adapter. It leaves the output layer alone, as a local one does."""
         create = self._client.create_lora_training_client
         return Trainer(self, self.call(lambda: create(self.model, rank, seed % 2**31, train_unembed=False)))
 
@@ -89,7 +89,10 @@ class Service:
         return Trainer(self, trainer)
 
     def sampler(self, weights: str | None = None, state: str | None = None) -> "Sampler":
-        """Of saved `weights`, or of the untrained student. `state` is the checkpoint that they were saved with."""
+        """Return a sampler of saved `weights`, or of the untrained student.
+
+        `state` is the checkpoint saved with them.
+        """
         where = {"model_path": weights} if weights else {"base_model": self.model}
         return Sampler(self, self.call(lambda: self._client.create_sampling_client(**where)), state)
 
@@ -206,7 +209,7 @@ class Trainer:
         return [list(output["logprobs"].data) for output in outputs]
 
     def sampler(self) -> Sampler:
-        """Of the adapter as it stands."""
+        """Return a sampler of the adapter as it stands."""
         return Sampler(self._service, self._service.call(self._client.save_weights_and_get_sampling_client))
 
     def save_state(self, seconds: int | None = None) -> str:

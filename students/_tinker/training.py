@@ -84,7 +84,7 @@ class Training:
 
 
 def advantages(rewards: Sequence[float | None]) -> list[float]:
-    """Each reward's distance from its group's mean, in standard deviations. A failed episode has none."""
+    """Return each reward's distance from its group's mean, in standard deviations. A failed episode has none."""
     if _flat(rewards):
         return [0.0] * len(rewards)
     known = [reward for reward in rewards if reward is not None]

@@ -34,7 +34,10 @@ Tell only what you are asked, and invent no fact. You opened the conversation wi
 
 @dataclass(frozen=True)
 class Services:
-    """Without a `judge`, every answer gets full marks. Without a `user`, the module's own script answers."""
+    """What a module may use beyond itself.
+
+    With no `judge` every answer gets full marks; with no `user` its script answers.
+    """
 
     data: bytes = field(default=b"", repr=False)  # a SQLite image
     rubrics: Mapping[str, str] = field(default_factory=dict)

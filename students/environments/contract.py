@@ -37,7 +37,7 @@ class Module:
         return self.choose(seed) if self.choose else self
 
     def _without_models(self) -> "Module":
-        """With the user's script and full marks from the judge, which is how references are played."""
+        """Return this module with its scripted user and full marks from the judge, as references are played."""
         return replace(self, services=replace(self.services, judge=None, user=None))
 
 

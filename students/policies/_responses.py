@@ -11,7 +11,10 @@ _ENDS = ("response.completed", "response.incomplete", "response.failed")
 
 
 def request(messages: list[Message], tools: list[dict[str, Any]] | None, effort: str | None) -> dict[str, Any]:
-    """The server stores nothing. Tools are not strict, since strict mode would make every argument required."""
+    """Build a Responses API request that stores nothing.
+
+    Strict tools would make every argument required, so none is.
+    """
     body: dict[str, Any] = {"input": [item for message in messages for item in _items(message)], "store": False}
     if tools:
         body["tools"] = [{"type": "function", "strict": False} | tool["function"] for tool in tools]

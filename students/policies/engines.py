@@ -34,7 +34,7 @@ def student_policy(
     temperature: float = 0.0,
     thoughts: bool = False,
 ) -> tuple[Policy, float | None]:
-    """For evaluation: the policy, and the adapter's effect."""
+    """Return the student's policy for evaluation, and its adapter's effect."""
     if decoding.engine == "vllm":
         return _on_vllm(student, decoding, limits, adapter, temperature, thoughts)
     weights = load_weights(student, decoding, adapter)
@@ -43,7 +43,7 @@ def student_policy(
 
 @contextmanager
 def rollout_policy(weights: Weights, limits: Limits, temperature: float, seed: int) -> Iterator[TapedPolicy]:
-    """For one GRPO step, with the adapter as it stands."""
+    """Return the policy that plays one GRPO step, with the adapter as it stands."""
     model, dialect = weights.model, weights.dialect
     if dialect.decoding.engine == "torch":
         model.eval()
@@ -63,7 +63,7 @@ def rollout_policy(weights: Weights, limits: Limits, temperature: float, seed: i
 def _on_vllm(
     student: str, decoding: Decoding, limits: Limits, adapter: Path | None, temperature: float, thoughts: bool
 ) -> tuple[Policy, float | None]:
-    """Only vLLM loads the weights."""
+    """Return the student's policy on vLLM, which alone loads the weights."""
     config, dialect = _load_dialect(student, decoding)
     rank = json.loads((adapter / "adapter_config.json").read_bytes())["r"] if adapter else None
     engine = Engine(student, config, decoding.batch, limits.max_tokens, rank)

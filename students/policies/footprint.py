@@ -7,7 +7,7 @@ ACTIVATION_SHARE = 1 / 4  # of a GPU, for one training pass; layers beyond it ar
 
 
 def cache_shape(config: Any) -> tuple[int, int, int, int]:
-    """Of one token's keys and values. Heads need not add up to the hidden size: Qwen3-32B's are 1.6 times as wide."""
+    """Return the shape of one token's keys and values. Heads need not add up to the hidden size, as in Qwen3-32B."""
     text = config.get_text_config()
     heads = getattr(text, "num_key_value_heads", None) or text.num_attention_heads
     width = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads

@@ -39,7 +39,7 @@ class State:
 
 
 class _Number(State):
-    """Inside a number. Its edges depend on the digits so far, so they are worked out on first use."""
+    """A state inside a number. Its edges depend on the digits so far, so they are worked out on first use."""
 
     def __init__(self, pattern: str, text: str, digits: dict[int, str], then: State) -> None:
         self.stay, self._parts = None, (pattern, text, digits, then)

@@ -63,7 +63,7 @@ class Seats:
         self.tapes: dict[str, Tape] = {}  # of ended episodes, by key
 
     def of(self, episode: Episode) -> Seat:
-        """Its seat, with a turn begun."""
+        """Return the episode's seat, with a turn begun."""
         if id(episode) not in self._live:
             stream = int(digest(f"{self._seed}:{episode.key}")[:15], 16)
             self._live[id(episode)] = Seat(self._dialect, self._limits, stream)

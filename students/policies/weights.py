@@ -44,7 +44,7 @@ def loading(student: str) -> Iterator[None]:
 
 
 def load_weights(student: str, decoding: Decoding, adapter: Path | None = None, *, trainable: bool = False) -> Weights:
-    """For play, the adapter is measured against the bare model."""
+    """Load a student and its adapter. For play, the adapter's effect is measured against the bare model."""
     torch.backends.cuda.enable_cudnn_sdp(False)  # it builds a plan for each new length, and nothing here is padded
     with loading(student):
         tokenizer = AutoTokenizer.from_pretrained(student)

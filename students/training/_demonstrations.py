@@ -21,14 +21,14 @@ class Demonstrations(Module):
     episodes: tuple[Episode, ...] = ()
 
     def shuffled(self, seed: int) -> Iterator[Episode]:
-        """For ever, in a new order each time round."""
+        """Yield the demonstrations for ever, in a new order each time round."""
         draw = random.Random(seed)
         while True:
             yield from draw.sample(self.episodes, len(self.episodes))
 
 
 def read_demonstrations(text: str, origin: str = "The demonstrations") -> Demonstrations:
-    """Each line has `messages` and perhaps `tools`, in OpenAI's form. Teachback's own chat export is such a file."""
+    """Read a file of chats, such as our chat export. Each line has `messages` and perhaps `tools`, in OpenAI's form."""
     episodes = []
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():

@@ -19,7 +19,7 @@ CPU_ACTIVATION_BYTES = 1.2e9  # so that two workers fit in 6 GB, with the half a
 
 @contextmanager
 def economical(model: Any, tokens: int, targets: int) -> Iterator[None]:
-    """For one forward pass over `tokens` tokens, with logits at `targets` of them."""
+    """Save memory during one forward pass over `tokens` tokens, with logits at `targets` of them."""
     replaced = {
         layer: partial(checkpoint, layer.forward, use_reentrant=False) for layer in _too_many(model, tokens, targets)
     }
@@ -56,7 +56,7 @@ def _too_many(model: Any, tokens: int, targets: int) -> list[Any]:
 
 
 def add_lora_in_place(model: Any) -> None:
-    """For float32 models, whose adapters need no casting."""
+    """Make LoRA layers add their output in place. Only float32 models qualify, as their adapters need no casting."""
     for module in model.modules() if model.dtype == torch.float32 else ():
         if isinstance(module, LoraLinear) and isinstance(module.base_layer, torch.nn.Linear):
             module.forward = partial(_lora_forward, module)

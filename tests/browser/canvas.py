@@ -6,6 +6,18 @@ from blocks.tree import Project, loads
 from builder.store import projects
 
 Point = tuple[float, float]
+SUMS = {
+    "Environment name": "Sums",
+    "Overview": "An assistant solves word problems with a calculator.",
+    "Tool name": "calculate",
+    "Goal": "Works out an arithmetic expression.",
+    "Input name": "expression",
+    "Input meaning": "whole numbers joined by operators",
+    "Output": "the result",
+    "Task name": "Solve a word problem",
+    "Question": "The student is asked for one number.",
+    "Good answer": "uses the calculator and gives its result",
+}
 
 
 def open_project(page: Page, project: Project) -> str:
@@ -98,18 +110,7 @@ def build_from_blank(page: Page) -> str:
         expect(blocks(page, kind)).to_have_count(1)
     drag(page, tray(page, "input"), label(blocks(page, "output")))
 
-    for field, text in {
-        "Environment name": "Sums",
-        "Overview": "An assistant solves word problems with a calculator.",
-        "Tool name": "calculate",
-        "Goal": "Works out an arithmetic expression.",
-        "Input name": "expression",
-        "Input meaning": "whole numbers joined by operators",
-        "Output": "the result",
-        "Task name": "Solve a word problem",
-        "Question": "The student is asked for one number.",
-        "Good answer": "uses the calculator and gives its result",
-    }.items():
+    for field, text in SUMS.items():
         board.get_by_role("textbox", name=field, exact=True).fill(text)
     wait_until_saved(page)
     expect(page.get_by_text("Complete", exact=True)).to_be_visible()

@@ -56,7 +56,7 @@ def ladder(
     questions: int = QUESTIONS,
     sizes: Sequence[float] = (),
 ) -> Calibration:
-    """With no `module`, of recorded environments. `like` is a contest whose settings replace the small student's."""
+    """Plan a calibration of `module`, or of recorded environments. The contest `like` replaces the default settings."""
     if like and runs.get(like).kind != "contest":
         raise TeachbackError(f"Run {like} is a {runs.get(like).kind}, which has no settings to calibrate.")
     if golden and not module:
@@ -95,7 +95,7 @@ def create(calibration: Calibration) -> Run:
 def _subject(
     name: str, source: str, limits: Limits, golden: str | None, questions: int, sizes: Sequence[float]
 ) -> Subject:
-    """Its benchmark is that of the template with the same tools, unless one is named."""
+    """Describe one module to calibrate on. Its benchmark is the named one, or that of the template with its tools."""
     tools = {tool.name for tool in Specimen(source, limits).module.tools}
     project = next((project for project in BENCHMARKS if tool_inputs(template(project)).keys() == tools), None)
     if project is None and golden is None:

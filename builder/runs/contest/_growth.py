@@ -22,7 +22,7 @@ from builder.store.tables import Attempt, Run, Stage
 
 
 class Growth(Strict):
-    """What to add. The counts are of more, not of totals."""
+    """What to add to a finished run. The counts are additions, not totals."""
 
     authors: tuple[AuthorSettings, ...] = ()
     golden: tuple[Golden, ...] = ()

@@ -25,7 +25,7 @@ ALONE = Contest.model_construct(authors=())  # the default settings, for a proje
 
 @dataclass(frozen=True)
 class Subject:
-    """With no `project`, a module is held to the contract alone."""
+    """What a contest's authors are asked to build. With no `project`, a module is held to the contract alone."""
 
     contest: Contest = ALONE
     project: Project | None = None  # as it will be trained

@@ -55,7 +55,7 @@ class Training:
             self._material[_DEMONSTRATIONS] = {"demonstrations": _demonstrations_of(run.id)}
 
     def run(self, score: bool = True) -> None:
-        """Without `score`, it stops when the students have trained."""
+        """Train the students, and then score them unless `score` is false."""
         method = self._choose_method()
         students = plan.students(self._contest, list(self._sources))
         training = {student: self._plan_training(student, method) for student in students}

@@ -76,7 +76,7 @@ def _project_of(duel: Run) -> Project:
 
 
 def contests(run_id: str) -> list[Run]:
-    """Newest first."""
+    """Return the contests that were started from this duel, newest first."""
     return [run for run in runs.every() if run.project_key == FROM_DUEL + run_id]
 
 

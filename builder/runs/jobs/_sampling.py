@@ -10,7 +10,7 @@ from students.types import Episode
 
 
 def golden(work: Work, parcel: Parcel | None = None) -> None:
-    """Each try is keyed by its question's id, a slash and its number."""
+    """Play several sampled tries of each golden question. A try's key is the question's id, a slash and its number."""
     assert work.golden is not None and work.sampling is not None
     tries = range(work.sampling.tries)
     with _for_shard(work.golden, work.version, parcel) as questions:

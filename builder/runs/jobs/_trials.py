@@ -33,7 +33,7 @@ def trainability(work: Work) -> Trainability:
 
 
 def train(work: Work, phases: Sequence[tuple[Phase, int]]) -> Trial:
-    """Each phase is trained in two halves, with held-out play after each, on seeds that the contest does not use."""
+    """Run a trial training. Each phase has two halves, each followed by play on seeds that the contest does not use."""
     module, curve, played = _module(work), list[tuple[int, float]](), list[Episode]()
     untracked = work.setting.recipe.model_copy(update={"report_to": ()})
     work = replace(work, setting=replace(work.setting, recipe=untracked))

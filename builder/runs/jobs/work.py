@@ -19,7 +19,7 @@ from students.types import Limits
 
 
 class PassAt(Strict):
-    """Each student also tries every golden question several times, sampling, and the report gives pass@k."""
+    """The settings for pass@k: how often each student samples every golden question, and at what temperature."""
 
     tries: int = Field(ge=2, le=64)
     temperature: float = Field(default=0.7, gt=0, le=2)

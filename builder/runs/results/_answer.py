@@ -14,7 +14,7 @@ _REASONS = {
 
 
 def answer(report: Report, golden: str, authors: Sequence[str]) -> str | None:
-    """None if no author's student has a score."""
+    """Say in a sentence who taught best, how surely and why. Return None if no author's student has a score."""
     if not (arms := [arm for arm in report.arms if arm.golden == golden and arm.first in authors]):
         return None
     best = max(arms, key=lambda arm: arm.gain)

@@ -48,7 +48,7 @@ class Table(BaseModel):
 
 @dataclass
 class _Record:
-    """By an environment's hash, so that one which was copied into a later run counts once, with its latest scores."""
+    """One author's results, keyed by environment hash so that a copy in a later run counts once."""
 
     gains: dict[str, dict[tuple[str, int | None], float]] = field(default_factory=lambda: defaultdict(dict))
     costs: dict[str, float] = field(default_factory=dict)

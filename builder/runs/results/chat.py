@@ -25,7 +25,7 @@ Placed = tuple[Played, str, tuple[Tool, ...]]  # with its environment's name and
 
 
 def to_chat_lines(run_id: str) -> str:
-    """Episodes on authored environments."""
+    """Export the episodes on authored environments as chats, one to a line."""
     placed = _in_duel(run_id) if runs.get(run_id).kind == "duel" else _in_contest(run_id)
     return _lines(run_id, placed, golden=False)
 

@@ -150,7 +150,7 @@ class Scores:
         ]
 
     def _contributions(self, golden: str) -> list[Contrast]:
-        """Each curriculum's students against those that trained without one of its environments."""
+        """Compare each curriculum's students with those that trained without one of its environments."""
         suite, found = plan.golden_stage(golden), []
         arms = self._arms(suite) if self._weights(suite) else {}
         for name in (curriculum.name for curriculum in self._contest.curricula if curriculum.name in arms):

@@ -27,7 +27,7 @@ ADAPTER_FILES = adapters._FILES
 
 
 def accepted_sources(stages: list[Stage]) -> dict[str, str]:
-    """By lane, in a contest or a duel. One that copies golden questions is not accepted."""
+    """Return each lane's accepted module, in a contest or a duel. One that copies golden questions is left out."""
     leaky = {stage.lane for stage in of_kind(stages, StageKind.SCREEN) if stage.error}
     written = (stage for stage in of_kind(stages, StageKind.AUTHORING) if is_done(stage) and stage.lane not in leaky)
     return {stage.lane: source for stage in written if (source := AuthoringResult.of(stage).source)}

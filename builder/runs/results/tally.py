@@ -56,7 +56,7 @@ def tally(run_id: str, contest: Contest, stages: list[Stage]) -> Tally:
 
 
 def keep_tally(run_id: str) -> None:
-    """For the end of a contest, so that its first reader does not wait."""
+    """Work out and store a finished contest's scores, so that its first reader does not wait."""
     if _is_large(stages := runs.stages(run_id)):
         tally(run_id, Contest._of(runs.get(run_id)), stages)
 

@@ -26,7 +26,7 @@ _FAIR_SPREAD = 1.02  # of the most tokens that a student trained on, over the fe
 
 
 def conclusion(arms: Sequence[Contrast], comparisons: Sequence[Contrast], over_placebo: Sequence[Contrast] = ()) -> str:
-    """For one benchmark, from the authors' arms and the comparisons between them."""
+    """Word one benchmark's conclusion from the authors' arms and the comparisons between them."""
     better, worse = ([arm.first for arm in arms if arm.verdict == verdict] for verdict in ("better", "worse"))
     both = [arm.first for arm in over_placebo if arm.verdict == "better" and arm.first in better]
     claims = [f"training on {_listed(both)} beat the baseline and the placebo"] if both else []

@@ -84,7 +84,7 @@ def _verification(found: dict[str, Any]) -> None:
 
 
 def _excluded(name: str, items: Sequence[dict[str, Any]]) -> None:
-    """Each excluded question with its reason. A long list grows on request, so that the page stays quick."""
+    """List each excluded question with its reason. A long list grows on request, so that the page stays quick."""
 
     def extend() -> None:
         with listing:

@@ -44,7 +44,7 @@ def attempt_name(attempt: Attempt) -> str:
 def attempt_card(
     first: Attempt, playground: Playground, override: tuple[str, ...], before: Attempt | None = None
 ) -> Callable[[Attempt], None]:
-    """With the attempt `before` it, the card also shows what the author was told and what it then changed."""
+    """Show one attempt. Given the one `before` it, also show what the author was told and what it then changed."""
     name = attempt_name(first)
     with labelled(box("card stack", "section"), name):
         with box("cluster"):

@@ -84,7 +84,7 @@ def compare(run_ids: list[str]) -> Comparison:
 
 
 def _flattened(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Each setting by its dotted path, as a contest file names it."""
+    """Return each setting under its dotted path, as a contest file names it."""
     for key, value in settings.items():
         if isinstance(value, list) and value and all(isinstance(one, dict) for one in value):
             value = {one.get("name", str(number)): one for number, one in enumerate(value)}

@@ -34,7 +34,10 @@ class Session:
         return self._play.episode.ending is not None
 
     def call(self, name: str, arguments: Any) -> str:
-        """The output, as JSON. `arguments` is an object or its JSON. Calls after the end change nothing."""
+        """Call a tool and return its output as JSON.
+
+        `arguments` is an object or its JSON. Late calls change nothing.
+        """
         with self._one_at_a_time:
             if self.over:
                 return to_json(ENDED)
@@ -43,7 +46,7 @@ class Session:
             return to_json(self._play.episode.calls[-1].output)
 
     def finish(self, answer: str) -> float:
-        """The reward. An episode that `done` or the call limit ended was graded then, with no answer."""
+        """End the episode and return its reward. One that `done` or the call limit ended was graded with no answer."""
         with self._one_at_a_time:
             if not self.over:
                 self._play.take(Turn(text=answer))
@@ -98,5 +101,5 @@ def seeds(count: int, split: Split = "train") -> list[int]:
 
 
 def parameters(tool: Tool) -> dict[str, Any]:
-    """As a JSON Schema."""
+    """Return a tool's parameters as a JSON Schema."""
     return dict(tool.function_schema()["function"]["parameters"])

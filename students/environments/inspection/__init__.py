@@ -61,7 +61,7 @@ def inspect(
     services: Services | None = None,
     reviewer: Policy | None = None,
 ) -> list[Finding]:
-    """Errors first. `tools` maps the spec's tools to their inputs; `cheat` is a model that will try to cheat.
+    """Return a module's findings, errors first. `tools` maps the spec's tools to their inputs; `cheat` tries to cheat.
 
     `demands` is the rest of what the spec asks; with none, lookups count as required. `reviewer` is a model that will
     act out the Good and Bad answers.

@@ -96,7 +96,7 @@ def odd_calls(bench: Bench) -> Iterator[Finding]:
 
 
 def estimate_tokens(episode: Episode) -> int:
-    """Without a tokenizer: a token for each digit, short run of letters or pair of marks, and five a message."""
+    """Estimate an episode's tokens: one for each digit, short run of letters or pair of marks, and five a message."""
     messages = TextFormat(describe_tools=False).messages(episode)
     return sum(5 + len(re.findall(r"\d|[A-Za-z]{1,7}|[!-/:-@\[-`{-~]{1,2}|\S", m["content"])) for m in messages)
 

@@ -114,7 +114,7 @@ def _words(text: str) -> list[str]:
 
 
 def _gists(bench: Bench) -> list[list[str]]:
-    """Each answer without the words that all answers share."""
+    """Return each answer without the words that all answers share."""
     answers = [_words(episode.answer) for episode in bench.references]
     shared = set.intersection(*map(set, answers))
     return [[word for word in answer if word not in shared] for answer in answers]

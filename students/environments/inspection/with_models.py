@@ -33,7 +33,7 @@ class Trainability(BaseModel):
 
 
 def measure_trainability(plain: Sequence[Episode], hinted: Sequence[Episode]) -> Trainability:
-    """From the same groups of episodes, keyed `seed/try`, played without and with the hint."""
+    """Measure reward spread and hint lift from the same groups, keyed `seed/try`, played without and with the hint."""
     plain, hinted = ([e for e in episodes if e.reward is not None] for episodes in (plain, hinted))
     if not plain or not hinted:
         return Trainability(reward=0, flat_groups=1, hint_lift=0)

@@ -53,7 +53,7 @@ def play() -> Solver:
 
 @scorer(metrics=[mean(), stderr()])
 def grade() -> Scorer:
-    """From the transcript, so that an episode which a limit cut short is graded as it stands."""
+    """Score from the transcript, so that an episode which a limit cut short is graded as it stands."""
 
     async def score(state: TaskState, target: Target) -> Score:
         turns = [message for message in state.messages if isinstance(message, ChatMessageAssistant)]

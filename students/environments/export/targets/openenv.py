@@ -53,7 +53,7 @@ class World(Environment):
         return Opening(instruction=exported.instruction, task=self._session.task)
 
     def step(self, action: CallToolAction | ListToolsAction, timeout_s: float | None = None, **rest: Any) -> Any:
-        """Only the step that ends the episode has a reward."""
+        """Take one action. Only the step that ends the episode has a reward."""
         if isinstance(action, ListToolsAction):
             tools = [
                 Tool(name=t.name, description=t.summary or t.description, input_schema=parameters(t))

@@ -26,7 +26,7 @@ class Tools(vf.Toolset[vf.ToolsetConfig]):
         self._session = exported.open(task.seed)
 
     def register(self, mcp: Any) -> None:
-        """In place of the server's own handlers, which would check and convert arguments."""
+        """Replace the server's own handlers, which would check and convert arguments."""
         mcp.list_tools, mcp.call_tool = self._list_tools, self._call_tool
 
     async def _list_tools(self) -> list[Any]:
@@ -40,7 +40,7 @@ class Tools(vf.Toolset[vf.ToolsetConfig]):
 
 
 class ToolsOnly(NullHarness):
-    """It becomes the default. The usual one has a shell, with which a model could read the grader."""
+    """The default harness here. The usual one has a shell, with which a model could read the grader."""
 
 
 class EpisodeConfig(vf.TaskConfig):
