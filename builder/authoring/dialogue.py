@@ -10,6 +10,7 @@ from functools import partial
 from typing import Protocol
 
 from blocks.files import digest
+from builder.authoring._lanes import step_lane as step_lane
 from builder.authoring.authors import Author, Request
 from builder.store import runs
 from builder.store.tables import Attempt
@@ -36,11 +37,6 @@ class Log(Protocol):
         """The stored attempt of this step and number, or else a new one with that prompt, which it stores."""
 
     def save(self, attempt: Attempt) -> None: ...
-
-
-def step_lane(lane: str, step: str) -> str:
-    """The lane in which a run stores a step's attempts. A dialogue of one unnamed step uses its own."""
-    return f"{lane} · {step}" if step else lane
 
 
 @dataclass(frozen=True)

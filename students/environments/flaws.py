@@ -147,6 +147,7 @@ def _delegates(module: Module) -> list[str]:
     methods, made = {node.name: node for node in world.body if isinstance(node, ast.FunctionDef)}, []
     for tool in module.tools:
         arguments = ", ".join(f"{parameter.name!r}: {parameter.name}" for parameter in tool.parameters)
-        head = f"    def {tool.name}({ast.unparse(methods[tool.name].args)}):\n        {tool.description!r}\n"
+        method = methods[tool.name]
+        head = f"    def {tool.name}({ast.unparse(method.args)}):\n        {ast.get_docstring(method, False) or ''!r}\n"
         made.append(f"{head}        return self._call({tool.name!r}, {{{arguments}}})\n\n")
     return made + ["    def done(self):\n        return self._world.done()\n"] * module.has_done

@@ -76,8 +76,11 @@ def test_every_real_question_is_found_and_long_ones_with_other_ids_too(supchain_
         )
 
 
-def our_texts():
-    recorded = [extract_module(reply.reply) for name in recording_names() for reply in recording(name).replies]
+@pytest.fixture(params=["the demos'", pytest.param("every recording", marks=pytest.mark.slow)])
+def our_texts(request):
+    demos = [name for name in recording_names() if name.endswith("-a")]
+    names = recording_names() if request.param == "every recording" else demos
+    recorded = [extract_module(reply.reply) for name in names for reply in recording(name).replies]
     return (
         [render(template(name)) for name in TEMPLATES]
         + [source for source in recorded if source]  # a workbench's reply may hold no module
@@ -85,14 +88,14 @@ def our_texts():
     )
 
 
-def test_no_false_alarm_from_the_built_in_benchmarks(tmp_path):
+def test_no_false_alarm_from_the_built_in_benchmarks(tmp_path, our_texts):
     screen = LeakScreen(Catalog(tmp_path).open_installed())
-    assert [finding for text in our_texts() for finding in screen.screen(text)] == []
+    assert [finding for text in our_texts for finding in screen.screen(text)] == []
 
 
-def test_no_false_alarm_from_the_real_benchmark(supchain_data):
+def test_no_false_alarm_from_the_real_benchmark(our_texts, supchain_data):
     screen = LeakScreen([supchain.load(supchain_data)])
-    assert [finding for text in our_texts() for finding in screen.screen(text)] == []
+    assert [finding for text in our_texts for finding in screen.screen(text)] == []
     ids = set(re.findall(r"\b(?:T|FO|WO)\d+", (supchain_data / "tool_use_question.jsonl").read_text()))
     assert not [id for id in ids for name in TEMPLATES if id in render(template(name))]
 

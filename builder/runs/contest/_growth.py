@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from blocks.errors import TeachbackError
 from blocks.files import Strict, read_toml, validate
-from builder.authoring.dialogue import step_lane
+from builder.authoring._lanes import step_lane
 from builder.authoring.recordings import recording
 from builder.authoring.settings import AuthorSettings
 from builder.runs import adapters, plan

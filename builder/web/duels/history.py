@@ -1,5 +1,6 @@
 """How an environment came to be: each prompt, its reply, and what was found in it."""
 
+from builder.authoring._lanes import step_lane
 from builder.runs.duels.record import Record
 from builder.runs.stages import AuthoringResult
 from builder.store import runs
@@ -13,8 +14,6 @@ Steps = list[tuple[str, Attempt]]
 
 
 def read_steps(record: Record, lane: str) -> Steps:
-    from builder.authoring.dialogue import step_lane  # openai is slow to import
-
     steps = AuthoringResult.of(record.authoring(lane)).steps
     stored = {step: iter(runs.attempts(record.run.id, step_lane(lane, step))) for step in set(steps)}
     return [(step, attempt) for step in steps if (attempt := next(stored[step], None))]

@@ -11,7 +11,7 @@ from nicegui.run import io_bound
 
 from blocks.errors import TeachbackError
 from blocks.files import digest
-from builder.authoring.dialogue import step_lane
+from builder.authoring._lanes import step_lane
 from builder.runs._services import services_of
 from builder.runs._shared_ledger import SharedLedger
 from builder.runs.contest._subject import ALONE, Subject
