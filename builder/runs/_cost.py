@@ -6,7 +6,7 @@ from builder.authoring.settings import EndpointAuthor
 from builder.runs import plan
 from builder.runs.benchmarks import open_golden
 from builder.runs.contest import Contest
-from builder.runs.contest._drafting import prompts_expected
+from builder.runs.plan import _prompts_expected
 from students.environments.inspection._probes import REVIEWED_SEEDS
 from students.environments.inspection.with_models import CHEAT_SEEDS
 from students.policies.endpoint_settings import Endpoint
@@ -83,7 +83,7 @@ def _authors(contest: Contest, prompt: float) -> list[_Use]:
 
 def _replies(contest: Contest, author: str) -> tuple[int, int]:
     """The fewest and the most replies that the author gives."""
-    return contest.environments * contest.drafts, contest.environments * prompts_expected(contest, author)
+    return contest.environments * contest.drafts, contest.environments * _prompts_expected(contest, author)
 
 
 def _inspectors(contest: Contest) -> list[_Use]:

@@ -84,3 +84,9 @@ def _mixtures(contest: Contest, accepted: list[str]) -> dict[str, dict[str, floa
 
 def _without(curriculum: str, environment: str) -> str:
     return f"{curriculum}, without {environment}"
+
+
+def _prompts_expected(contest: Contest, author: str) -> int:
+    """Return the most prompts that the author can be sent for one environment."""
+    bench = contest.workbench
+    return contest.drafts * (bench.rounds if bench and bench.serves(author) else contest.repairs + 1)

@@ -13,10 +13,10 @@ from builder.runs._services import services_of
 from builder.runs._writing import MAX_THREADS, write
 from builder.runs.benchmarks import _as_begun
 from builder.runs.contest import CONTEST, PLACEBO, Contest
-from builder.runs.contest._drafting import draft, prompts_expected
+from builder.runs.contest._drafting import draft
 from builder.runs.contest._lab import StudentLab
 from builder.runs.contest._subject import Subject
-from builder.runs.plan import entries
+from builder.runs.plan import _prompts_expected, entries
 from builder.runs.progress import Progress
 from builder.runs.session import Together
 from builder.runs.stages import (
@@ -86,7 +86,7 @@ def _write(run: Run, contest: Contest, ledger: Ledger, threads: Together, lab: S
     for settings in contest.authors:
         if own := [entry for entry in pending if entry.author == settings.name]:
             author, turn = make_author(settings, ledger), partial(draft, contest, brief, settings, lab)
-            steps = prompts_expected(contest, settings.name)
+            steps = _prompts_expected(contest, settings.name)
             tasks += [partial(write, run.id, entry.name, author, turn, threads, steps, entry.draw) for entry in own]
     tasks += [partial(_inspect_control, run, contest, entry.name) for entry in pending if not entry.author]
     threads.run(tasks, MAX_THREADS)

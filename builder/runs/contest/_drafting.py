@@ -45,11 +45,6 @@ def draft(
     return _result(passed[best.step]).model_copy(update={"drafts": measured, "chosen": best.step})
 
 
-def prompts_expected(contest: Contest, author: str) -> int:
-    bench = contest.workbench
-    return contest.drafts * (bench.rounds if bench and bench.serves(author) else contest.repairs + 1)
-
-
 def _merit(draft: Draft) -> tuple[float, ...]:
     """Rewards that GRPO can use come first, then the fewest findings, the most spread, and the largest hint lift."""
     return draft.ready_for_grpo, -draft.findings, -draft.flat_groups, draft.hint_lift
