@@ -135,7 +135,7 @@ def sharded(folder, questions):
             scoring.golden(replace(work, shards=count, shard=shard))
         assert work.stage().finished
 
-    with patch("builder.runs.jobs.shards.student_policy", lambda *given, **manner: (do_nothing(), None)):
+    with patch("builder.runs.jobs._backends.student_policy", lambda *given, **manner: (do_nothing(), None)):
         return fastest(evaluate)
 
 

@@ -53,6 +53,7 @@ def press(page, key, then_item):
     expect(page.get_by_role("heading", name=f"Item {then_item}", exact=True)).to_be_visible()
 
 
+@pytest.mark.slow
 def test_from_a_pdf_through_review_to_a_scored_contest(page, tmp_path, tiny_llama, request):
     upload(page, "Import a paper", write_pdf(tmp_path / "scan.pdf", [""]))
     page.get_by_label("Model", exact=True).fill("filed")

@@ -1,9 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from builder.runs import lifecycle
 from tests.support.ladders import staged_calibration
 
 
+@pytest.mark.slow
 def test_a_ladder_is_listed_drawn_and_downloaded(page):
     run_id = staged_calibration()
     page.goto("/")

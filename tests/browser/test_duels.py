@@ -63,7 +63,7 @@ def test_a_duel_from_the_form_to_a_contest(page, endpoint):
     page.goto("/runs")
     page.get_by_role("link", name="<i>Ladder</i>").click()
     page.get_by_role("link", name="Send to a contest: model-2").click()
-    expect(page.get_by_role("checkbox", name="model-2")).to_be_checked()
+    expect(page.get_by_role("checkbox", name="model-2").first).to_be_checked()
     expect(page.get_by_role("region", name="Before you start")).to_contain_text("Choose at least one golden benchmark")
     page.get_by_role("checkbox", name="secret-word").click()
     page.get_by_role("button", name="Start the contest").click()

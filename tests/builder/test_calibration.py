@@ -40,6 +40,7 @@ def test_the_report_counts_known_students_rightly():
     assert json.loads(teachback("runs", "export", run_id).stdout)["right"] == 4 / 7
 
 
+@pytest.mark.slow
 def test_a_contests_settings_are_calibrated_through_a_cancel_and_its_report_says_so(tmp_path, tiny_llama, monkeypatch):
     executor = Inline.install(monkeypatch)
     contest = tiny_contest(tmp_path, tiny_llama, method="warm_start_branching", budget=600, limits={"max_calls": 8})

@@ -25,7 +25,7 @@ def test_the_manual_names_every_setting():
         " ".join((DOCS / f"{page}.md").read_text() for page in ("contests", "hosted-models", "studies", "tinker")),
     )
     keys = {key for model in (schema, *schema["$defs"].values()) for key in model["properties"]}
-    assert keys - set(re.findall(r"\w+", " ".join(re.findall(r"`[^`]+`", manual)))) == set()
+    assert keys - set(re.findall(r"\w+", " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", manual)))) == set()
 
 
 def test_paths_are_relative_to_the_file_however_it_was_saved(tmp_path):

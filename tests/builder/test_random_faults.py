@@ -23,7 +23,8 @@ from tests.support.duels import duel, ladder, models
 from tests.support.endpoint import Response, refuses, says
 from tests.support.modules import LOCKERS, lockers
 
-SEEDS, SESSIONS = 6, 3
+SESSIONS = 3
+pytestmark = pytest.mark.parametrize("seeds", [range(3), pytest.param(range(6), marks=pytest.mark.slow)], ids=len)
 MISHAPS = ("a model is down", "error", "cancel", "kill")
 BAD_REPLIES = (
     refuses(503),
@@ -69,10 +70,10 @@ def trouble(rng, run_id, endpoint, mishap, writes):
         yield
 
 
-def check(create, results, endpoint, writes):
+def check(create, results, endpoint, seeds, writes):
     execute(unbroken := create().id)
     expected, stops = results(unbroken)[0], set()
-    for seed in range(SEEDS):
+    for seed in seeds:
         rng, run_id = random.Random(seed), create().id
         for session in range(SESSIONS):
             mishap = MISHAPS[(seed + session) % len(MISHAPS)]
@@ -95,7 +96,7 @@ def check(create, results, endpoint, writes):
     assert stops >= {"incomplete", "failed", "cancelled", "interrupted"}
 
 
-def test_contests(tmp_path, tiny_llama, endpoint, monkeypatch):
+def test_contests(seeds, tmp_path, tiny_llama, endpoint, monkeypatch):
     def results(run_id):
         shown = report(run_id)
         return shown.model_dump(include={"leaderboard", "references", "learning", "arms", "comparisons"}), shown
@@ -114,13 +115,13 @@ def test_contests(tmp_path, tiny_llama, endpoint, monkeypatch):
     settings |= {"method": "warm_start", "budget": 100, "shard": 2, "reuse": False, "likelihood": 0}
     settings |= {"limits": {"max_calls": 2}, "decoding": {"max_turn_tokens": 16}, "recipe": {"held_out": 2}}
     contest = tiny_contest(tmp_path, tiny_llama, **settings)
-    check(lambda: lifecycle.create(contest), results, endpoint, writes=100)
+    check(lambda: lifecycle.create(contest), results, endpoint, seeds, writes=100)
 
 
-def test_duels(endpoint):
+def test_duels(seeds, endpoint):
     def results(run_id):
         shown = duel_report(run_id)
         return shown.model_dump(include={"models", "margins", "environments", "plays"}), shown
 
     endpoint.respond = models(ladder)
-    check(lambda: create_duel(duel(endpoint.url, endpoint={"retries": 0})), results, endpoint, writes=80)
+    check(lambda: create_duel(duel(endpoint.url, endpoint={"retries": 0})), results, endpoint, seeds, writes=80)

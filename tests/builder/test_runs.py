@@ -266,6 +266,7 @@ def test_a_run_and_its_workers_stop_when_asked(tmp_path, tiny_llama, inline, mon
         assert "Traceback" not in said
 
 
+@pytest.mark.slow
 def test_the_positive_control_is_a_reference_row(tmp_path, tiny_llama, inline):
     (path := tmp_path / "desk.py").write_text(control_source("order_desk"))
     authors, controls = [{"kind": "file", "name": "filed", "path": str(path)}], {"placebo": False, "positive": True}

@@ -29,7 +29,7 @@ def played(monkeypatch):
 
     asked = Played()
     Inline.install(monkeypatch)
-    monkeypatch.setattr("builder.runs.jobs.shards.student_policy", policy)
+    monkeypatch.setattr("builder.runs.jobs._backends.student_policy", policy)
     return asked
 
 

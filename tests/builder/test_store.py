@@ -30,9 +30,13 @@ def test_the_first_database_format_opens_whole(home):
     with closing(sqlite3.connect(home / "teachback.db")) as connection:
         connection.executescript((RELEASED / "database.sql").read_text())
 
+        columns = {
+            table: ", ".join(f'"{row[1]}"' for row in connection.execute(f"PRAGMA table_info({table})"))
+            for table in ("project", "model", "run", "stage", "attempt", "episode")
+        }
+
         def contents():
-            tables = ("project", "model", "run", "stage", "attempt", "episode")
-            return {table: connection.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
+            return {table: connection.execute(f"SELECT {columns[table]} FROM {table}").fetchall() for table in columns}
 
         before = contents()
         [run], [saved] = runs.every(), projects.every()

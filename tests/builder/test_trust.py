@@ -187,4 +187,4 @@ def test_a_difference_in_tokens_stands_beside_the_verdict(tmp_path):
     stage.result = stage.result | {"tokens": 210}
     runs.put(stage)
     page = FORMATS["html"](run_id)
-    assert page.index('class="conclusion"') < page.index("200 to 210 tokens, a difference of 5%") < page.index("<table")
+    assert page.index('class="conclusion"') < page.index("200 to 210 tokens, a difference of 5%") < page.index(">Why<")
