@@ -111,6 +111,7 @@ def test_a_module_is_edited_inspected_played_and_entered_under_ones_own_name(pag
     page.get_by_role("link", name="Edit a copy at the bench").click()
     module = page.get_by_role("textbox", name="Module")
     expect(module).to_have_value(re.compile("def solve"))
+    expect(page.get_by_role("region", name="Playground")).to_contain_text("What is in locker")
     module.fill(LOCKERS.replace("class Environment:", "class Environment"))
     page.get_by_role("button", name="Inspect").click()
     expect(page.get_by_role("group", name="Finding loads")).to_contain_text("SyntaxError")

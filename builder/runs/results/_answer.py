@@ -22,11 +22,11 @@ def answer(report: Report, golden: str, authors: Sequence[str]) -> str | None:
     if best.withheld:
         return f"Failed episodes leave no verdict on {golden}, where {best.first} is ahead so far ({gain})."
     if best.verdict != "better":
-        return f"Nobody clearly taught this student {golden}: {best.first} came nearest ({gain}){_why(report, best)}."
+        return f"Nobody clearly beat the baseline on {golden}: {best.first} came nearest ({gain}){_why(report, best)}."
     rivals = [c for c in report.comparisons if c.golden == golden and best.first in (c.first, c.second)]
     level = [c.second if c.first == best.first else c.first for c in rivals if c.verdict == "inconclusive"]
     if not rivals:
-        claim = f"{best.first} clearly taught this student {golden} ({gain})"
+        claim = f"{best.first} clearly improved the student on {golden} ({gain})"
     elif level:
         claim = f"{best.first} leads on {golden} ({gain}), but not clearly ahead of {' or '.join(level)}"
     else:

@@ -88,6 +88,7 @@ async def bench_page(run: str = "", lane: str = "") -> None:
                         send_text(button("Enter it", icon_name="emoji_events"), area, MAX_SOURCE, enter)
                     hint("If you have seen the benchmark's questions, your students have an edge that no model's have.")
             playground = Playground(opened.limits, opened.services)
+        ui.timer(0, lambda: playground.open(opened.source, lane), once=True)
 
 
 def _typed(event: GenericEventArguments) -> str:
