@@ -13,6 +13,7 @@ from builder.cli.output import out, table
 from builder.runs import lifecycle, plan
 from builder.runs.benchmarks import catalog
 from builder.runs.execution import execute
+from builder.runs.results._answer import answer
 from builder.runs.results.export import FORMATS
 from builder.runs.results.report import report
 from builder.store import runs
@@ -188,3 +189,13 @@ def test_a_difference_in_tokens_stands_beside_the_verdict(tmp_path):
     runs.put(stage)
     page = FORMATS["html"](run_id)
     assert page.index('class="conclusion"') < page.index("200 to 210 tokens, a difference of 5%") < page.index(">Why<")
+
+
+def test_the_answer_says_when_training_did_harm(tmp_path):
+    found = report(finished_run(tmp_path))
+    harmed = {"gain": -0.5, "interval": (-0.7, -0.3), "verdict": "worse"}
+    found.arms = [arm.model_copy(update=harmed) for arm in found.arms]
+    assert answer(found, "supply-chain", ["able"]) == (
+        "Training made the student clearly worse on supply-chain with able "
+        "(−50 points over the baseline, 95% interval −70 to −30)."
+    )

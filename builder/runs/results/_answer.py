@@ -21,6 +21,9 @@ def answer(report: Report, golden: str, authors: Sequence[str]) -> str | None:
     gain = f"{_points(best.gain)} points over the baseline, 95% interval {' to '.join(map(_points, best.interval))}"
     if best.withheld:
         return f"Failed episodes leave no verdict on {golden}, where {best.first} is ahead so far ({gain})."
+    if best.verdict == "worse":
+        even = ", even" if len(arms) > 1 else ""
+        return f"Training made the student clearly worse on {golden}{even} with {best.first} ({gain})."
     if best.verdict != "better":
         return f"Nobody clearly beat the baseline on {golden}: {best.first} came nearest ({gain}){_why(report, best)}."
     rivals = [c for c in report.comparisons if c.golden == golden and best.first in (c.first, c.second)]
