@@ -44,6 +44,8 @@ def advise(run: Run, contest: Contest, stages: list[Stage], question: OpenQuesti
     if not plans:
         most = f" and {MOST_DRAWS} {unit}" * can_draw
         text = f"Even all {available:,} questions of {golden.name}{most} would probably not settle {about}."
+        if unit == "environments" and not can_draw:
+            text += " More environments might, but only endpoints and pasted authors can be asked for more."
         return Advice(golden=golden.label, text=text)
     seconds, questions, more = min(plans)
     cost = _authors_cost(run, contest) * more / draws if unit == "environments" else 0.0
