@@ -60,3 +60,10 @@ def test_a_bad_contest_is_refused_before_it_starts(tmp_path, text, message):
     (tmp_path / "c.toml").write_text(text)
     with pytest.raises(TeachbackError, match=message):
         lifecycle.create(read_contest(tmp_path / "c.toml"))
+
+
+def test_what_tinker_cannot_do_is_refused_before_any_author_is_asked(tmp_path):
+    settings = 'method = "warm_start_branching"\ndecoding = { constrained = false }\ntinker = {}\n'
+    (path := tmp_path / "contest.toml").write_text(settings + AUTHOR)
+    with pytest.raises(TeachbackError, match="branching"):
+        lifecycle.create(read_contest(path))
