@@ -65,5 +65,5 @@ def test_a_bad_contest_is_refused_before_it_starts(tmp_path, text, message):
 def test_what_tinker_cannot_do_is_refused_before_any_author_is_asked(tmp_path):
     settings = 'method = "warm_start_branching"\ndecoding = { constrained = false }\ntinker = {}\n'
     (path := tmp_path / "contest.toml").write_text(settings + AUTHOR)
-    with pytest.raises(TeachbackError, match="branching"):
+    with pytest.raises(TeachbackError, match="a warm start and GRPO, and no other"):
         lifecycle.create(read_contest(path))
