@@ -152,7 +152,7 @@ def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new
 
 def test_metrics_reach_tensorboard(tmp_path, tiny_llama):
     events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
-    contest = tiny_contest(tmp_path, tiny_llama, **QUICK, recipe={"report_to": ["tensorboard"]})
+    contest = tiny_contest(tmp_path, tiny_llama, **QUICK | {"recipe": {"held_out": 2, "report_to": ["tensorboard"]}})
     run = execute_inline(lifecycle.create(contest).id)
     [folder] = (tmp_path / "home" / "runs" / run / "metrics").glob("filed-*/warm-start")
     logged = [scalar.value for scalar in events.EventAccumulator(str(folder)).Reload().Scalars("train/loss")]
