@@ -6,6 +6,7 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from pathlib import Path
 
 from blocks.errors import TeachbackError
@@ -19,6 +20,7 @@ from golden.quiz import gym
 from golden.quiz.files import _Reading
 from golden.standing import Standing, assess
 from golden.storage import staging
+from students.types import Tool
 
 FEWEST_ITEMS = 2  # one gives no interval
 
@@ -47,6 +49,7 @@ _OWN = {
     "paper": "Drafted from {file} by {writer}.",
 }
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,47}")
+_TOOLS: dict[tuple[Path, str], tuple[Tool, ...]] = {}  # by folder and version, since an item may start a process
 
 
 class Catalog:
@@ -87,6 +90,17 @@ class Catalog:
 
     def open(self, name: str) -> Benchmark:
         return self.standing(name).benchmark
+
+    def tools(self, name: str) -> tuple[Tool, ...]:
+        """Return the tools of a benchmark's first item, without verifying the benchmark."""
+        origin = self._installed_origin(name)
+        if origin.kind in ("questions", "gym"):
+            return ()
+        source = origins.load(name, origin, self.folder(name))
+        if (key := (self.folder(name), source.version)) not in _TOOLS:
+            with closing(source.open(source.items[0])) as environment:
+                _TOOLS[key] = environment.tools
+        return _TOOLS[key]
 
     def open_installed(self) -> list[Benchmark]:
         return [self.open(name) for name in self.names() if self.installed(name)]

@@ -1,7 +1,7 @@
 """The golden benchmarks of this installation."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
@@ -18,6 +18,7 @@ from builder.home import home
 from builder.runs._settings import Golden
 from golden.benchmark import Benchmark, Item, assignments, verified
 from golden.catalog import Catalog, require_items
+from golden.origins import GENERATED
 from students.types import Episode
 
 
@@ -69,6 +70,22 @@ def open_golden(choice: Golden) -> tuple[Benchmark, list[Item]]:
             f"{choice.name} has no track {choice.track!r}. {suggest(choice.track, list(benchmark.tracks))}"
         )
     return benchmark, verified(benchmark, choice.sample)
+
+
+def own_benchmark(project: Project) -> Golden | None:
+    """Find the first usable benchmark whose tools, and their inputs, are the project's. Built-in ones come first.
+
+    Only a benchmark that matches is verified. A published one is nobody's own, so it is used only when it is named.
+    """
+    wanted, known = {name: set(inputs) for name, inputs in tool_inputs(project).items()}, catalog()
+    for name in dict.fromkeys([*GENERATED, *known.names()]) if wanted else ():
+        with suppress(Exception):  # a trusted benchmark is the user's own code, and may raise anything
+            if (origin := known.origin(name)) is None or origin.kind == "downloaded":
+                continue
+            if {tool.name: {p.name for p in tool.parameters} for tool in known.tools(name)} == wanted:
+                open_golden(choice := Golden(name=name))
+                return choice
+    return None
 
 
 def _as_begun(choice: Golden, version: str, afresh: bool = False) -> tuple[Benchmark, list[Item]]:
