@@ -22,7 +22,7 @@ def test_a_ladder_is_listed_drawn_and_downloaded(page):
 
 def test_a_calibration_starts_from_the_page(page):
     page.goto("/calibration")
-    expect(page.get_by_role("region", name="Before you start")).to_contain_text("16 students")
+    expect(page.get_by_role("region", name="Before you start")).to_contain_text("24 students")
     page.get_by_role("button", name="Start the calibration").click()
     page.get_by_role("button", name="Cancel calibration").click()
     expect(page.get_by_text("Cancelled", exact=True)).to_be_visible(timeout=90_000)

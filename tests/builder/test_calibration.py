@@ -75,6 +75,12 @@ def test_the_full_ladder_has_every_flaw_on_three_templates():
     assert all({rung.flaw for rung in subject.rungs} == {"sound", *FLAWS} for subject in subjects)
 
 
+def test_a_calibration_sets_only_its_size():
+    planned = creation.ladder(full=True)
+    assert planned.training == {"seeds": [0, 1, 2]}
+    assert [(subject.training, subject.golden.sample) for subject in planned.subjects] == [({}, 48)] * 3
+
+
 def test_a_module_finds_its_benchmark_by_its_tools(tmp_path):
     (tmp_path / "mine.py").write_text(_recorded_module("calculator-a"))
     assert creation.ladder(tmp_path / "mine.py").subjects[0].golden.name == "word-problems"

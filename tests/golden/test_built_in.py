@@ -5,7 +5,7 @@ import pytest
 from blocks import spec
 from blocks.settings import tool_inputs
 from blocks.templates import TEMPLATES, template
-from builder.runs.calibration.creation import BENCHMARKS
+from builder.runs.benchmarks import own_benchmark
 from golden.benchmark import verified
 from golden.catalog import Catalog
 from golden.drawn.calculator import word_problems
@@ -16,8 +16,6 @@ from golden.origins import GENERATED
 from golden.verification import play
 from students.policies.scripted import Scripted, recite
 from students.types import Call
-
-FOR_TEMPLATE = {name: BENCHMARKS[name] for name in TEMPLATES}
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +37,9 @@ def reference(benchmark, item):
     return play(benchmark, item, benchmark.references()["oracle"])[0]
 
 
-@pytest.mark.parametrize(("project", "name"), FOR_TEMPLATE.items())
-def test_each_template_has_a_verified_benchmark_with_its_tools(catalog, project, name):
-    benchmark = catalog.open(name)
+@pytest.mark.parametrize("project", TEMPLATES)
+def test_each_template_has_a_verified_benchmark_with_its_tools(catalog, project):
+    benchmark = catalog.open(own_benchmark(template(project)).name)
     assert len(verified(benchmark)) == len(benchmark.items) >= 300
     tools = benchmark.open(benchmark.items[0]).tools
     assert {tool.name: [p.name for p in tool.parameters] for tool in tools} == tool_inputs(template(project))

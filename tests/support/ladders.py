@@ -29,7 +29,7 @@ def short_ladder(rungs, **options):
 
 
 def staged_calibration():
-    run_id = create(short_ladder(SKILLS, questions=40)).id
+    run_id = create(short_ladder(SKILLS, seeds=2, questions=40)).id
     runs.change(run_id, status=conduct(run_id, _play))
     return run_id
 

@@ -2,47 +2,24 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from blocks.errors import TeachbackError
 from blocks.files import read_text
 from blocks.settings import tool_inputs
-from blocks.templates import template
+from blocks.templates import TEMPLATES, template
 from builder.authoring.recordings import _recorded_module
 from builder.runs import lifecycle
-from builder.runs.benchmarks import open_golden
+from builder.runs.benchmarks import open_golden, own_benchmark
 from builder.runs.calibration.record import training_of
 from builder.runs.calibration.settings import KIND, Calibration, Rung, Subject
 from builder.runs.contest import Golden
-from builder.runs.demo import SMALL_STUDENT
 from builder.store import runs
 from builder.store.tables import Run
 from students.environments.flaws import FLAWS, Specimen
 from students.types import Limits
 
-QUESTIONS, SEEDS, SOUND_COPIES = 40, 2, 2
+QUESTIONS, SEEDS, SOUND_COPIES = 48, 3, 2
 SMALL, LARGE = 0.5, 0.9  # sizes of flaws. The full ladder has both for its first environment
-BENCHMARKS = {  # by template
-    "ticket-triage": "help-desk",
-    "calculator": "word-problems",
-    "parcel-dispatch": "deliveries",
-    "order-desk": "supply-chain",
-    "word-game": "secret-word",
-    "text-to-sql": "sql-questions",
-    "returns": "returns-desk",
-    "polite-returns": "returns-desk",
-}
-TUNED: dict[str, dict[str, Any]] = {  # by template: where the small student does better with other settings
-    "ticket-triage": {
-        "budget": 18_000,
-        "recipe": SMALL_STUDENT["recipe"] | {"warm_start_share": 0.78, "common_directions": 0, "branching_rate": 4e-4},
-    },
-    "calculator": {
-        "budget": 14_000,
-        "recipe": SMALL_STUDENT["recipe"]
-        | {"warm_start_share": 0.05, "branching_rate": 4e-4, "branches": 4, "branch_rounds": 2},
-    },
-}
 RECORDINGS = ("parcel-dispatch-c", "ticket-triage-b", "calculator-b")  # not tuned on; the quick ladder has the first
 
 
@@ -63,7 +40,7 @@ def ladder(
         raise TeachbackError("A benchmark can be chosen only with an environment of your own.")
     if not all(0 < size <= 1 for size in sizes):
         raise TeachbackError("A flaw's size is above 0, and at most 1.")
-    training = (training_of(runs.get(like)) if like else SMALL_STUDENT) | {"seeds": list(range(seeds))}
+    training = (training_of(runs.get(like)) if like else {}) | {"seeds": list(range(seeds))}
     limits = Limits.model_validate(training.get("limits", {}))
     recorded = {name: _recorded_module(name) for name in RECORDINGS[: None if full else 1]}
     sources = {module.stem: read_text(module)} if module else recorded
@@ -73,8 +50,6 @@ def ladder(
         _subject(name, source, limits, golden, questions, sizes or ((SMALL, LARGE) if full and not place else (LARGE,)))
         for place, (name, source) in enumerate(sources.items())
     )
-    if not like:
-        subjects = (s.model_copy(update={"training": TUNED.get(s.project, {})}) for s in list(subjects))
     name = f"Calibration of {module.stem}" if module else "Full calibration" if full else "Quick calibration"
     return Calibration(name=name, subjects=tuple(subjects), training=training)
 
@@ -97,13 +72,12 @@ def _subject(
 ) -> Subject:
     """Describe one module to calibrate on. Its benchmark is the named one, or that of the template with its tools."""
     tools = {tool.name for tool in Specimen(source, limits).module.tools}
-    project = next((project for project in BENCHMARKS if tool_inputs(template(project)).keys() == tools), None)
-    if project is None and golden is None:
+    project = next((project for project in TEMPLATES if tool_inputs(template(project)).keys() == tools), None)
+    own = own_benchmark(template(project)) if project else None
+    if not (golden := golden or (own.name if own else None)):
         raise TeachbackError(f"No template has the tools of {name}, so name the benchmark to score on, with --golden.")
-    choice = Golden(name=golden or BENCHMARKS[str(project)], sample=questions)
+    choice = Golden(name=golden, sample=questions)
     open_golden(choice)
     rungs = [Rung(number=number + 1) for number in range(SOUND_COPIES)]
     rungs += [Rung(flaw=flaw, size=size) for flaw in FLAWS for size in sorted(set(sizes))]
-    return Subject(
-        name=name, source=source, project=project or next(iter(BENCHMARKS)), golden=choice, rungs=tuple(rungs)
-    )
+    return Subject(name=name, source=source, project=project or TEMPLATES[0], golden=choice, rungs=tuple(rungs))

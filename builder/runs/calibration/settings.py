@@ -34,7 +34,7 @@ class Subject(Strict):
     source: str
     project: str  # a template's name
     golden: Golden
-    training: dict[str, Any] = {}  # settings in place of the calibration's
+    training: dict[str, Any] = {}  # only stored calibrations have any: settings in place of the calibration's
     rungs: tuple[Rung, ...] = Field(min_length=2, max_length=32)
 
 

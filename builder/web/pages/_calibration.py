@@ -6,6 +6,8 @@ from fastapi import Response
 from nicegui import app, ui
 from nicegui.run import io_bound
 
+from blocks.settings import train_settings
+from blocks.templates import template
 from builder.runs import lifecycle
 from builder.runs.calibration import creation
 from builder.runs.calibration.record import contests_of
@@ -51,7 +53,7 @@ async def calibrations_page() -> None:
             with box("stack"):
                 rows: Keyed[Listed] = Keyed(lambda listed: run_row(listed[0])).classes("card run-list")
                 with walkthrough(STEPS):
-                    like = ui.select({"": "The small student's", **contests}, label="Settings to calibrate", value="")
+                    like = ui.select({"": "The defaults", **contests}, label="Settings to calibrate", value="")
                     full = option("The full ladder", "Three environments, and smaller flaws. It takes much longer.")
                     hint("For an environment of your own, run: teachback calibrate ENV.py")
             launch_panel(
@@ -99,9 +101,10 @@ def _finished_contests() -> dict[str, str]:
 def _outlook(choice: _Choice) -> dict[str, str]:
     planned = creation.ladder(full=choice.full, like=choice.like)
     copies = sum(len(subject.rungs) for subject in planned.subjects)
+    students = {train_settings(template(subject.project)).student for subject in planned.subjects}
     return {
         "Environments": ", ".join(subject.name for subject in planned.subjects),
-        "Student": planned.training["student"],
+        "Student": planned.training.get("student") or ", ".join(sorted(students)),
         "Training": f"{count(copies * len(planned.training['seeds']), 'student')}, on {copies} copies",
     }
 
