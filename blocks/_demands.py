@@ -40,12 +40,15 @@ class Demands:
     user: str = ""  # the User block's description
     rubrics: Mapping[str, str] = field(default_factory=dict)  # each one's text, by name
     free_wording: bool = False
-    full_contract: bool = False  # authors are told of the contract's optional names
     imitated: bool = True  # the training may need demonstrations
 
+    @property
+    def full_contract(self) -> bool:
+        """Whether authors are asked for probes, which they are whenever there is a Good or Bad answer to play."""
+        return bool(self.examples)
 
-def demands(project: Project, full_contract: bool = False) -> Demands:
-    """A project with a Data, User, Rubric or Free wording block always gets the full contract."""
+
+def demands(project: Project) -> Demands:
     require_complete(project)
 
     def every(kind: str) -> list[Block]:
@@ -63,7 +66,6 @@ def demands(project: Project, full_contract: bool = False) -> Demands:
         user=" ".join(block.value("text") for block in every("user")),
         rubrics={block.value("name"): block.value("text") for block in every("rubric")},
         free_wording=bool(every("wording")),
-        full_contract=full_contract or any(map(every, ("data", "user", "rubric", "wording"))),
         imitated=train_settings(project).method != "grpo",
     )
 

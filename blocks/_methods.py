@@ -14,8 +14,8 @@ class Wording(NamedTuple):
 WORDINGS = {
     "auto": Wording(
         "Automatic",
-        "It learns from the reward with GRPO, after first imitating the reference solution if it needs that to get "
-        "started.",
+        "If it already succeeds often, it learns from the reward alone. Otherwise it imitates the reference solution "
+        "just long enough to get started, and then learns from the reward.",
     ),
     "warm_start_grpo": Wording(
         "Warm start, then GRPO", "It first imitates the reference solution, then learns from the reward with GRPO."

@@ -87,7 +87,8 @@ def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
             yield number, parse_json(line, str(path), number)
 
 
-def read_toml(model: type[Model], path: Path) -> Model:
+def read_toml(model: type[Model], path: Path, removed: Mapping[str, str] | None = None) -> Model:
+    """Read a TOML file as a `model`. `removed` has the upgrade step for each former key, by its dotted path."""
     text = read_text(path, MAX_TOML_BYTES)
     try:
         data = tomllib.loads(text)
@@ -96,7 +97,16 @@ def read_toml(model: type[Model], path: Path) -> Model:
         raise TeachbackError(f"{path}: {error}.{unseen}") from error
     except RecursionError as error:
         raise TeachbackError(f"{path} is nested too deeply.") from error
+    if steps := [f"{key} has been removed. {step}" for key, step in (removed or {}).items() if _holds(data, key)]:
+        raise TeachbackError(f"{path}: {' '.join(steps)}")
     return validate(model, data, str(path))
+
+
+def _holds(data: Any, dotted: str) -> bool:
+    """Whether the key at this dotted path is set. In a list of tables, any one of them counts."""
+    key, _, rest = dotted.partition(".")
+    tables = [table for table in (data if isinstance(data, list) else [data]) if isinstance(table, dict)]
+    return any(key in table and (not rest or _holds(table[key], rest)) for table in tables)
 
 
 def validate(model: type[Model], data: Any, origin: str) -> Model:

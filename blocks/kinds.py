@@ -8,6 +8,7 @@ from blocks._methods import WORDINGS, Wording
 
 ROOT = "project"
 DEFAULT_STUDENT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MEASURED_EPISODES = 60  # with no Budget block, a student trains on about this many episodes' worth of tokens
 
 
 class Field(BaseModel, frozen=True):
@@ -151,7 +152,7 @@ _KINDS = (
         label="Train",
         family="train",
         help="Who learns, how and for how long. Every student of a contest trains this way.",
-        accepts={"student": ONE, "method": ONE, "budget": ONE, "better": OPTIONAL},
+        accepts={"student": ONE, "method": ONE, "budget": OPTIONAL, "better": OPTIONAL},
     ),
     Kind(
         name="student",
@@ -166,7 +167,7 @@ _KINDS = (
         family="train",
         help="A warm start imitates the author's solution; GRPO and branching learn from the reward. "
         "Branching suits small students. "
-        "Automatic skips the warm start when the untrained student's rewards already differ.",
+        "Automatic skips the warm start when the untrained student already succeeds often.",
         fields=(
             Field(
                 name="method",
@@ -181,7 +182,8 @@ _KINDS = (
         name="budget",
         label="Budget",
         family="train",
-        help="How many tokens of episodes each student trains on. An episode is about 1,000 tokens.",
+        help="How many tokens of episodes each student trains on. Tools' descriptions are not counted. Without this "
+        f"block, the budget is measured as the run starts: about {MEASURED_EPISODES} episodes' worth.",
         fields=(Field(name="tokens", label="Tokens", control="count", default="48000"),),
     ),
     _prose("better", "Better means", "train", "It completes “A better student …”.", "solves more tasks"),

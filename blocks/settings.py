@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel
 from blocks._methods import WORDINGS
 from blocks.checks import ASK_USER, parse_count, require_complete
 from blocks.files import suggest
-from blocks.operations import edit
+from blocks.operations import edit, insert, new_block
 from blocks.tree import Block, Project
 
 
@@ -25,17 +25,23 @@ _FIELDS = {"student": "model", "method": "method", "budget": "tokens"}
 class Train(BaseModel, frozen=True):
     student: str
     method: Method
-    budget: int  # tokens
+    budget: int | None  # in tokens; None if it is measured as the run starts
 
 
 def train_settings(project: Project) -> Train:
     require_complete(project)
     values = {block.kind: block.value(_FIELDS[block.kind]) for block in _train_blocks(project)}
-    return Train.model_validate(values | {"budget": parse_count(values["budget"])})
+    return Train.model_validate(values | {"budget": parse_count(values.get("budget", ""))})
 
 
 def with_train(project: Project, **changes: str | int | None) -> Project:
-    """Set the `student`, `method` or `budget` block, so that the spec says what will really be trained."""
+    """Set the `student`, `method` or `budget` block, so that the spec says what will really be trained.
+
+    A budget adds its block if the project has none.
+    """
+    for train in project.root.all("train"):
+        if changes.get("budget") is not None and not train.all("budget"):
+            project = insert(project, new_block("budget"), train.id)
     for block in _train_blocks(project):
         if (value := changes.get(block.kind)) is not None:
             project = edit(project, block.id, _FIELDS[block.kind], str(value))

@@ -1,6 +1,6 @@
 """The spec: a project as prose. `spec.jinja` holds the wording, one macro per kind."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from blocks._data import describe
 from blocks._methods import WORDINGS
 from blocks.checks import _file_fault, parse_count
-from blocks.kinds import KINDS, ROOT
+from blocks.kinds import KINDS, MEASURED_EPISODES, ROOT
 from blocks.tree import Block, Project
 
 BLANK = "…"  # stands for a field that is still empty
@@ -30,8 +30,17 @@ def paragraphs(project: Project) -> list[list[Sentence]]:
     return [paragraph for block, number in main_blocks for paragraph in _paragraphs(block, number)]
 
 
-def render(project: Project) -> str:
-    return "\n\n".join(" ".join(sentence.text for sentence in paragraph) for paragraph in paragraphs(project)) + "\n"
+def render(project: Project, students: Sequence[str] = (), budgets: Sequence[int] = ()) -> str:
+    """Return the spec. A study's several `students` or `budgets` are named in place of the Train block's one."""
+    several = {"student": (students, _wording().students), "budget": (budgets, _wording().budgets)}
+    replaced = {
+        block.id: word(values)
+        for kind, (values, word) in several.items()
+        for block in project.root.walk()
+        if block.kind == kind and len(values) > 1
+    }
+    texts = (" ".join(replaced.get(one.block_id, one.text) for one in paragraph) for paragraph in paragraphs(project))
+    return "\n\n".join(texts) + "\n"
 
 
 def _numbered(parent: Block, kind: str, prefix: str) -> list[tuple[Block, str]]:
@@ -65,4 +74,6 @@ def _wording() -> Any:
     jinja.filters["sentence"] = _sentence
     jinja.filters["count"] = lambda text: f"{n:,}" if (n := parse_count(text)) else BLANK
     jinja.filters["schema"] = lambda packed: BLANK if _file_fault(packed) else describe(packed)
-    return jinja.get_template("spec.jinja").make_module({"blank": BLANK, "methods": WORDINGS})
+    return jinja.get_template("spec.jinja").make_module(
+        {"blank": BLANK, "methods": WORDINGS, "episodes": MEASURED_EPISODES}
+    )

@@ -147,7 +147,7 @@ def test_the_app_migrates_a_new_database_and_serves_its_pages_scripts_and_styles
 
 @pytest.mark.slow
 def test_the_demo_runs_to_its_report(from_wheel, tiny_llama):
-    # The recordings answer a spec that names the student, so the tiny one stands in a folder of that name.
+    # The tiny student stands in a folder that has the default student's name.
     shutil.copytree(tiny_llama, from_wheel.folder / DEFAULT_STUDENT)
     result = json.loads(from_wheel.run("teachback", "demo", "--json"))
     scored = {row["student"] for row in result["leaderboard"] if row["score"] is not None}

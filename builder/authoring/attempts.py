@@ -28,7 +28,7 @@ class Brief:
     repairs: int
     inspect: Callable[[str], list[Finding]]
     override: tuple[str, ...] = ()  # checks whose errors the user has chosen to accept
-    demands: Demands | None = None
+    demands: Demands = field(default_factory=Demands)
 
 
 @dataclass

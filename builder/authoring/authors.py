@@ -1,13 +1,13 @@
 """The kinds of author, behind one protocol."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from blocks.errors import TeachbackError
-from blocks.files import digest, read_text
+from blocks.files import read_text
 from builder.authoring._actions import as_reply
-from builder.authoring.recordings import Recording, recording
+from builder.authoring.recordings import RecordedReply, find_reply, recording
 from builder.authoring.settings import AuthorSettings, EndpointAuthor, FileAuthor, RecordedAuthor
 from students.policies.chat import Chat, Completion, EndpointFailure
 from students.policies.spending import Ledger
@@ -20,7 +20,8 @@ _GROWTH = 4  # how many times more room an author gets after our limit has cut i
 class Request:
     prompt: str
     draw: int = 0  # which of the author's environments
-    attempt: int = 0  # 0 for the first prompt, then each repair
+    step: str = ""
+    attempt: int = 0  # 0 for the step's first prompt, then each repair
     # While a reply streams in, this is told the characters of thinking and of answer so far.
     on_progress: Callable[[int, int], None] = field(default=lambda thought, written: None, compare=False)
     tools: tuple[Tool, ...] = ()  # that an endpoint may call in place of naming them in its text
@@ -44,7 +45,9 @@ def make_author(settings: AuthorSettings, ledger: Ledger) -> Author:
         return _FromEndpoint(settings, ledger)
     if isinstance(settings, FileAuthor):
         return _FromFile(settings)
-    return FromRecording(recording(settings.recording)) if isinstance(settings, RecordedAuthor) else _FromUser()
+    if isinstance(settings, RecordedAuthor):
+        return FromRecording(recording(settings.recording).replies)
+    return _FromUser()
 
 
 class _FromEndpoint:
@@ -91,18 +94,17 @@ class _FromFile:
 
 
 class FromRecording:
-    def __init__(self, recorded: Recording) -> None:
-        self._replies = {(reply.draw, reply.prompt_hash): reply.reply for reply in recorded.replies}
-        self._held = 1 + max((reply.draw for reply in recorded.replies), default=0)
+    """Replays recorded replies by draw and step, whatever the prompt is."""
+
+    def __init__(self, replies: Sequence[RecordedReply]) -> None:
+        self._replies = replies
 
     def write(self, request: Request) -> Completion:
-        if request.draw >= self._held:
-            raise NoReply(
-                f"A recording holds {'one environment' if self._held == 1 else f'{self._held} environments'}."
-            )
-        if (key := (request.draw, digest(request.prompt))) not in self._replies:
-            raise NoReply("The recording answers a different prompt. It fits only the unchanged project and limits.")
-        return Completion(self._replies[key])
+        if found := find_reply(self._replies, request.draw, request.step, request.attempt):
+            return Completion(found.reply)
+        if any(reply.draw == request.draw for reply in self._replies):
+            raise NoReply("The recording holds no further reply.")
+        raise NoReply(f"The recording holds no reply for environment {request.draw + 1}.")
 
 
 class _FromUser:

@@ -85,7 +85,7 @@ class Dialogue:
         self.before_step(self.steps)
         attempt = self.log.attempt(step, number, prompt if callable(prompt) else lambda: prompt)
         if attempt.reply is None:
-            request = Request(attempt.prompt, self.draw, number, self.on_progress, self.tools)
+            request = Request(attempt.prompt, self.draw, step, number, self.on_progress, self.tools)
             if (reply := self.author.write(request)) is None:
                 raise Awaiting
             attempt.reply, attempt.cut_off = reply.text, reply.cut_off

@@ -51,7 +51,8 @@ def print_standings(tables: list[Table]) -> None:
             )
             for row in one.rows
         )
-        table(f"{one.student}, {one.method}, {one.budget:,} tokens", columns, rows)
+        budget = f"{one.budget:,} tokens" if one.budget else "measured budget"
+        table(f"{one.student}, {one.method}, {budget}", columns, rows)
         out.print(one.caution or "", soft_wrap=True)
     if not tables:
         out.print("No contest has finished yet.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from blocks.kinds import MEASURED_EPISODES
 from builder.authoring.settings import EndpointAuthor
 from builder.runs import plan
 from builder.runs.benchmarks import open_golden
@@ -41,14 +42,15 @@ class _Use:
 def estimate(contest: Contest, prompt: str) -> str | None:
     """A range of dollars in words, or None if the contest uses no endpoint. `prompt` is what an author is sent.
 
-    A judge and a simulated user are in the total if the contest sets a budget, and otherwise priced by the episode.
+    A contest with no budget is taken to measure its own. If it only drafts, a judge and a simulated user are priced by
+    the episode.
     """
     if not contest.endpoints():
         return None
     size = len(prompt) / CHARACTERS_PER_TOKEN
     total, by_episode = [*_authors(contest, size), *_inspectors(contest), *_references(contest)], []
-    if all(budgets := _budgets(contest)) and not contest.draft_only:
-        total += _in_episodes(contest, sum(_training_episodes(contest, budget) for budget in budgets))
+    if not contest.draft_only:
+        total += _in_episodes(contest, sum(_training_episodes(contest, budget) for budget in _budgets(contest)))
     else:
         by_episode = _in_episodes(contest, 1000)
     sentences = []
@@ -105,7 +107,7 @@ def _references(contest: Contest) -> list[_Use]:
 
 
 def _budgets(contest: Contest) -> list[int]:
-    """The training budget of each contest in a study, or of this one. It is 0 where the project decides it."""
+    """The training budget of each contest in a study, or of this one. It is 0 where it will be measured."""
     return list(contest.budgets or [contest.budget or 0]) * max(1, len(contest.students))
 
 
@@ -129,4 +131,4 @@ def _in_episodes(contest: Contest, episodes: float) -> list[_Use]:
 def _training_episodes(contest: Contest, budget: int) -> float:
     """Roughly how many episodes all the students play on authored environments, in training and held out."""
     students = plan.students(contest, [entry.name for entry in plan.entries(contest) if entry.author])
-    return len(students) * (budget / EPISODE_TOKENS + 2 * contest.recipe.held_out)
+    return len(students) * ((budget / EPISODE_TOKENS or MEASURED_EPISODES) + 2 * contest.recipe.held_out)

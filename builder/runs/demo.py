@@ -20,7 +20,6 @@ SAMPLE = 20  # these three are the order desk demo's
 EXACT = Recipe(warm_start_share=0.8, held_out=12)
 QUICK = Recipe(
     backward_share=0.2,
-    budget_share=0.71,
     warm_start_share=0.91,
     longest_demonstration=1100,
     choices_only=True,
@@ -86,7 +85,6 @@ def _parcel_dispatch(exact: bool) -> Contest:
         project="parcel-dispatch",
         method="warm_start",
         budget=6_000,
-        keep_spec=True,
         authors=(RecordedAuthor(name="recorded", recording=_RECORDING), FileAuthor(name="narrowed copy", path=path)),
         golden=(Golden(name="deliveries", sample=40),),
         seeds=(0, 1, 2),
@@ -101,6 +99,8 @@ def _order_desk(placebo: bool, exact: bool, real: list[Golden]) -> Contest:
     return Contest(
         name="Demo",
         project="order-desk",
+        method="warm_start_grpo",
+        budget=48_000 if exact else 34_080,
         authors=tuple(RecordedAuthor(name=f"recorded-{n}", recording=f"order-desk-{n}") for n in "ab"),
         golden=(Golden(name="supply-chain", sample=SAMPLE), *real),
         controls=Controls(placebo=placebo),

@@ -19,7 +19,6 @@ from builder.runs._status import require_executor as require_executor
 from builder.runs._status import status as status
 from builder.runs.calibration.record import contests_of
 from builder.runs.contest import Contest, ExecutorName, _creation
-from builder.runs.contest._creation import _project_and_spec as _project_and_spec
 from builder.runs.session import has_work
 from builder.runs.study import _creation as _studies
 from builder.store import locks, runs

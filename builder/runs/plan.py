@@ -4,8 +4,10 @@ The contest's own lane has the leak screen, the preflight and the method. An env
 screen and trainability. A student's has its training and its play.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
+from blocks.settings import Train
 from builder.runs.adapters import adapter_folder as adapter_folder
 from builder.runs.contest import _DEMONSTRATIONS, PLACEBO, POSITIVE, SHUFFLED, Contest
 from builder.runs.stages import AUTHORING as AUTHORING
@@ -13,8 +15,10 @@ from builder.runs.stages import METHOD as METHOD
 from builder.runs.stages import PREFLIGHT as PREFLIGHT
 from builder.runs.stages import SCREEN as SCREEN
 from builder.runs.stages import TRAINABILITY as TRAINABILITY
+from builder.runs.stages import StageKind, of_kind
 from builder.runs.stages import golden_stage as golden_stage
 from builder.runs.stages import held_out_stage as held_out_stage
+from builder.store.tables import Stage
 from students.training import methods
 
 WARM_START, GRPO = methods.WARM_START.name, methods.GRPO.name
@@ -68,6 +72,14 @@ def students(contest: Contest, accepted: list[str]) -> list[Student]:
         for name, arm, environment in arms
         for seed in contest.seeds
     ]
+
+
+def token_budget(train: Train, stages: list[Stage]) -> int | None:
+    """Return each student's budget: the Train block's, or else the measured one, or None before training is planned."""
+    planned = Counter[str]()
+    for stage in of_kind(stages, StageKind.TRAINING):
+        planned[stage.lane] += stage.total
+    return train.budget or max(planned.values(), default=None)
 
 
 def _mixtures(contest: Contest, accepted: list[str]) -> dict[str, dict[str, float]]:

@@ -2,6 +2,7 @@ import pytest
 
 from blocks import operations as ops
 from blocks.kinds import KINDS, ROOT
+from blocks.settings import train_settings, with_train
 from blocks.spec import paragraphs, render
 from blocks.templates import TEMPLATES, template
 from blocks.tree import Project
@@ -17,8 +18,17 @@ def test_every_block_speaks_once_and_in_prose(name):
     assert not set("{}[]`") & set(render(project))
 
 
-def test_the_templates_between_them_use_every_kind():
-    assert {block.kind for name in TEMPLATES for block in template(name).root.walk()} == set(KINDS)
+def test_the_templates_between_them_use_every_kind_but_the_budget():
+    assert {block.kind for name in TEMPLATES for block in template(name).root.walk()} == set(KINDS) - {"budget"}
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_a_template_leaves_its_method_and_budget_to_be_measured_until_a_budget_is_set(name):
+    train, fixed = train_settings(template(name)), with_train(template(name), budget=5000)
+    assert (train.method, train.budget) == ("auto", None)
+    assert "measured as the run starts, and is about 60 episodes' worth" in render(template(name))
+    assert "It trains on 5,000 tokens" in render(fixed) and "measured as the run" not in render(fixed)
+    assert train_settings(with_train(fixed, budget=7)).budget == 7
 
 
 def test_layout_does_not_change_the_text():

@@ -96,7 +96,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     ],
 )
 def test_a_problem_names_the_block_at_fault(kind, field, value, message):
-    block = first(project := template("calculator"), kind)
+    block = first(project := with_train(template("calculator"), budget=100), kind)
     [problem] = problems(ops.edit(project, block.id, field, value))
     assert problem.block_id == block.id
     assert message in problem.message

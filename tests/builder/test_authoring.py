@@ -2,6 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from blocks._demands import Demands
+from blocks.errors import TeachbackError
 from blocks.files import digest
 from blocks.settings import tool_inputs
 from blocks.spec import render
@@ -9,9 +11,14 @@ from blocks.templates import template
 from builder.authoring.attempts import CUT_OFF, Brief, commission
 from builder.authoring.authors import make_author
 from builder.authoring.prompts import author_prompt
-from builder.authoring.recordings import recording_names
+from builder.authoring.recordings import recording, recording_names
 from builder.authoring.replies import extract_module
 from builder.authoring.settings import EndpointAuthor, FileAuthor, RecordedAuthor
+from builder.runs import lifecycle
+from builder.runs.contest import Contest
+from builder.runs.contest._admission import admit
+from builder.runs.results.report import report
+from builder.runs.study._creation import contests_by_project
 from builder.store import runs
 from builder.store.tables import Run
 from students.environments.inspection import inspect
@@ -65,7 +72,7 @@ def test_an_endpoint_gets_the_spec_then_its_failure_and_is_never_paid_twice(endp
     endpoint.script(says(fenced(HACKABLE), usage=(700, 300)), says(fenced(MODULE), usage=(1100, 310)))
     assert ask(author).source == ask(author).source == MODULE
     first, second = (request["messages"] for request in endpoint.requests)
-    assert first == [{"role": "user", "content": author_prompt("Lockers.\n", Limits())}]
+    assert first == [{"role": "user", "content": author_prompt("Lockers.\n", Limits(), Demands())}]
     assert "the right answer with no calls earns 1.00" in second[0]["content"]
     assert [(a.prompt, a.prompt_hash, a.reply, a.prompt_tokens, a.reply_tokens) for a in runs.attempts("r")] == [
         (first[0]["content"], digest(first[0]["content"]), fenced(HACKABLE), 700, 300),
@@ -127,6 +134,44 @@ def test_each_recording_is_accepted_and_the_order_desks_after_one_repair(name):
     assert refused == [["call_everything"]] * name.startswith("order-desk") + [[]]
 
 
-def test_a_recording_does_not_answer_another_prompt():
-    outcome = ask(RecordedAuthor(name="r", recording="order-desk-a"), render(template("order-desk")) + " ")
-    assert "different prompt" in outcome.failure
+def test_a_recording_that_runs_out_of_replies_says_so():
+    outcome = ask(RecordedAuthor(name="r", recording="calculator-a"), tools={"other": []})
+    assert "holds no further reply" in outcome.failure
+
+
+def recorded_contest(name="calculator-a", **settings):
+    author = RecordedAuthor(name="r", recording=name)
+    values = {"project": "calculator", "golden": [{"name": "word-problems", "sample": 2}], "draft_only": True}
+    return Contest(authors=[author], **values | settings)
+
+
+def test_a_recording_replays_for_the_real_student_and_is_labelled_only_if_its_prompt_differs():
+    run = lifecycle.create(contest := recorded_contest(student="org/model", method="grpo", budget=777))
+    assert list(admit(run, contest, Ledger())) == ["r"]
+    [attempt], [recorded] = runs.attempts(run.id), recording("calculator-a").replies
+    assert all(words in attempt.prompt for words in ("org/model", "reward alone, with GRPO", "777 tokens"))
+    assert attempt.reply == recorded.reply
+    assert any("of r were recorded for a different prompt" in note for note in report(run.id).notes)
+    attempt.prompt = recorded.prompt
+    runs.put(attempt)
+    assert not any("different prompt" in note for note in report(run.id).notes)
+
+
+@pytest.mark.parametrize(
+    ("contest", "message"),
+    [
+        (recorded_contest(project="word-game"), r"other tools: it has calculate\(expression\)"),
+        (recorded_contest(workbench={}), "in one shot, so r must not have the workbench"),
+        (recorded_contest("parcel-dispatch-workbench", project="parcel-dispatch"), "r must have the workbench"),
+    ],
+)
+def test_a_recording_that_cannot_fit_is_refused_before_the_run_is_stored(contest, message):
+    with pytest.raises(TeachbackError, match=message):
+        lifecycle.create(contest)
+    assert runs.every() == []
+
+
+def test_the_authors_of_a_study_read_all_of_its_students_and_budgets():
+    study = lifecycle.create(recorded_contest(draft_only=False, students=["a/x", "b/y"], budgets=[6000, 2000]))
+    [spec] = {run.spec for run in contests_by_project(study.id)[0]}
+    assert "separately: a/x, b/y." in spec and "episodes: 2,000; 6,000." in spec and "SmolLM2" not in spec

@@ -143,9 +143,8 @@ def test_doctor(tmp_path, tiny_llama, endpoint, monkeypatch):
     )
 
 
-def test_the_prompt_is_the_one_that_a_recorded_author_answered():
-    from blocks.files import digest
-    from builder.authoring.recordings import recording
+def test_the_prompt_holds_the_whole_contract_and_the_spec():
     from tests.builder.duels.test_duels import teachback
 
-    assert digest(teachback("prompt", "order-desk")) == recording("order-desk-a").replies[0].prompt_hash
+    prompt = teachback("prompt", "order-desk")
+    assert "def probe(" in prompt and render(template("order-desk")) in prompt

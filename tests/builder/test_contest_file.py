@@ -6,7 +6,7 @@ import pytest
 from blocks.errors import TeachbackError
 from builder.authoring.settings import EndpointAuthor
 from builder.runs import lifecycle
-from builder.runs.contest import read_contest
+from builder.runs.contest import REMOVED_KEYS, read_contest
 
 DOCS = Path(__file__).parents[2] / "docs"
 AUTHOR = '[[authors]]\nkind = "pasted"\nname = "me"\n'
@@ -28,6 +28,11 @@ def test_the_manual_names_every_setting():
     assert keys - set(re.findall(r"\w+", " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", manual)))) == set()
 
 
+def test_the_changelog_names_every_removed_key():
+    changelog = (DOCS.parent / "CHANGELOG.md").read_text()
+    assert [key for key in REMOVED_KEYS if f"`{key}`" not in changelog] == []
+
+
 def test_paths_are_relative_to_the_file_however_it_was_saved(tmp_path):
     text = 'golden = ["supply-chain"]\n[[authors]]\nkind = "file"\nname = "a"\npath = "a.md"\n'
     (tmp_path / "c.toml").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
@@ -39,6 +44,9 @@ def test_paths_are_relative_to_the_file_however_it_was_saved(tmp_path):
     [
         ("seed = 1\n" + AUTHOR, "Did you mean 'seeds'"),
         (AUTHOR + "[recipe]\nrnak = 4", "recipe: unknown key 'rnak'. Did you mean 'rank'"),
+        ("keep_spec = true\nfull_contract = false\n" + AUTHOR, "full_contract has been removed. Delete.*keep_spec has"),
+        (AUTHOR + "[recipe]\nbudget_share = 0.5", "recipe.budget_share has been removed. Delete it, and set budget"),
+        ("recipe = 3\n" + AUTHOR, "recipe: Input should be"),
         ("name = \n", "line 1"),
         ("", "authors: Field required"),
         (AUTHOR * 2, "appears twice"),

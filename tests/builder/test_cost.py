@@ -27,7 +27,11 @@ AUTHOR, PASTED = {"kind": "endpoint", "name": "a"} | MODEL, {"kind": "pasted", "
             "Endpoints should cost $0.16 to $24.58: $0.08 to $4.92 for the cheating model, "
             "$0.08 to $19.66 for the reviewer.",
         ),
-        ({"authors": [PASTED], "judge": MODEL}, "Every 1,000 episodes cost $10.00 to $90.96 for the judge."),
+        (
+            {"authors": [PASTED], "judge": MODEL, "draft_only": True},
+            "Every 1,000 episodes cost $10.00 to $90.96 for the judge.",
+        ),
+        ({"authors": [PASTED], "judge": MODEL}, "Endpoints should cost $0.92 to $8.37 for the judge."),
         (
             {"authors": [PASTED], "judge": MODEL, "budget": 450 * 68},  # and 32 held-out episodes
             "Endpoints should cost $1.00 to $9.10 for the judge.",

@@ -1,4 +1,5 @@
 import json
+import re
 import resource
 import sqlite3
 from contextlib import closing
@@ -8,13 +9,15 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from blocks._methods import WORDINGS
 from blocks.errors import TeachbackError
+from blocks.settings import train_settings, with_train
 from blocks.spec import render
 from blocks.templates import open_project, template
 from blocks.tree import dumps, loads
 from builder.runs.results.export import FORMATS
 from builder.store import database, models, projects, runs
-from builder.store.tables import SQLModel
+from builder.store.tables import Run, SQLModel, Stage
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "format-1"  # written by version 0.1.0; never regenerate it
 
@@ -22,7 +25,8 @@ RELEASED = Path(__file__).parents[1] / "fixtures" / "format-1"  # written by ver
 def test_a_format_1_project_opens_whole():
     project = open_project(str(RELEASED / "project.json"))
     assert json.loads(dumps(project)) == json.loads((RELEASED / "project.json").read_text())
-    assert render(project) == (RELEASED / "spec.txt").read_text()
+    before, _, after = re.split(r"(It learns from the reward .*? started\.)", (RELEASED / "spec.txt").read_text())
+    assert render(project) == before + WORDINGS["auto"].sentence + after
 
 
 def test_the_first_database_format_opens_whole(home):
@@ -48,6 +52,32 @@ def test_the_first_database_format_opens_whole(home):
     results, rows = json.loads(exported["json"]), json.loads((RELEASED / "rows.json").read_text())
     assert [{key: row[key] for key in rows[0]} for row in results["leaderboard"] + results["references"]] == rows
     assert (results["status"], len(exported["episodes"].splitlines())) == ("done", len(before["episode"]))
+
+
+def test_a_stored_budget_share_is_folded_into_every_budget(home):
+    def old(**settings):
+        gone = {"keep_spec": True, "full_contract": False, "recipe": {"rank": 4, "budget_share": 0.5}}
+        return {"authors": [{"kind": "pasted", "name": "a"}]} | gone | settings
+
+    project = dumps(with_train(template("calculator"), budget="48,000"))
+    own = [{}, {"budget": 600}, {"recipe": {"budget_share": 0.1}}]
+    ladder = {"training": {"budget": 1000, "recipe": {"budget_share": 0.5}}, "subjects": [{"training": t} for t in own]}
+    runs.put(Run(id="c", name="", settings=old(), project=project))
+    runs.put(Run(id="k", name="", kind="calibration", settings=ladder))
+    runs.put(Run(id="s", name="", kind="study", settings={"contests": [old(), old(budgets=[200, 400])]}))
+    runs.put(Stage(run_id="s", lane="0.0", name="contest", result={"run": "c"}))
+    with closing(sqlite3.connect(home / "teachback.db")) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '0003'")
+    database.engine.cache_clear()
+
+    kept = {"authors": [{"kind": "pasted", "name": "a"}], "recipe": {"rank": 4}}
+    assert runs.get("c").settings == kept | {"budget": 24_000}
+    assert train_settings(loads(runs.get("c").project)).budget == 24_000
+    assert runs.get("s").settings["contests"] == [kept | {"budget": 24_000}, kept | {"budgets": [100, 200]}]
+    assert runs.get("k").settings == {
+        "training": {"budget": 500, "recipe": {}},
+        "subjects": [{"training": t} for t in ({}, {"budget": 300}, {"budget": 100, "recipe": {}})],
+    }
 
 
 def test_a_database_that_cannot_grow_says_so_and_keeps_what_it_has():

@@ -150,6 +150,14 @@ def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new
     assert [(row.environments, row.students, row.interval) for row in table.rows] == [(1, 1, None)] * 3
 
 
+def test_a_contest_with_no_budget_reports_the_one_that_it_trained_on(tmp_path, tiny_llama):
+    run = lifecycle.create(tiny_contest(tmp_path, tiny_llama, **QUICK | {"budget": None, "play_held_out": False}))
+    execute_inline(run.id)
+    [trained] = of_kind(runs.stages(run.id), StageKind.TRAINING)
+    assert f"| Budget | {trained.total:,} tokens |" in student_bundle(run.id, "filed").files["README.md"].decode()
+    assert [table.budget for table in standings()] == [None]
+
+
 def test_metrics_reach_tensorboard(tmp_path, tiny_llama):
     events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
     contest = tiny_contest(tmp_path, tiny_llama, **QUICK | {"recipe": {"held_out": 2, "report_to": ["tensorboard"]}})

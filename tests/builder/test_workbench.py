@@ -51,9 +51,11 @@ def test_an_author_revises_on_evidence_within_its_budget(tmp_path, monkeypatch):
     assert "you have 0 left" in third.prompt and second.source in third.prompt and third.evidence == []
 
     # A recording carries the evidence, so it replays on any machine and trains nothing.
-    replies = [RecordedReply(**a.model_dump()) for a in (first, second, third)]
-    kept = Recording(label="recorded model reply", writer="stand-in", replies=replies).model_dump_json()
-    monkeypatch.setattr("builder.authoring.recordings.read_text", lambda path: kept)
+    replies = [RecordedReply(prompt=a.prompt, reply=a.reply, evidence=a.evidence) for a in (first, second, third)]
+    kept = Recording(
+        label="recorded model reply", writer="stand-in", tools={"open_locker": ["locker"]}, replies=replies
+    )
+    monkeypatch.setattr("builder.authoring.recordings.read_text", lambda path: kept.model_dump_json())
     recorded = {"kind": "recorded", "name": "a", "recording": "calculator-a"}
     assert written(recorded, lab, workbench=bench)[1] == sources and len(lab.trained) == 1
 

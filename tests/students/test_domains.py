@@ -187,9 +187,13 @@ def test_an_export_carries_its_data_and_asks_its_judge(tmp_path, endpoint):
     assert done.stdout.splitlines() == ['{"rows": [[150]]}', "0.6"], done.stderr
 
 
-def test_only_a_project_with_an_addition_gets_the_longer_prompt():
+def test_every_author_is_told_of_probes_levels_and_gaps_and_of_the_additions_that_its_project_uses():
     plain, full = (Subject.planned(ALONE, project).prompt() for project in (lockers_project(), PROJECT))
-    assert "additions" not in plain and "re.VERBOSE" not in plain
-    assert all(words in full for words in ("sql(query", "reference(world", '"bad 1": selects', "re.VERBOSE", "2 s"))
-    assert "judge(" not in full and "ask_user" not in full
-    assert '"good 1"' in Subject.planned(ALONE.model_copy(update={"full_contract": True}), lockers_project()).prompt()
+    assert all(words in plain for words in ('"good 1": opens the locker first', "LEVELS", "re.VERBOSE", "2 s"))
+    assert all(words in full for words in ("sql(query", "reference(world", '"bad 1": selects'))
+    assert "sql(query" not in plain and "judge(" not in full and "ask_user" not in full
+
+
+def test_a_module_with_no_probe_is_accepted_with_a_warning():
+    assert found(LOCKERS, lockers_project()) == {}
+    assert "no probe" in found(LOCKERS, lockers_project(), "warning")["probes"]

@@ -1,6 +1,5 @@
 """Small sound modules for the contract's additions, and what each is inspected with."""
 
-from blocks._demands import demands
 from blocks.operations import edit, insert, new_block
 from builder.runs.contest._subject import ALONE, Subject
 from tests.support.modules import lockers, lockers_project
@@ -71,7 +70,6 @@ def with_block(kind, parent, project=None, **values):
     project = insert(project, block, next(each.id for each in project.root.walk() if each.kind == parent))
     for field, value in values.items():
         project = edit(project, block.id, field, value)
-    assert demands(project).full_contract
     return project
 
 

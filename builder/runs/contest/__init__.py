@@ -47,6 +47,12 @@ RESERVED_NAMES = (
     "commonest answer",
 )
 
+REMOVED_KEYS = {  # the upgrade step for each key that a contest file once had, by its dotted path
+    "full_contract": "Delete it: every author gets the whole contract.",
+    "keep_spec": "Delete it: authors read the real student, method and budget, and recordings replay all the same.",
+    "recipe.budget_share": "Delete it, and set budget to the tokens that each student should train on.",
+}
+
 
 class Controls(Strict):
     placebo: bool = True
@@ -89,11 +95,7 @@ class Contest(Strict):
     budget: int | None = Field(default=None, ge=1)
     students: tuple[str, ...] = Field(default=(), max_length=16)  # either list makes it a study
     budgets: tuple[Annotated[int, Field(ge=1)], ...] = Field(default=(), max_length=16)
-    keep_spec: bool = False  # authors read the project's own spec, whatever those three say
     data: tuple[Path, ...] = ()  # files that replace the project's Data blocks
-    full_contract: bool = (
-        False  # tell authors of probes, levels and the sandbox's gaps, whatever blocks the project has
-    )
     judge: Endpoint | None = None  # it applies the project's rubrics
     user: Endpoint | None = None  # it plays the project's user, in place of each module's script
     authors: tuple[AuthorSettings, ...] = Field(min_length=1, max_length=32)
@@ -178,7 +180,7 @@ class Contest(Strict):
 
 def read_contest(path: Path) -> Contest:
     """Paths in the file are relative to it; in the result they are absolute."""
-    contest, near = read_toml(Contest, path), partial(beside, path)
+    contest, near = read_toml(Contest, path, REMOVED_KEYS), partial(beside, path)
     changes: dict[str, Any] = {"authors": _beside(path, contest.authors), "data": tuple(map(near, contest.data))}
     if near(contest.project).is_file():
         changes["project"] = str(near(contest.project))

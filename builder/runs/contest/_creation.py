@@ -30,7 +30,9 @@ def create(
     """Check what can be checked at once, and store the run. A `project` or `executor` replaces the contest's."""
     contest = validate(Contest, dict(contest) | {"executor": executor}, "The contest") if executor else contest
     require_executor(contest.executor)
-    project, text = _project_and_spec(contest, project or open_project(contest.project))
+    subject = Subject.planned(contest, project or open_project(contest.project))
+    assert subject.project is not None
+    project, text = subject.project, subject.spec
     method = METHODS.get(train_settings(project).method)
     if method and not method.reads_reward and contest.controls.shuffled_rewards:
         readers = ", ".join(name for name, other in METHODS.items() if other.reads_reward)
@@ -41,6 +43,7 @@ def create(
     if contest.controls.positive:
         positive_control(project)
     require_authors(contest.endpoints(), contest.authors, recording)
+    subject.require_recordings()
     versions = package_versions() | {golden.name: open_golden(golden)[0].version for golden in contest.golden}
     shown = read_text(contest.demonstrations) if contest.demonstrations else ""
     if contest.demonstrations:
@@ -71,10 +74,3 @@ def _require_roles(contest: Contest, asked: Demands) -> None:
     ):
         if model and not present:
             raise TeachbackError(f"The contest names a {role}, but the project has no {block} block.")
-
-
-def _project_and_spec(contest: Contest, project: Project) -> tuple[Project, str]:
-    """The project as it will be trained, and the spec that its authors read."""
-    subject = Subject.planned(contest, project)
-    assert subject.project is not None
-    return subject.project, subject.spec

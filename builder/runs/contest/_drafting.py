@@ -8,7 +8,7 @@ from builder.authoring._actions import Evidence
 from builder.authoring.attempts import Brief, _accepted, _findings
 from builder.authoring.authors import NoReply, Outage
 from builder.authoring.dialogue import Dialogue, Refused
-from builder.authoring.recordings import recording
+from builder.authoring.recordings import find_reply, recording
 from builder.authoring.settings import AuthorSettings, RecordedAuthor
 from builder.runs.contest import Contest
 from builder.runs.contest._lab import StudentLab
@@ -59,9 +59,8 @@ def _write(
 
     def recorded(attempt: Attempt) -> Sequence[Evidence] | None:
         replies = recording(author.recording).replies if isinstance(author, RecordedAuthor) else ()
-        return next(
-            (r.evidence for r in replies if (r.draw, r.prompt_hash) == (dialogue.draw, attempt.prompt_hash)), None
-        )
+        found = find_reply(replies, dialogue.draw, step, attempt.number)
+        return found.evidence if found else None
 
     return _workbench.Session(brief, contest.workbench, lab, recorded).hold(dialogue, step)
 

@@ -1,6 +1,7 @@
 """Growing a finished contest into a new run, which starts with all the old one's work and pays only for the rest."""
 
 import shutil
+from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from builder.runs._players import require_authors
 from builder.runs._status import new_id, package_versions
 from builder.runs.benchmarks import _as_begun, _forget_opened, open_golden
 from builder.runs.contest import BASELINE, CONTEST, Contest, Golden, _bare_names, _beside
+from builder.runs.contest._subject import Subject
 from builder.runs.stages import PREFLIGHT, PreflightResult, StageKind, _sampled_stage, kind_of, result_of
 from builder.store import episodes, runs
 from builder.store.tables import Attempt, Run, Stage
@@ -48,6 +50,7 @@ def grow(run_id: str, growth: Growth) -> Run:
     before = Contest._of(old)
     after = _grown(old, before, growth, stages)
     require_authors(after.endpoints(), growth.authors, recording)
+    replace(Subject.of(old), contest=after.model_copy(update={"authors": growth.authors})).require_recordings()
     versions = old.versions | package_versions() | {g.name: open_golden(g)[0].version for g in growth.golden}
     same = old.model_dump(include={"name", "project", "project_key", "spec", "spec_hash"})
     # Until it has everything it shows as failed, so that a kill here leaves nothing that looks whole.

@@ -35,8 +35,8 @@ class StudentLab:
 
     def train(self, source: str) -> Trial:
         assert self._contest.workbench is not None
-        recipe = self._contest.recipe.model_copy(update={"budget_share": 1})
-        trial: Trial = self._job("train", source, self._method.split(self._contest.workbench.trial_budget, recipe))
+        phases = self._method.split(self._contest.workbench.trial_budget, self._contest.recipe)
+        trial: Trial = self._job("train", source, phases)
         return trial
 
     def trainability(self, source: str) -> Trainability:

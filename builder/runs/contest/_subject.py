@@ -5,7 +5,7 @@ from functools import cached_property
 
 from blocks import spec
 from blocks._demands import Demands, demands, with_data
-from blocks.files import digest
+from blocks.errors import TeachbackError
 from blocks.settings import tool_inputs, with_train
 from blocks.tree import Project, loads
 from builder.authoring.prompts import author_prompt
@@ -33,13 +33,13 @@ class Subject:
 
     @classmethod
     def planned(cls, contest: Contest, project: Project) -> "Subject":
-        """Authors read the contest's own student, method and budget, unless that would not suit every arm or reply."""
-        project = with_data(project, contest.data)
-        trained = with_train(project, student=contest.student, method=contest.method, budget=contest.budget)
-        changed, kept = cls(contest, trained, spec.render(trained)), cls(contest, trained, spec.render(project))
-        recorded = [recording(author.recording) for author in contest.authors if isinstance(author, RecordedAuthor)]
-        answered = {reply.prompt_hash for one in recorded for reply in one.replies}
-        return kept if contest.keep_spec or (answered and digest(changed.prompt()) not in answered) else changed
+        """Authors read the contest's own student, method and budget.
+
+        A study's authors read all of its students and budgets, and its project has the first and the largest.
+        """
+        student, budget = (*contest.students, contest.student)[0], max(contest.budgets, default=contest.budget)
+        trained = with_train(with_data(project, contest.data), student=student, method=contest.method, budget=budget)
+        return cls(contest, trained, spec.render(trained, contest.students, contest.budgets))
 
     @classmethod
     def of(cls, run: Run) -> "Subject":
@@ -50,10 +50,23 @@ class Subject:
 
     @cached_property
     def demands(self) -> Demands:
-        return demands(self.project, self.contest.full_contract) if self.project else Demands()
+        return demands(self.project) if self.project else Demands()
 
     def prompt(self) -> str:
         return author_prompt(self.spec, self.contest.limits, self.demands)
+
+    def require_recordings(self) -> None:
+        """Refuse a recording that was written for other tools, or with the workbench where its author has none."""
+        bench = self.contest.workbench
+        for author in (author for author in self.contest.authors if isinstance(author, RecordedAuthor)):
+            made, name = recording(author.recording), f"The recording {author.recording}"
+            if self.project and _signatures(made.tools) != (wanted := _signatures(tool_inputs(self.project))):
+                raise TeachbackError(
+                    f"{name} was written for other tools: it has {_signatures(made.tools)}, and the project {wanted}."
+                )
+            if made.at_workbench != bool(bench and bench.serves(author.name)):
+                how, must = ("at the workbench", "must") if made.at_workbench else ("in one shot", "must not")
+                raise TeachbackError(f"{name} was written {how}, so {author.name} {must} have the workbench.")
 
     def services(self) -> Services:
         """Outside a run, where nothing is stored or capped."""
@@ -81,3 +94,7 @@ class Subject:
     def export(self, source: str, target: str, name: str) -> Package:
         findings = self.inspect(source) if self.project else None
         return export(source, target, name, self.contest.limits, self.services(), findings)
+
+
+def _signatures(tools: dict[str, list[str]]) -> str:
+    return ", ".join(f"{name}({', '.join(sorted(tools[name]))})" for name in sorted(tools)) or "no tools"

@@ -153,7 +153,7 @@ class Training:
         if TrainingResult.of(first.stage()).source_hash not in (None, first._source_hash()):
             runs._forget_lane(self._run.id, student.name)  # a late author has changed what it trains on
             runs._forget_stage(self._run.id, BASELINE, plan.held_out_stage(student.arm))
-        for phase, tokens in method.split(self._train.budget, self._contest.recipe):
+        for phase, tokens in method.split(self._train.budget or 12_000, self._contest.recipe):
             details: dict[str, Any] = material | {"seed": student.seed, "phase": phase}
             details["shuffle_rewards"] = student.arm == SHUFFLED and phase.reads_reward
             stages.append(self._plan(student.name, phase.name, tokens, *stages[-1:], **details))

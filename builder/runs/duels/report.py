@@ -18,7 +18,7 @@ from builder.runs.duels.record import Record, Version
 from builder.runs.duels.scores import Authored, Scores, authored, score
 from builder.runs.duels.training import Plot, plots
 from builder.runs.results.scores import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR
-from builder.runs.results.wording import _failed
+from builder.runs.results.wording import _failed, about_recordings
 from builder.runs.stages import AuthoringResult
 
 
@@ -110,9 +110,9 @@ def outcome(record: Record, entry: Entry) -> Outcome:
 
 
 def _about_authors(record: Record, outcomes: list[Outcome]) -> Iterator[str]:
-    recorded = {a.name: recording(a.recording).writer for a in record.duel.authors if isinstance(a, RecordedAuthor)}
-    if recorded:
-        yield f"Recorded model replies: {', '.join(recorded)}."
+    made = {a.name: recording(a.recording) for a in record.duel.authors if isinstance(a, RecordedAuthor)}
+    recorded = {name: one.writer for name, one in made.items()}
+    yield from about_recordings(record.run.id, made)
     for writer, count in Counter(recorded.values()).items():
         if count > 1:
             twins = ", ".join(name for name in recorded if recorded[name] == writer)

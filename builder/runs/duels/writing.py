@@ -13,7 +13,7 @@ from builder.authoring.duels.evidence import evidence
 from builder.authoring.duels.prompts import Topic
 from builder.authoring.duels.recordings import recording
 from builder.authoring.duels.replies import read_plan
-from builder.authoring.duels.stages import COUNTER, Brief, commission, revise
+from builder.authoring.duels.stages import Brief, commission, revise
 from builder.authoring.replies import extract_module
 from builder.authoring.settings import FileAuthor, RecordedAuthor
 from builder.runs._writing import MAX_THREADS, Turn, write
@@ -28,7 +28,6 @@ from students.policies.spending import Ledger
 from students.types import Episode
 
 STEPS = 3  # of an environment that needs no repair
-OTHER_PLAY = "The recording holds no counter-move for the transcripts that the solvers gave here."
 
 
 class Writing:
@@ -36,7 +35,9 @@ class Writing:
         self._record, self._duel, self._together = record, record.duel, together
         self._settings = {author.name: author for author in record.duel.authors}
         self._authors: dict[str, Author] = {
-            name: FromRecording(recording(a.recording)) if isinstance(a, RecordedAuthor) else make_author(a, ledger)
+            name: FromRecording(recording(a.recording).replies)
+            if isinstance(a, RecordedAuthor)
+            else make_author(a, ledger)
             for name, a in self._settings.items()
         }
 
@@ -52,7 +53,8 @@ class Writing:
         by_draw = sorted(turns.items(), key=lambda item: (item[1][0].draw, item[1][0].domain))  # authors side by side
         run_id, threads = self._record.run.id, self._together
         tasks = [
-            partial(write, run_id, lane, self._authors[e.author], turn, threads, STEPS) for lane, (e, turn) in by_draw
+            partial(write, run_id, lane, self._authors[e.author], turn, threads, STEPS, e.draw)
+            for lane, (e, turn) in by_draw
         ]
         threads.run(tasks, MAX_THREADS)
         return all(runs.stage(run_id, lane, AUTHORING).finished for lane in turns)
@@ -66,6 +68,8 @@ class Writing:
             if refused := errors(findings):
                 raise Refused(f"{path.name} was refused. {refused[0].message}")
             return AuthoringResult(source=source, findings=findings)
+        if isinstance(author, RecordedAuthor) and (domain := recording(author.recording).domain) != entry.domain:
+            raise NoReply(f"The recording {author.recording} was written for the domain {domain}.")
         plan, code = commission(brief, dialogue)
         return AuthoringResult(source=code.source, findings=_findings(code), design=read_plan(plan.reply or "").design)
 
@@ -80,12 +84,9 @@ class Writing:
             raise Outage("No solver completed a pair of plays, so there was nothing to answer.")
         names = self._record.solvers + [endpoint.model for endpoint in self._duel.endpoints()]
         shown = evidence(version.lane, wins, episode, names)
-        try:
-            code = revise(self._brief(version.entry), dialogue, version.source, shown)
-        except NoReply as error:
-            if isinstance(self._settings[version.entry.author], RecordedAuthor) and dialogue.steps == [COUNTER]:
-                raise NoReply(OTHER_PLAY) from error
-            raise
+        if isinstance(author := self._settings[version.entry.author], RecordedAuthor):
+            dialogue.author = FromRecording(recording(author.recording).counter_moves)
+        code = revise(self._brief(version.entry), dialogue, version.source, shown)
         return AuthoringResult(source=code.source, findings=_findings(code))
 
     def _brief(self, entry: Entry) -> Brief:

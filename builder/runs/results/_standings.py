@@ -41,7 +41,7 @@ class Table(BaseModel):
 
     student: str
     method: str
-    budget: int
+    budget: int | None  # None if each run measured its own
     rows: list[Standing]  # the largest gain first
     caution: str | None
 

@@ -83,7 +83,7 @@ def student_bundle(run_id: str, name: str) -> Bundle:
         student=student,
         report=results,
         contest=contest,
-        budget=contest.recipe.spent(train_settings(loads(run.project)).budget),
+        budget=plan.token_budget(train_settings(loads(run.project)), stages),
         training={stage.name: TrainingResult.of(stage) for stage in trained[student]},
         rows=[row for row in results.leaderboard + results.references if row.student == name],
         baseline={row.golden: row.score for row in results.leaderboard if row.student == BASELINE},

@@ -1,14 +1,14 @@
 """The plain sentences of a report: its conclusion, and what a reader should bear in mind."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from statistics import fmean
 
 from blocks import spec
 from blocks.settings import with_train
 from blocks.tree import loads
-from builder.authoring.recordings import recording
+from builder.authoring.recordings import Recording, recording
 from builder.authoring.settings import EndpointAuthor, RecordedAuthor
 from builder.runs._failures import failed_episodes
 from builder.runs.benchmarks import writer_warnings
@@ -131,12 +131,24 @@ def _stopping(looks: dict[str, list[int]], played: dict[str, int]) -> Iterator[s
             )
 
 
+def about_recordings(run_id: str, recorded: Mapping[str, Recording]) -> Iterator[str]:
+    """Name a run's recorded authors, and those of them that wrote for another prompt than the run's own."""
+    if not recorded:
+        return
+    yield f"Recorded model replies: {_listed(list(recorded))}."
+    attempts = runs.attempts(run_id)
+    if others := [name for name, made in recorded.items() if made.answered_other_prompts(attempts)]:
+        yield (
+            f"The replies of {_listed(others)} were recorded for a different prompt, so they take no account of what "
+            "is new in this run's."
+        )
+
+
 def notes(run: Run, contest: Contest) -> Iterator[str]:
     recorded = {a.name: recording(a.recording) for a in contest.authors if isinstance(a, RecordedAuthor)}
     writers = {name: made.writer for name, made in recorded.items()}
     writers |= {a.name: f"{a.base_url} {a.model}" for a in contest.authors if isinstance(a, EndpointAuthor)}
-    if recorded:
-        yield f"Recorded model replies: {_listed(list(recorded))}."
+    yield from about_recordings(run.id, recorded)
     for writer, count in Counter(writers.values()).items():
         if count > 1:
             twins = _listed([name for name in writers if writers[name] == writer])

@@ -5,10 +5,13 @@ from itertools import product
 from pathlib import Path
 
 from blocks.errors import TeachbackError
+from blocks.files import digest
+from blocks.templates import open_project
 from blocks.tree import Project
 from builder.runs._status import _HELD, new_id, package_versions
 from builder.runs.contest import Contest, ExecutorName, read_contest
 from builder.runs.contest import _creation as contests
+from builder.runs.contest._subject import Subject
 from builder.runs.progress import Progress
 from builder.runs.stages import LADDER, LadderResult, StageKind, of_kind
 from builder.store import _deletion, runs
@@ -36,19 +39,21 @@ def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | 
     try:
         for (contest, project, key), grid in zip(entered, grids, strict=True):
             parts.append([])
+            spec = Subject.planned(contest, project or open_project(contest.project)).spec
             for student, budget in grid:
                 one = {
                     "student": student or contest.student,
                     "budget": budget or contest.budget,
                     "students": (),
                     "budgets": (),
-                    "keep_spec": True,
                     "study": study_id,
                 }
                 parts[-1].append(run := contests.create(contest.model_copy(update=one), project, key, executor))
                 varied = [Path(student).name] if student and len(contest.students) > 1 else []
                 varied += [f"{budget:,} tokens"] * (len(contest.budgets) > 1)
-                runs.change(run.id, name=", ".join([run.name, *varied]), status=_HELD)
+                runs.change(
+                    run.id, name=", ".join([run.name, *varied]), status=_HELD, spec=spec, spec_hash=digest(spec)
+                )
     except TeachbackError:
         for run in (run for part in parts for run in part):
             _deletion.delete_run(run.id)

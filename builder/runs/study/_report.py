@@ -7,12 +7,13 @@ from pydantic import BaseModel
 
 from blocks.settings import train_settings
 from blocks.tree import loads
-from builder.runs import lifecycle
+from builder.runs import lifecycle, plan
 from builder.runs.contest import Contest
 from builder.runs.results.model import Contrast, Interval, Report
 from builder.runs.results.report import report as contest_report
 from builder.runs.results.wording import _listed
 from builder.runs.study._creation import contests_by_project, study_of
+from builder.store import runs
 from golden.statistics import Verdict
 
 
@@ -22,7 +23,7 @@ class Part(BaseModel):
     run: str
     project: str
     student: str
-    tokens: int  # for each of its students
+    tokens: int  # for each of its students; 0 while the budget is still to be measured
     status: str
     answer: str | None
     comparisons: list[Contrast]  # between its authors, and against its placebo
@@ -65,7 +66,7 @@ def report(study_id: str) -> StudyReport:
     parts, points, notes = [], list[Point](), []
     for run in (run for part in contests_by_project(study_id) for run in part):
         contest, project, found = Contest._of(run), loads(run.project), contest_report(run.id)
-        tokens = contest.recipe.spent(train_settings(project).budget)
+        tokens = plan.token_budget(train_settings(project), runs.stages(run.id)) or 0
         known = found.model_dump(include={"run", "student", "status", "answer"})
         parts.append(
             Part(project=project.name, tokens=tokens, comparisons=found.comparisons + found.over_placebo, **known)

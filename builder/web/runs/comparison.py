@@ -7,6 +7,7 @@ from typing import Any
 
 from blocks.settings import train_settings
 from blocks.tree import loads
+from builder.runs.plan import token_budget
 from builder.web.runs.state import STATUSES, read_state
 from builder.web.setup.sections import METHODS
 
@@ -50,12 +51,13 @@ def compare(run_ids: list[str]) -> Comparison:
         state = read_state(run_id)
         results = report(run_id, state.stages)
         names[run_id], train = results.name, train_settings(loads(state.run.project))
+        budget = token_budget(train, state.stages)
         for name, value in {
             "Status": STATUSES[state.status][0],
             "Authors": ", ".join(author.name for author in state.contest.authors),
             "Student": results.student,
             "Method": METHODS[results.method or train.method],
-            "Budget": f"{state.contest.recipe.spent(train.budget):,} tokens",
+            "Budget": f"{budget:,} tokens" if budget else "Not measured yet",
             "Seeds": ", ".join(map(str, state.contest.seeds)),
             "Environments per author": str(state.contest.environments),
             "Controls": ", ".join(name.replace("_", " ") for name, on in state.contest.controls if on) or "None",

@@ -37,13 +37,13 @@ def record(first: State) -> Callable[[State], None]:
         for lane in (CONTEST, *(entry.name for entry in plan.entries(contest))):
             lines += leak_lines(state, lane)
         checks.show(lines)
-        cap = contest.cap
+        cap, budget = contest.cap, plan.token_budget(train, state.stages)
         settings.show(
             {
                 "Student": train.student,
                 "Method": METHODS[method],
                 "Its settings": ", ".join(f"{name} = {value}" for name, value in tuned.items()) or "Not known yet",
-                "Budget": f"{contest.recipe.spent(train.budget):,} tokens for each student",
+                "Budget": f"{budget:,} tokens for each student" if budget else "Not measured yet",
                 "Repeats": f"{count(contest.environments, 'environment')} per author, "
                 + count(len(contest.seeds), "training seed"),
                 "Call format": preflight.machine.call_format if preflight.machine else "Not known yet",

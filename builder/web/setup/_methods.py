@@ -44,8 +44,6 @@ def authoring(offered: Choices, start: Start) -> Section:
             drafts = number(
                 "Drafts of each", start.get("drafts", 1), "The best is kept, by inspection and trainability"
             )
-        advice = "Tell authors of probes, levels and the sandbox's gaps. A recording then no longer fits."
-        full = option("Full contract", advice, value=bool(start.get("full_contract")))
         with box("fields"):
             judge = _model_choice(offered, "Judge", start.get("judge"), "It applies the project's Rubric blocks")
             user = _model_choice(offered, "User played by", start.get("user"), "None leaves it to each module's script")
@@ -57,7 +55,6 @@ def authoring(offered: Choices, start: Start) -> Section:
         if bench.value
         else None,
         "drafts": drafts.value,
-        "full_contract": full.value,
         "judge": offered.models.get(judge.value),
         "user": offered.models.get(user.value),
         "inspection": {"reviewer": offered.models.get(reviewer.value)},

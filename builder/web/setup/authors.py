@@ -43,7 +43,7 @@ class _Authors:
                 button("Add a pasted author", lambda: self._add_pasted(), icon_name="content_paste")
                 ui.link("Set up a model", "/models")
             with folded("Recorded replies"):
-                hint("A recording answers one prompt: its template's, with nothing changed.")
+                hint("A recording fits any project that has its template's tools.")
                 self._recorded = {name: ui.checkbox(name).props("dense") for name in offered.recordings}
             with box("fields"):
                 advice = "Judging authors takes three"

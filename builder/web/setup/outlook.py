@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from blocks.errors import TeachbackError
-from blocks.files import digest
+from blocks.kinds import MEASURED_EPISODES
 from blocks.settings import train_settings
 from builder.authoring.recordings import recording
 from builder.authoring.settings import RecordedAuthor
@@ -45,23 +45,21 @@ def outlook(contest: Contest) -> Outlook:
     """`contest.project` is a saved project's id or a template's name."""
     from builder.runs.results.wording import times_scored  # SciPy is slow to import
 
-    first = {"student": (*contest.students, contest.student)[0], "budget": max(contest.budgets, default=contest.budget)}
     study = len(contest.students or [0]) * len(contest.budgets or [0])
-    one = contest.model_copy(
-        update=first | {"keep_spec": contest.keep_spec or bool(contest.students or contest.budgets)}
-    )
-    subject = Subject.planned(one, project_named(contest.project))
+    subject = Subject.planned(contest, project_named(contest.project))
     project = subject.project
     assert project is not None
     _require_roles(contest, subject.demands)
     train = train_settings(project)
-    _require_recordings(contest, digest(subject.prompt()))
+    subject.require_recordings()
+    _require_enough_recorded(contest)
     students = count(study * len(plan.students(contest, [entry.name for entry in plan.entries(contest)])), "student")
-    tokens = " or ".join(f"{contest.recipe.spent(budget):,}" for budget in contest.budgets or [train.budget])
+    budgets = " or ".join(f"{budget:,}" for budget in contest.budgets or [train.budget] if budget)
+    tokens = f"{budgets} tokens" if budgets else f"about {MEASURED_EPISODES} episodes' worth of tokens"
     summary = {
         "Student": ", ".join(contest.students) or train.student,
         "Method": METHODS[train.method],
-        "Training": f"{students}, {tokens} tokens each",
+        "Training": f"{students}, {tokens} each",
     }
     if cost := estimate(
         contest.model_copy(update={"budget": None if contest.budgets else train.budget}), subject.prompt()
@@ -80,17 +78,10 @@ def outlook(contest: Contest) -> Outlook:
     return Outlook(summary, benchmarks, writer_warnings(contest))
 
 
-def _require_recordings(contest: Contest, prompt_hash: str) -> None:
+def _require_enough_recorded(contest: Contest) -> None:
     for author in (author for author in contest.authors if isinstance(author, RecordedAuthor)):
-        replies = recording(author.recording).replies
-        held, at_bench = (
-            1 + max(reply.draw for reply in replies),
-            contest.workbench and contest.workbench.serves(author.name),
-        )
-        fits = replies[0].evidence is not None if at_bench else prompt_hash in {reply.prompt_hash for reply in replies}
-        if contest.environments > held or not fits:
-            held_text = "one environment" if held == 1 else f"{held} environments"
-            raise TeachbackError(f"{author.name} holds {held_text}, for its own template with nothing changed.")
+        if contest.environments > (held := recording(author.recording).draws):
+            raise TeachbackError(f"{author.name} holds only {count(held, 'environment')}.")
 
 
 def launcher(read: Callable[[], Contest], label: str, on_started: Callable[[], None] = lambda: None) -> None:

@@ -16,7 +16,7 @@ from builder.runs.duels.record import Record
 from builder.runs.duels.report import report
 from builder.runs.duels.settings import EXAMPLE, read_duel
 from builder.runs.duels.together import Together
-from builder.runs.duels.writing import OTHER_PLAY, Writing
+from builder.runs.duels.writing import Writing
 from builder.runs.execution import execute
 from builder.store import runs
 from students.policies.spending import CapReached, Ledger
@@ -173,14 +173,22 @@ def test_a_project_and_ready_made_files(url, endpoint, tmp_path):
     assert "with a solve()" in teachback("duel", "train", found.run, "paper", code=1)
 
 
-def test_the_recordings_fit_the_example_and_other_play_leaves_it_unrevised(endpoint):
+def test_the_recordings_replay_in_their_own_domain_however_the_solvers_play(endpoint):
     solver = {"kind": "endpoint", "name": "other", "model": "m", "base_url": endpoint.url, "tool_calls": "text"}
-    example = read_duel(EXAMPLE)
+    example, domains = read_duel(EXAMPLE), ["causal diagnosis", "planning"]
     found = finished(
-        example.model_validate(example.model_dump() | {"solvers": [solver], "seeds": 1, "counter_move": True})
+        example.model_validate(example.model_dump() | {"solvers": [solver], "seeds": 1, "domains": domains})
     )
     assert (found.status, found.plays) == ("done", 4)
-    assert [(e.state, e.reason) for e in found.environments] == [("unrevised", OTHER_PLAY)] * 2
+    assert [(e.state, e.reason) for e in found.environments] == [
+        outcome
+        for name in ("diagnosis-c", "diagnosis-d")
+        for outcome in (
+            ("revised", None),
+            ("dropped", f"The recording {name} was written for the domain causal diagnosis."),
+        )
+    ]
+    assert any("recorded-a and recorded-b were recorded for a different prompt" in note for note in found.notes)
 
 
 PLAY = '{"author": "a", "environment": 1, "solver": "s", "seed": 0, "hinted": false, "won": true, "extra": 1}\n'
