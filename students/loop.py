@@ -5,15 +5,6 @@ from typing import Any
 
 from students.types import Assignment, Call, Environment, EnvironmentFault, Episode, Limits, Policy, Tool, Turn
 
-_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
-    "string": (str,),
-    "integer": (int,),
-    "number": (int, float),
-    "boolean": (bool,),
-    "array": (list,),
-    "object": (dict,),
-}
-
 
 class Play:
     """One episode in progress. Give it turns until `episode.ending` is set."""
@@ -116,11 +107,10 @@ def _misfit(call: Call, tools: Sequence[Tool]) -> str | None:
     if extra := sorted(call.arguments.keys() - {parameter.name for parameter in tool.parameters}):
         return f"{tool.name} takes no argument {extra[0][:80]!r}."
     for parameter in tool.parameters:
-        value = call.arguments.get(parameter.name)
-        if parameter.required and parameter.name not in call.arguments:
-            return f"{tool.name} needs the argument {parameter.name!r}."
-        if parameter.type == "any" or (value is None and not parameter.required):
-            continue
-        if type(value) not in _PYTHON_TYPES[parameter.type]:
-            return f"The argument {parameter.name!r} must be of type {parameter.type}."
+        if parameter.name not in call.arguments:
+            if parameter.required:
+                return f"{tool.name} needs the argument {parameter.name!r}."
+        elif not (schema := tool.value_schema(parameter)).admits(call.arguments[parameter.name]):
+            wanted = "one of" if schema.choices else "of type"
+            return f"The argument {parameter.name!r} must be {wanted} {schema.describe(null=parameter.required)}."
     return None

@@ -1,8 +1,9 @@
 """The nouns of learning. A policy plays an environment, turn by turn, and leaves an episode."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, get_args
 
 from pydantic import BaseModel, Field
 
@@ -11,6 +12,14 @@ from blocks.files import Strict
 INSTRUCTION = "Use the tools to find what the task needs, then answer."
 
 ValueType = Literal["string", "integer", "number", "boolean", "array", "object", "any"]
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
+}
 
 # "answered" and "done" (the environment ended it) are natural ends. The next three are cut short by a limit, and are
 # graded as they stand: "stuck" is the limit on failed or repeated calls in a row. "failed" is our failure, such as a
@@ -29,11 +38,48 @@ class Parameter(BaseModel, frozen=True):
     required: bool = True
 
 
+@dataclass(frozen=True)
+class ValueSchema:
+    """The values that a tool's input takes. The episode loop refuses all others, and the grammar cannot write them."""
+
+    type: ValueType = "any"
+    choices: tuple[str, ...] = ()  # the only values, each as JSON, which tells `true` from `1`
+    items: "ValueSchema | None" = None  # of an array, unless they may be anything
+    nullable: bool = False
+
+    @classmethod
+    def read(cls, schema: Any) -> "ValueSchema":
+        """Read `type`, `enum`, `items` and `nullable` from a JSON Schema. Its other keywords rule nothing out."""
+        if not isinstance(schema, dict):
+            return cls()
+        kind: ValueType = schema["type"] if schema.get("type") in get_args(ValueType) else "any"
+        values, items = schema.get("enum"), cls.read(schema.get("items"))
+        choices = tuple(json.dumps(value, ensure_ascii=False) for value in values) if isinstance(values, list) else ()
+        return cls(kind, choices, items if kind == "array" and items != cls() else None, bool(schema.get("nullable")))
+
+    def admits(self, value: Any) -> bool:
+        if value is None and self.nullable:
+            return True
+        if self.choices:
+            return json.dumps(value, ensure_ascii=False, default=repr) in self.choices
+        if self.type != "any" and type(value) not in _PYTHON_TYPES[self.type]:
+            return False
+        return self.items is None or all(map(self.items.admits, value))
+
+    def describe(self, null: bool = True) -> str:
+        """Name the values, as in `integer`, `"am" | "pm"` or `array of string`. Without `null`, leave that one out."""
+        name = " | ".join(self.choices) or self.type
+        if self.items and not self.choices:
+            items = self.items.describe()
+            name += f" of ({items})" if " | " in items else f" of {items}"
+        return name + " | null" * (null and self.nullable)
+
+
 class Tool(BaseModel, frozen=True):
     name: str
     description: str = ""
     parameters: tuple[Parameter, ...] = ()
-    # Only function schemas show these two. They stay out of the repr, which benchmarks' versions are hashed from.
+    # These two stay out of the repr, which benchmarks' versions are hashed from.
     details: dict[str, dict[str, Any]] = Field(default={}, repr=False)  # more JSON Schema, such as `enum`, by parameter
     summary: str = Field(default="", repr=False)  # the description without its list of arguments, if it has one
 
@@ -49,6 +95,10 @@ class Tool(BaseModel, frozen=True):
         }
         function = {"name": self.name, "description": self.summary or self.description, "parameters": parameters}
         return {"type": "function", "function": function}
+
+    def value_schema(self, parameter: Parameter) -> ValueSchema:
+        """Return what one of the tool's inputs takes. An input that may be left out may also be null."""
+        return ValueSchema.read(self._schema_of(parameter) | ({} if parameter.required else {"nullable": True}))
 
     def _schema_of(self, parameter: Parameter) -> dict[str, Any]:
         """The parameter's JSON Schema. Strict servers refuse an array that has no `items`."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from students.environments import stepwise
 from students.environments._services import Services
-from students.environments._signatures import tool_of
+from students.environments._signatures import aliases_in, tool_of
 from students.environments.sandbox import Sandbox
 from students.syntax import parse
 from students.types import EnvironmentFault, Tool
@@ -74,7 +74,8 @@ def load(source: str, services: Services | None = None) -> Module:
     for name in names:
         if name not in methods or name in ("task", "grade", "done") or name.startswith("_"):
             raise EnvironmentFault(f"TOOLS names {name!r}, which is not a tool method of Environment.")
-    tools = tuple(tool_of(methods[name]) for name in names)
+    aliases = aliases_in([*tree.body, *world.body])
+    tools = tuple(tool_of(methods[name], aliases) for name in names)
     return Module(
         source,
         _without_world(source, tree),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from students.syntax import parse
-from students.types import Call, Episode, Tool, Turn
+from students.types import Call, Episode, Parameter, Tool, Turn
 
 Message = dict[str, Any]
 
@@ -83,7 +83,7 @@ class TextFormat:
     def messages(self, episode: Episode) -> list[Message]:
         lines = [episode.instruction, f'Reply with one call, as name(key="value"), or with "{ANSWER}" and your answer.']
         for tool in episode.tools:
-            inputs = ", ".join(p.name if p.type == "string" else f"{p.name}: {p.type}" for p in tool.parameters)
+            inputs = ", ".join(_declaration(tool, parameter) for parameter in tool.parameters)
             lines.append(f"{tool.name}({inputs})" + (f": {tool.description}" if self._describe_tools else ""))
         messages = [{"role": "system", "content": "\n".join(lines)}, {"role": "user", "content": episode.task}]
         for turn in episode.turns:
@@ -140,6 +140,12 @@ class NativeFormat:
     def read(self, raw: str, tools: Sequence[Tool]) -> Turn:
         text, *blocks = split_thinking(raw)[1].split(CALL_OPEN)
         return Turn(text=text.strip(), calls=[_parse_tagged(block.split(CALL_CLOSE)[0]) for block in blocks], raw=raw)
+
+
+def _declaration(tool: Tool, parameter: Parameter) -> str:
+    """Write an input as a signature shows it. A plain string, the commonest kind, goes by its name alone."""
+    values = tool.value_schema(parameter).describe(null=parameter.required)
+    return parameter.name if values == "string" else f"{parameter.name}: {values}"
 
 
 def _parse_tagged(text: str) -> Call:

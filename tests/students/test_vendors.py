@@ -183,9 +183,9 @@ def test_a_strict_server_gets_items_choices_and_descriptions(endpoint):
 @pytest.mark.parametrize(
     ("hint", "schema"),
     [
-        ("Optional[List[str]]", {"type": "array", "items": {"type": "string"}}),
+        ("Optional[List[str]]", {"type": "array", "items": {"type": "string"}, "nullable": True}),
         ("tuple[float, ...]", {"type": "array", "items": {"type": "number"}}),
-        ("Literal[-1, 2] | None", {"type": "integer", "enum": [-1, 2]}),
+        ("Literal[-1, 2] | None", {"type": "integer", "enum": [-1, 2], "nullable": True}),
         ("list[Literal['a']]", {"type": "array", "items": {"type": "string", "enum": ["a"]}}),
         ("Annotated[int, 'How many.']", {"type": "integer", "description": "How many."}),
         ("int | str", {}),
@@ -219,11 +219,11 @@ def test_sphinx_fields_describe_arguments_too():
     assert (tool.summary, tool.details["locker"]["description"]) == ("Shows what a locker holds.", "Its number.")
 
 
-def test_text_prompts_and_reprs_leave_the_details_out():
+def test_text_prompts_show_the_details_and_reprs_leave_them_out():
     [tool] = load(RICH).tools
     [system, _] = TextFormat(describe_tools=True).messages(Episode(key="", tools=(tool,)))
     assert system["content"].endswith(
-        "open_locker(locker, side: any, rows: array, tags: array): "
+        'open_locker(locker, side: "left" | "right", rows: array of array of integer, tags: array): '
         "Shows what a locker holds. Args: locker (str): Its number, like L1."
     )
     assert repr(tool) == repr(Tool(name=tool.name, description=tool.description, parameters=tool.parameters))
