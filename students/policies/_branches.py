@@ -7,6 +7,7 @@ from functools import cache
 
 import torch
 
+from students.policies.grammar import State
 from students.policies.local import LocalPolicy
 from students.policies.runners import Cache, PackedRunner, Runner
 from students.policies.seats import Seat
@@ -19,14 +20,14 @@ RUNNERS_UP = 3  # tokens noted at each choice, beside the one taken
 
 @dataclass(frozen=True)
 class Fork:
-    """Something else that an episode could have written: a token, or a word from its tools' descriptions."""
+    """Something else that an episode could have written: a token, a listed value or a word from its tools' text."""
 
     parent: str  # the episode's key
     choice: int  # how many of its choices come before
     tokens: tuple[int, ...]
     logprob: float  # of the first
     site: str  # the text just before it. With digits masked, it names the same decision in other tasks
-    text: str  # its own, with digits masked
+    text: str  # its own, with digits masked unless it is a listed value
     rank: int | None = None  # of a word, among the words, by the student's liking
     instead: str = ""  # the word that the parent wrote there
     quoted: bool = False  # the word is in the task or in a tool's output, where a student likes to copy from
@@ -78,14 +79,20 @@ class BranchingPolicy(LocalPolicy):
     def _choose(self, seat: Seat, logits: torch.Tensor) -> None:
         logprobs = logits.masked_fill(~self._grammar.mask(seat.state), -torch.inf).log_softmax(-1)
         taken, *others = logprobs.topk(1 + RUNNERS_UP).indices.tolist()
-        options: list[tuple[tuple[int, ...], int | None]] = [((token,), None) for token in others]
-        if words := self._other_labels(seat, taken, logprobs):
-            options = [(word, rank) for rank, word in enumerate(words)]
-        key, choice, site = self._episodes[seat].key, len(seat.tape.targets), self._masked(seat.tape.ids[-SITE:])
-        instead, read = self._word_and_context(self._episodes[seat], taken) if words else ("", set())
-        for tokens, rank in options:
+        episode = self._episodes[seat]
+        if listed := _listed_values(seat.state):
+            liked = sorted(listed, key=lambda tokens: -float(logprobs[tokens[0]]))
+            words = {tokens: listed[tokens] for tokens in liked if tokens[0] != taken}
+            others = [token for token in others if all(tokens[0] != token for tokens in listed)]
+            begun = {text for tokens, text in listed.items() if tokens[0] == taken}
+        elif words := {word: self._masked(word) for word in self._other_labels(seat, taken, logprobs)}:
+            others, begun = [], {self._masked(word) for word in self._words(episode.tools) if word[0] == taken}
+        options: list[tuple[tuple[int, ...], str, int | None]] = [((t,), self._masked([t]), None) for t in others]
+        options += [(word, text, rank) for rank, (word, text) in enumerate(words.items())]
+        key, choice, site = episode.key, len(seat.tape.targets), self._masked(seat.tape.ids[-SITE:])
+        instead, read = (begun.pop() if len(begun) == 1 else "", _words_read(episode)) if words else ("", set())
+        for tokens, text, rank in options:
             if (logprob := float(logprobs[tokens[0]])) > -torch.inf:
-                text = self._masked(tokens)
                 self.forks[key].append(Fork(key, choice, tokens, logprob, site, text, rank, instead, text in read))
         seat.write(taken, float(logprobs[taken]))
 
@@ -94,18 +101,12 @@ class BranchingPolicy(LocalPolicy):
 
         That is where authors list an input's values, and a student gives no chance to one that it has never used.
         """
-        targets, words = seat.tape.segments[-1].targets, self._words(self._episodes[seat].tools)
-        begins = seat.state.stay == "string" and not (targets and targets[-1].position == len(seat.tape.ids) - 1)
+        words, before = self._words(self._episodes[seat].tools), self._decode(seat.tape.ids[-SITE:])
+        begins = seat.state.stay == "string" and before.endswith('"') and not before.endswith('\\"')
         if not begins or all(word[0] != taken for word in words):
             return []
         others = (word for word in words if word[0] != taken)
         return sorted(others, key=lambda word: -float(max(logprobs[word[0]], logprobs[words[word]])))
-
-    def _word_and_context(self, episode: Episode, taken: int) -> tuple[str, set[str]]:
-        """The described word that the token begins, if just one does, and the words that the student has read."""
-        begun = [word for word in self._words(episode.tools) if word[0] == taken]
-        read = re.findall(r"[a-z_]+", f"{episode.task} {[call.output for call in episode.calls]}".lower())
-        return self._masked(begun[0]) if len(begun) == 1 else "", set(read)
 
     def _described_words(self, tools: tuple[Tool, ...]) -> dict[tuple[int, ...], int]:
         """Each word's tokens, and the token that begins it after a space, which a student knows better."""
@@ -114,3 +115,26 @@ class BranchingPolicy(LocalPolicy):
 
     def _masked(self, ids: Sequence[int]) -> str:
         return re.sub(r"\d", "9", self._decode(list(ids)))
+
+
+def _listed_values(state: State) -> dict[tuple[int, ...], str]:
+    """Return the choices that lead from this state to the end of each listed value, with the value's text.
+
+    Forced tokens are no choices. Where a longer value could go on, a token that closes the shorter one is the last.
+    """
+    values: dict[tuple[int, ...], str] = {}
+    for tokens, text in state.listed.items():
+        chosen, end = [], state
+        for token in tokens:
+            chosen += [token] * (end.forced is None)
+            end = end.after(token)
+        if longer := {rest[0] for rest in end.listed if rest}:
+            values |= {(*chosen, token): text for token in end.edges if token not in longer}
+        elif chosen:
+            values[tuple(chosen)] = text
+    return values
+
+
+def _words_read(episode: Episode) -> set[str]:
+    """Return the words of the task and of the tools' outputs so far."""
+    return set(re.findall(r"[a-z_]+", f"{episode.task} {[call.output for call in episode.calls]}".lower()))

@@ -2,7 +2,10 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
+
+import torch
 
 from blocks.errors import TeachbackError
 from students.policies._chat_template import ChatTemplate, Frame
@@ -63,6 +66,7 @@ class Dialect:
         """A scripted episode, as if this model had written each of its turns.
 
         With `choices_only`, the targets are those that constrained decoding would ask the model for, under its masks.
+        A call that the constraint rules out, and so the episode loop refuses, stays in the context but has no targets.
         """
         tape, so_far = Tape(), episode.model_copy(update={"turns": []})
         for turn in episode.turns:
@@ -70,8 +74,7 @@ class Dialect:
             tape.ids.extend(self._bridge_ids)  # a script has no thinking to learn from
             ids = self.grammar.spell(next(iter(turn.calls), None), self._as_text(turn.text), episode.tools)
             wording = min(1.0, ANSWER_TOKENS / len(ids))
-            constrained = choices_only and self.decoding.constrained
-            masks = self.grammar.choices(ids, episode.tools) if constrained else dict.fromkeys(range(len(ids)))
+            masks = self._taught(ids, episode.tools, choices_only)
             for position, token in enumerate(ids):
                 if position in masks:
                     tape.learn(token, masks[position], weight=1.0 if turn.calls else wording if position else STOPPING)
@@ -80,6 +83,14 @@ class Dialect:
             tape.text += self.decode(self._bridge_ids + ids)
             so_far.turns.append(turn.model_copy(update={"raw": self._reply(ids[:-1])}))
         return tape
+
+    def _taught(self, ids: list[int], tools: tuple[Tool, ...], choices_only: bool) -> Mapping[int, torch.Tensor | None]:
+        """Return the positions of a demonstrated turn that are learnt from, each with its mask if it has one."""
+        if self.decoding.constrained and not self.grammar.allows(ids, tools):
+            return {}
+        if self.decoding.constrained and choices_only:
+            return self.grammar.choices(ids, tools)
+        return dict.fromkeys(range(len(ids)))
 
     def _prompt(self, tape: Tape, episode: Episode) -> None:
         """Put the context of the episode's next turn on its tape."""
