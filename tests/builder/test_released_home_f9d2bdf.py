@@ -1,0 +1,127 @@
+"""A whole home folder as release f9d2bdf wrote it, with database 0003: it opens, exports, grows and resumes.
+
+Its student is the tiny Llama, which trained every adapter. In the runs First, Grown, Early and Study a script played
+in the student's place, so that their scores differ. `expected.json` has what that release made of the same home.
+"""
+
+import csv
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from blocks.files import digest
+from builder.runs.benchmarks import catalog
+from builder.runs.calibration.record import contests_of
+from builder.runs.contest._growth import Growth, grow
+from builder.runs.formats import FORMATS, to_text
+from builder.runs.results.report import report
+from builder.runs.results.takeaways import student_bundle
+from builder.runs.stages import StageKind, of_kind
+from builder.store import episodes, runs
+from tests.support.contests import execute_inline
+
+RELEASED = Path(__file__).parents[1] / "fixtures" / "f9d2bdf"  # never regenerate it
+EXPECTED = json.loads((RELEASED / "expected.json").read_text())
+
+ROW = ("golden", "student", "score", "gain", "questions")
+LINES = {
+    "episodes": ("key", "task", "ending", "score"),
+    "chat": ("key", "messages", "score"),
+    "golden-chat": ("key", "messages", "score"),
+}
+
+
+@pytest.fixture
+def stored(home, tmp_path, monkeypatch):
+    """The ids of its runs, by name. Its paths are relative to the working directory."""
+    shutil.copytree(RELEASED / "home", home)
+    with closing(sqlite3.connect(home / "teachback.db")) as connection:
+        connection.executescript((RELEASED / "database.sql").read_text())
+    monkeypatch.chdir(tmp_path)
+    return {run.name: run.id for run in runs.every()}
+
+
+@pytest.fixture
+def student(tmp_path, tiny_llama):
+    shutil.copytree(tiny_llama, tmp_path / "student")
+
+
+def picked(rows, keys):
+    return sorted(([row[key] for key in keys] for row in rows), key=str)
+
+
+def exported(run):
+    """Return the figures in a run's exports, with a count and a hash in place of each file of episodes."""
+    found = json.loads(to_text(run.id, "json"))
+    if run.kind == "calibration":
+        rungs = picked(found["rungs"], ("flaw", "size", "scores"))
+        return {"status": found["status"], "rungs": rungs, "pairs": found["pairs"], "right": found["right"]}
+    table = csv.DictReader(to_text(run.id, "csv").splitlines())
+    if run.kind == "study":
+        keys = ("golden", "arm", "tokens", "gain", "baseline")
+        return {"status": found["status"], "points": picked(found["points"], keys), "csv": picked(table, keys)}
+    figures = {"status": found["status"], "rows": picked(found["leaderboard"] + found["references"], ROW)}
+    figures |= {"csv": picked(table, ROW), "spec": digest(found["spec"])}
+    figures["attempts"] = digest(json.dumps(picked(found["attempts"], ("prompt", "reply", "source"))))
+    for form, keys in LINES.items():
+        lines = picked(map(json.loads, to_text(run.id, form).splitlines()), keys)
+        figures[form] = [len(lines), digest(json.dumps(lines))]
+    return figures
+
+
+def reviewed(name):
+    standing = catalog().standing(name)
+    return {
+        "in use": {item.id: item.question for item in standing.benchmark.items if not item.excluded},
+        "decisions": {id: [made.action, made.reviewer, made.note] for id, made in standing.decisions.items()},
+        "approved by": standing.approval and standing.approval.reviewer,
+    }
+
+
+def golden_episodes(run_id):
+    stages = of_kind(runs.stages(run_id), StageKind.GOLDEN)
+    return {(one.player, one.suite, one.key): one.body for stage in stages for one in episodes.of_stage(stage)}
+
+
+def test_every_run_has_the_scores_and_exports_that_it_had(stored):
+    assert {run.name: exported(run) for run in runs.every()} == EXPECTED["runs"]
+    for run in (run for run in runs.every() if "html" in FORMATS[run.kind]):
+        assert run.name in to_text(run.id, "html")
+    assert "adapter_model.safetensors" in student_bundle(stored["Grown"], "filed (seed 1)").files
+
+
+def test_reports_still_say_how_their_runs_came_about(stored):
+    assert any(f"grew from run {stored['First']}" in note for note in report(stored["Grown"]).notes)
+    assert any(note.startswith("16 of the 32 questions") for note in report(stored["Early"]).notes)
+    assert len(contests_of(stored["Study"])) == 2
+    assert report(stored["First"]).calibration == stored["Calibration of lockers"]
+
+
+@pytest.mark.parametrize("name", ["sums", "contents"])
+def test_reviews_and_approvals_still_hold(stored, name):
+    assert reviewed(name) == EXPECTED["benchmarks"][name]
+
+
+def test_a_contest_that_was_cancelled_while_scoring_resumes_and_keeps_its_episodes(stored, student):
+    before = golden_episodes(stored["Unfinished"])
+    results = report(execute_inline(stored["Unfinished"]))
+    assert (results.status, results.failures) == ("done", [])
+    assert {(row.student, row.golden, row.questions) for row in results.leaderboard} == {
+        (name, golden, 2) for name in ("baseline", "filed") for golden in ("deliveries", "contents")
+    }
+    after = golden_episodes(stored["Unfinished"])
+    assert before and {key: after[key] for key in before} == before
+
+
+def test_a_contest_with_half_of_a_budget_of_200_trains_on_100_tokens(stored, student):
+    [trained] = of_kind(runs.stages(execute_inline(stored["Queued"])), StageKind.TRAINING)
+    assert (trained.finished, trained.total) == (True, 100)
+
+
+def test_a_grown_contest_grows_again(stored, student):
+    results = report(execute_inline(grow(stored["Grown"], Growth(questions=1)).id))
+    assert {row.questions for row in results.leaderboard if row.golden == "contents"} == {4}
