@@ -5,7 +5,6 @@ from statistics import fmean
 
 import pytest
 
-from blocks.errors import TeachbackError
 from builder.authoring.recordings import _recorded_module
 from students.environments.authored import assignments, solver
 from students.environments.contract import load
@@ -14,7 +13,6 @@ from students.environments.flaws import FLAWS, Specimen
 from students.loop import play_one
 from students.policies.scripted import Scripted, recite
 from students.types import Call, Limits
-from tests.benchmarks.grpo_alone import DOORS
 
 
 @cache
@@ -44,15 +42,16 @@ def rewards(flaw, size, answer="", **wrong):
     [
         ("ticket-triage-a", {"file_ticket.queue": 4, "file_ticket.priority": 3}),
         ("calculator-a", {"calculate.expression": 4}),
-        ("order_desk", {".answer": 6}),
+        ("order_desk", {"answer": 6}),
     ],
 )
 def test_labels_are_found_and_every_copy_keeps_the_contract(name, labels):
-    assert {field: len(found) for field, found in specimen(name).labels.items()} == labels
+    assert {place: len(found) for place, found in specimen(name).choices} == labels
     for flaw in FLAWS.keys() - {"noisy"}:
         module, episodes = solved(flaw, 0.9, name=name, count=4)
         assert module.tools == specimen(name).module.tools
         assert {episode.reward for episode in episodes} == {1}
+    assert [specimen(name).why_not(flaw, 0.9) for flaw in FLAWS] == [None] * len(FLAWS)
 
 
 def test_a_sound_copy_differs_only_in_its_draw():
@@ -88,8 +87,3 @@ def test_what_flawed_rewards_pay_for():
     assert rewards("ignores a field", 1, priority="low") == rewards(None, 0, priority="low")
     assert min(rewards("pays for length", 0.9, " Thank you.", queue="bug")) > 0.9
     assert 0.25 < fmean(rewards("noisy", 1)) < 0.75 and rewards("noisy", 1) == rewards("noisy", 1)
-
-
-def test_an_environment_with_no_labels_is_refused():
-    with pytest.raises(TeachbackError, match="has none"):
-        Specimen(DOORS, Limits())

@@ -1,6 +1,7 @@
-"""A calibration whose students are scripted: each solves a known share of the questions."""
+"""Modules to calibrate, and a calibration whose scripted students each solve a known share of the questions."""
 
 import random
+from pathlib import Path
 
 from builder.runs import plan
 from builder.runs.admission import admit
@@ -13,6 +14,12 @@ from builder.runs.golden_play import play_golden
 from builder.store import runs
 from students.policies.scripted import Scripted, recite
 from students.policies.spending import Ledger
+from tests.support.modules import lockers
+
+CALENDAR, CALENDAR_PROJECT = (
+    (Path(__file__).parents[1] / "fixtures" / "calendar" / name).read_text() for name in ("module.txt", "project.json")
+)
+UNLABELLED = lockers('"rope"]', '"rope", "saw", "tent", "urn"]')  # too many things for them to be labels
 
 SKILLS = {
     Rung(number=1): 0.9,
@@ -23,9 +30,12 @@ SKILLS = {
 }
 
 
+def with_rungs(calibration, *rungs):
+    return calibration.model_copy(update={"subjects": (calibration.subjects[0].model_copy(update={"rungs": rungs}),)})
+
+
 def short_ladder(rungs, **options):
-    whole = ladder(**options)
-    return whole.model_copy(update={"subjects": (whole.subjects[0].model_copy(update={"rungs": tuple(rungs)}),)})
+    return with_rungs(ladder(**options), *rungs)
 
 
 def staged_calibration():
