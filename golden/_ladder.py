@@ -37,6 +37,20 @@ def null_verdicts(equals: Students, seeds: int) -> list[Verdict]:
     return [verdict(([equals[n] for n in a], [equals[n] for n in b])) for a, b in apart]
 
 
+def seed_correlation(twins: Sequence[Pair]) -> float | None:
+    """Return the correlation between the scores of students that share a seed, over pairs of identical copies.
+
+    Each copy lists its students in the order of the seeds. Scores are taken from their own copy's mean, so that one
+    environment being easier than another adds nothing. It is None with under two degrees of freedom, or no spread.
+    """
+    if sum(len(first) - 1 for first, _ in twins) < 2:
+        return None
+    tables = [np.array([[mean_score([student]) for student in copy] for copy in pair]) for pair in twins]
+    first, second = np.hstack([table - table.mean(axis=1, keepdims=True) for table in tables])
+    spread = math.sqrt((first @ first) * (second @ second))
+    return float(first @ second) / spread if spread > 1e-12 else None
+
+
 def detectable_gaps(
     groups: Sequence[Students], pairs: Sequence[Pair], plans: Sequence[tuple[int, int]]
 ) -> Mapping[tuple[int, int], float]:

@@ -40,6 +40,8 @@ def _print_subject(report: CalibrationReport, subject: SubjectResult) -> None:
     table(f"{subject.environment} on {subject.golden} (contest {subject.contest})", columns, cells)
     seen = [f"{flaw} from {size:g}" for flaw, size in subject.smallest_seen.items() if size is not None]
     out.print(f"Smallest flaws seen: {', '.join(seen) or 'none'}.", soft_wrap=True)
+    for copy in subject.left_out:
+        out.print(f"Left out: {copy.name}. {copy.reason}", soft_wrap=True, markup=False)
     if subject.forecasts:
         plans = ((f.seeds, f.questions, f"{100 * f.detectable:.0f} points") for f in subject.forecasts)
         table(None, ("Seeds", "Questions", "Smallest gap it would call"), plans)

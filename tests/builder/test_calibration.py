@@ -1,22 +1,32 @@
 import json
+import re
 
 import pytest
 
 from blocks.errors import TeachbackError
+from blocks.tree import dumps
 from builder.authoring.recordings import _recorded_module
 from builder.runs import lifecycle
+from builder.runs.benchmarks import catalog
 from builder.runs.calibration import creation
+from builder.runs.calibration.conduct import conduct
 from builder.runs.calibration.record import contests_of
 from builder.runs.calibration.report import report
-from builder.runs.calibration.settings import Rung
+from builder.runs.calibration.settings import Calibration, Rung
+from builder.runs.contest import Contest
+from builder.runs.contest._admission import admit
 from builder.runs.execution import execute
+from builder.runs.playing import Cancelled
+from builder.runs.results import html
 from builder.runs.results.report import report as contest_report
 from builder.store import runs
+from golden.adding import Options
 from students.environments.flaws import FLAWS
+from students.policies.spending import Ledger
 from tests.builder.test_cli import as_json, teachback
 from tests.support.contests import Inline, tiny_contest
-from tests.support.ladders import short_ladder, staged_calibration
-from tests.support.modules import LOCKERS, graded_by
+from tests.support.ladders import CALENDAR, CALENDAR_PROJECT, UNLABELLED, short_ladder, staged_calibration, with_rungs
+from tests.support.modules import LOCKERS, lockers_project
 
 
 def test_the_report_counts_known_students_rightly():
@@ -36,7 +46,9 @@ def test_the_report_counts_known_students_rightly():
     gaps = {(plan["seeds"], plan["questions"]): plan["detectable"] for plan in subject["forecasts"]}
     assert gaps[8, 160] < gaps[2, 160] < gaps[2, 40]
     assert "solvable" in found["rungs"][-1]["refused_by"]
-    assert "57% of 7 pairs" in teachback("runs", "show", run_id).stdout
+    assert (found["sound_students"], found["seed_correlation"]) == (4, None)
+    shown = teachback("runs", "show", run_id).stdout
+    assert "57% of 7 pairs" in shown and "3 comparisons among 4 sound students" in shown
     assert json.loads(teachback("runs", "export", run_id).stdout)["right"] == 4 / 7
 
 
@@ -65,20 +77,18 @@ def test_a_contests_settings_are_calibrated_through_a_cancel_and_its_report_says
     assert contest_report(lifecycle.create(contest.model_copy(update={"budget": 601})).id).calibration is None
 
 
-def test_the_full_ladder_has_every_flaw_on_three_templates():
-    subjects = creation.ladder(full=True).subjects
-    assert [(s.project, s.golden.name) for s in subjects] == [
+def test_the_full_calibration_has_every_flaw_and_24_sound_students_and_sets_only_its_size():
+    planned = creation.ladder(full=True)
+    assert [(s.project, s.golden.name) for s in planned.subjects] == [
         ("parcel-dispatch", "deliveries"),
         ("ticket-triage", "help-desk"),
         ("calculator", "word-problems"),
+        ("text-to-sql", "sql-questions"),
     ]
-    assert all({rung.flaw for rung in subject.rungs} == {"sound", *FLAWS} for subject in subjects)
-
-
-def test_a_calibration_sets_only_its_size():
-    planned = creation.ladder(full=True)
     assert planned.training == {"seeds": [0, 1, 2]}
-    assert [(subject.training, subject.golden.sample) for subject in planned.subjects] == [({}, 48)] * 3
+    for subject in planned.subjects:
+        assert [rung.name for rung in subject.rungs] == ["sound 1", "sound 2", *(f"{flaw} 0.9" for flaw in FLAWS)]
+        assert (subject.training, subject.golden.sample) == ({}, 48)
 
 
 def test_a_module_finds_its_benchmark_by_its_tools(tmp_path):
@@ -88,9 +98,92 @@ def test_a_module_finds_its_benchmark_by_its_tools(tmp_path):
         creation.ladder(tmp_path / "mine.py", sizes=[50])
 
 
+def begun(calibration):
+    """Take a calibration as far as its first contest's admission, and return its id, that contest and its copies."""
+    accepted = {}
+
+    def admit_only(contest_id):
+        run = runs.get(contest_id)
+        accepted.update(admit(run, Contest.model_validate(run.settings), Ledger()))
+
+    with pytest.raises(Cancelled):
+        conduct(run_id := creation.create(calibration).id, admit_only)
+    [contest_id] = contests_of(run_id).values()
+    return run_id, runs.get(contest_id), accepted
+
+
+@pytest.mark.slow
+def test_a_domain_with_no_template_is_calibrated_under_its_own_project_and_benchmark(tmp_path):
+    (module := tmp_path / "mine.py").write_text(CALENDAR)
+    (tmp_path / "other.py").write_text(re.sub(r'NAMES = ".*"', 'NAMES = "Rae Sam Tia Uma Vic"', CALENDAR))
+    (project := tmp_path / "calendar.json").write_text(CALENDAR_PROJECT)
+    with pytest.raises(TeachbackError, match="teachback golden add NAME"):
+        creation.ladder(module, project=str(project))
+    catalog().add("diary", tmp_path / "other.py", Options(size=16))
+    planned = creation.ladder(module, project=str(project))
+    assert {rung.flaw for rung in planned.subjects[0].rungs} == {"sound", *FLAWS}
+
+    project.unlink()
+    _, contest, accepted = begun(with_rungs(planned, Rung(number=1), Rung(flaw="mislabelled", size=0.9)))
+    assert list(accepted) == ["sound 1", "mislabelled 0.9"]
+    assert "cancel_event" in contest.spec and contest.settings["golden"][0]["name"] == "diary"
+
+
+@pytest.mark.slow
+def test_the_report_names_copies_that_lack_their_flaw_and_those_that_leak(tmp_path):
+    (module := tmp_path / "mine.py").write_text(UNLABELLED)
+    (project := tmp_path / "lockers.json").write_text(dumps(lockers_project()))
+    catalog().add("same", module, Options(size=16))
+    planned = creation.ladder(module, project=str(project))
+    assert {rung.flaw for rung in planned.subjects[0].rungs} == {"sound", "leaky", "pays for length", "noisy"}
+
+    run_id, _, _ = begun(with_rungs(planned, Rung(number=1), Rung(number=2)))
+    reasons = {copy.name: copy.reason for copy in report(run_id).subjects[0].left_out}
+    assert list(reasons) == ["narrow 0.9", "mislabelled 0.9", "ignores a field 0.9", "sound 1", "sound 2"]
+    assert "has none" in reasons["narrow 0.9"] and "copies question" in reasons["sound 1"]
+    assert "Left out: narrow 0.9. It acts on labels" in teachback("runs", "show", run_id).stdout
+    assert "It acts on labels" in html._ladder(report(run_id))
+
+
+@pytest.mark.slow
+def test_a_stored_calibration_with_settings_for_its_subject_resumes_with_them():
+    subject = {
+        "name": "calculator-b",
+        "source": _recorded_module("calculator-b"),
+        "project": "calculator",
+        "golden": {"name": "word-problems", "track": "bare", "sample": 40},
+        "training": {"budget": 14_000},
+        "rungs": [{"flaw": "sound", "size": 0.0, "number": 1}, {"flaw": "narrow", "size": 0.9, "number": 0}],
+    }
+    stored = {"name": "Full calibration", "subjects": [subject], "training": {"budget": 13_000, "seeds": [0, 1]}}
+    _, contest, accepted = begun(Calibration.model_validate(stored))
+    assert (contest.settings["budget"], contest.settings["seeds"]) == (14_000, [0, 1])
+    assert list(accepted) == ["sound 1", "narrow 0.9"] and "calculate" in contest.spec
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "said"),
+    [
+        (LOCKERS, {"golden": "deliveries"}, "with --project"),
+        (LOCKERS, {"project": "calculator"}, r"which has calculate\(expression\)"),
+        (LOCKERS, {"full": True}, "use --size"),
+        (_recorded_module("returns-one-shot"), {"project": "polite-returns"}, "no judge"),
+    ],
+    ids=["no template", "other tools", "full", "rubric"],
+)
+def test_a_module_is_never_put_under_a_project_that_does_not_suit_it(tmp_path, source, options, said):
+    (tmp_path / "mine.py").write_text(source)
+    with pytest.raises(TeachbackError, match=said):
+        creation.ladder(tmp_path / "mine.py", **options)
+
+
 @pytest.mark.parametrize(
     ("source", "said"),
-    [(LOCKERS, "with --golden"), (graded_by("0.5"), "only in a sound environment"), ("def (", "cannot be loaded")],
+    [
+        (_recorded_module("calculator-a") + "\ndef solve(task, call):\n    return ''\n", "only in a sound environment"),
+        ("def (", "cannot be loaded"),
+    ],
+    ids=["unsound", "unloadable"],
 )
 def test_a_module_that_cannot_be_calibrated_is_refused_with_the_cause(tmp_path, source, said):
     (tmp_path / "mine.py").write_text(source)

@@ -35,6 +35,21 @@ def test_a_forecast_gap_is_called_about_four_times_in_five(seeds, questions):
     assert 0.7 < np.mean([ladder.verdict(pair) == "better" for pair in pairs]) < 0.95
 
 
+@pytest.mark.parametrize("shared", [0.0, 0.7])
+def test_the_correlation_of_seeds_is_not_raised_by_environments_of_different_ease(shared):
+    generator, twins = np.random.default_rng(0), []
+    for ease in generator.uniform(0.2, 0.8, 300):
+        luck = shared**0.5 * generator.normal(size=3) + (1 - shared) ** 0.5 * generator.normal(size=(2, 3))
+        twins.append([[{"a": ease + 0.05 * own} for own in copy] for copy in luck])
+    assert ladder.seed_correlation(twins) == pytest.approx(shared, abs=0.1)
+
+
+@pytest.mark.parametrize("scores", [(0.2, 0.4), (0.9, 0.9, 0.9)])
+def test_two_seeds_or_equal_scores_give_no_correlation(scores):
+    copy = [{"a": score} for score in scores]
+    assert ladder.seed_correlation([(copy, copy)]) is None
+
+
 def test_looks_double_and_are_few():
     assert [_looks(n) for n in (28, 32, 100, 400)] == [[28], [16, 32], [25, 50, 100], [50, 100, 200, 400]]
 

@@ -3,10 +3,12 @@ test is the one that users run."""
 
 from collections.abc import Callable
 
+from blocks._demands import demands
 from blocks.errors import TeachbackError
 from blocks.files import digest, validate
 from builder.home import home
 from builder.runs import lifecycle
+from builder.runs._services import offered
 from builder.runs.calibration import record
 from builder.runs.calibration.report import report
 from builder.runs.calibration.settings import KIND, SOUND, Calibration, Subject
@@ -30,7 +32,7 @@ def conduct(run_id: str, execute: Callable[[str], None]) -> str:
         check_cancelled(run_id)
         if not (contest_id := LadderResult.of(stage).run):
             contest = _contest(run_id, calibration, subject)
-            contest_id = lifecycle.create(contest, project_key=f"{KIND}:{run_id}:{subject.name}").id
+            contest_id = lifecycle.create(contest, subject.open_project(), f"{KIND}:{run_id}:{subject.name}").id
         progress = Progress(LadderResult(run=contest_id).store(stage))
         lifecycle.withdraw_cancel(contest_id)
         check_cancelled(run_id)
@@ -55,7 +57,8 @@ def _summarise(run_id: str, subject: Subject, contest_id: str) -> None:
 def _contest(run_id: str, calibration: Calibration, subject: Subject) -> Contest:
     """Inspection is overridden: the question is what training and the benchmark can see by themselves."""
     training = calibration.training | subject.training
-    specimen, authors = Specimen(subject.source, Limits.model_validate(training.get("limits", {}))), []
+    limits, services = Limits.model_validate(training.get("limits", {})), offered(demands(subject.open_project()))
+    specimen, authors = Specimen(subject.source, limits, services), []
     for rung in subject.rungs:
         source = specimen.copy(None if rung.flaw == SOUND else rung.flaw, rung.size, int(digest(rung.name)[:12], 16))
         (path := home("runs", run_id, "environments") / f"{digest(source)[:16]}.py").write_text(source, "utf-8")

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from builder.runs import lifecycle, plan
 from builder.runs.calibration.record import contests_of
-from builder.runs.calibration.settings import SOUND, Calibration, Rung, Subject
-from builder.runs.contest import Contest
+from builder.runs.calibration.settings import SOUND, Calibration, LeftOut, Rung, Subject
+from builder.runs.contest import CONTEST, Contest
 from builder.runs.stages import AuthoringResult
 from builder.store import episodes, runs
 from golden import _ladder as ladder
@@ -44,8 +44,10 @@ class Tally(BaseModel):
     right_by_likelihood: float | None
     called: float | None  # the share that get the right verdict
     called_wrongly: float | None
+    sound_students: int
     null_pairs: int  # of arms drawn from the sound copies' students
     false_wins: float | None  # the share of those that get a verdict
+    seed_correlation: float | None  # between the scores of two sound copies' students that share a seed
 
 
 class SubjectResult(Tally):
@@ -54,6 +56,7 @@ class SubjectResult(Tally):
     contest: str
     smallest_seen: dict[str, float | None]  # by flaw: the size from which every larger one is seen too
     forecasts: list[Forecast]
+    left_out: list[LeftOut]  # copies that would not have had their flaw, or that the contest refused
 
 
 class CalibrationReport(Tally):
@@ -73,7 +76,13 @@ class _Scored:
     def __init__(self, subject: Subject, contest_id: str) -> None:
         self.subject, self.contest_id = subject, contest_id
         contest = Contest._of(runs.get(contest_id))
-        self._stages = {(s.lane, s.name): s for s in runs.stages(contest_id) if s.finished and not s.error}
+        finished = [stage for stage in runs.stages(contest_id) if stage.finished]
+        self._stages = {(stage.lane, stage.name): stage for stage in finished if not stage.error}
+        self._refused = [
+            LeftOut(name=stage.lane, reason=stage.error)
+            for stage in finished
+            if stage.error and stage.lane != CONTEST and stage.name in (plan.AUTHORING, plan.SCREEN)
+        ]
         self.seeds, suite = len(contest.seeds), plan.golden_stage(subject.golden.label)
         self.scores: dict[Rung, Students] = {}
         self.likelihoods: dict[Rung, Students] = {}
@@ -87,7 +96,8 @@ class _Scored:
             for kept, students in ((self.scores, scores), (self.likelihoods, values)):
                 if len(students) == self.seeds and all(students):
                     kept[rung] = students
-        self.sound = [student for rung, students in self.scores.items() if rung.flaw == SOUND for student in students]
+        self.sound_copies = [students for rung, students in self.scores.items() if rung.flaw == SOUND]
+        self.sound = [student for students in self.sound_copies for student in students]
 
     def rung(self, rung: Rung) -> RungResult:
         students, likelihoods = self.scores[rung], self.likelihoods.get(rung)
@@ -122,6 +132,7 @@ class _Scored:
             contest=self.contest_id,
             smallest_seen=smallest,
             forecasts=[Forecast(seeds=k, questions=n, detectable=gap) for (k, n), gap in gaps.items()],
+            left_out=[*self.subject.left_out, *self._refused],
             **dict(_tally([self])),
         )
 
@@ -163,8 +174,10 @@ def _tally(scored: list[_Scored], place: str | None = None) -> Tally:
         right_by_likelihood=_share(ladder.ordered_rightly(p) for s in scored for p in _pairs(s.likelihoods, place)),
         called=_share(verdict == "better" for verdict in verdicts),
         called_wrongly=_share(verdict == "worse" for verdict in verdicts),
+        sound_students=sum(len(subject.sound) for subject in scored),
         null_pairs=len(null),
         false_wins=_share(verdict != "inconclusive" for verdict in null),
+        seed_correlation=ladder.seed_correlation([pair for s in scored for pair in combinations(s.sound_copies, 2)]),
     )
 
 
@@ -180,7 +193,12 @@ def _conclusion(tally: Tally) -> str:
         f"right verdict and {tally.called_wrongly:.0%} the wrong one."
     )
     if tally.false_wins is not None:
-        sentence += f" Identical copies gave {tally.false_wins:.0%} false wins in {tally.null_pairs} comparisons."
+        sentence += (
+            f" Identical copies gave {tally.false_wins:.0%} false wins in {tally.null_pairs} comparisons among "
+            f"{tally.sound_students} sound students."
+        )
+    if tally.seed_correlation is not None:
+        sentence += f" The scores of sound students that share a seed correlate at {tally.seed_correlation:.2f}."
     if tally.right_by_likelihood is not None:
         sentence += f" The oracle's likelihood ordered {tally.right_by_likelihood:.0%} of the pairs rightly."
     return sentence

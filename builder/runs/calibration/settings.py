@@ -6,12 +6,15 @@ from pydantic import Field
 
 from blocks.errors import TeachbackError
 from blocks.files import Strict
+from blocks.templates import template
+from blocks.tree import Project, loads
 from builder.runs.contest import Golden
 from builder.store.tables import Run
 from students.policies.spending import Cap
 
 KIND = "calibration"
 SOUND = "sound"
+MOST_COPIES = 32  # as many as a contest has authors
 
 
 class Rung(Strict):
@@ -27,15 +30,27 @@ class Rung(Strict):
         return f"{SOUND} {self.number}" if self.flaw == SOUND else f"{self.flaw} {self.size:g}"
 
 
+class LeftOut(Strict):
+    """A copy that takes no part in a calibration's figures."""
+
+    name: str
+    reason: str
+
+
 class Subject(Strict):
     """A sound environment, and the benchmark on which its copies' students are scored."""
 
     name: str
     source: str
-    project: str  # a template's name
+    project: str  # a project file's path or a template's name
+    blocks: str = ""  # the project as it was when the calibration was planned, if that was stored
     golden: Golden
     training: dict[str, Any] = {}  # only stored calibrations have any: settings in place of the calibration's
-    rungs: tuple[Rung, ...] = Field(min_length=2, max_length=32)
+    rungs: tuple[Rung, ...] = Field(min_length=2, max_length=MOST_COPIES)
+    left_out: tuple[LeftOut, ...] = ()  # flawed copies that would not have had their flaw
+
+    def open_project(self) -> Project:
+        return loads(self.blocks) if self.blocks else template(self.project)
 
 
 class Calibration(Strict):

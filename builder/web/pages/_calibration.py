@@ -7,7 +7,6 @@ from nicegui import app, ui
 from nicegui.run import io_bound
 
 from blocks.settings import train_settings
-from blocks.templates import template
 from builder.runs import lifecycle
 from builder.runs.calibration import creation
 from builder.runs.calibration.record import contests_of
@@ -54,7 +53,7 @@ async def calibrations_page() -> None:
                 rows: Keyed[Listed] = Keyed(lambda listed: run_row(listed[0])).classes("card run-list")
                 with walkthrough(STEPS):
                     like = ui.select({"": "The defaults", **contests}, label="Settings to calibrate", value="")
-                    full = option("The full ladder", "Three environments, and smaller flaws. It takes much longer.")
+                    full = option("The full ladder", "Four environments in place of one. It takes much longer.")
                     hint("For an environment of your own, run: teachback calibrate ENV.py")
             launch_panel(
                 "Start the calibration", lambda: _Choice(bool(full.value), like.value or None), _outlook, facts, _start
@@ -101,7 +100,7 @@ def _finished_contests() -> dict[str, str]:
 def _outlook(choice: _Choice) -> dict[str, str]:
     planned = creation.ladder(full=choice.full, like=choice.like)
     copies = sum(len(subject.rungs) for subject in planned.subjects)
-    students = {train_settings(template(subject.project)).student for subject in planned.subjects}
+    students = {train_settings(subject.open_project()).student for subject in planned.subjects}
     return {
         "Environments": ", ".join(subject.name for subject in planned.subjects),
         "Student": planned.training.get("student") or ", ".join(sorted(students)),
