@@ -1,19 +1,19 @@
 """A phase of training that a kill or an outage sets back only to its last checkpoint."""
 
-from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from students._tinker.adapter import Saved, download
+from students._tinker.learner import TinkerLearner
 from students._tinker.service import NotFound, Service, Trainer
+from students.policies.dialect import Dialect
+from students.training.learner import Course, Train
 from students.training.recipe import OnStep, Step
 
 KEPT_SECONDS = 14 * 24 * 3600  # for checkpoints within a phase. Its last is kept for good
-
-# A trainer and the steps that it has taken, to the steps that are left.
-Steps = Callable[[Trainer, list[Step]], Iterator[Step]]
 
 
 class _Checkpoint(BaseModel):
@@ -25,15 +25,25 @@ class _Checkpoint(BaseModel):
 
 
 def train_with_checkpoints(
-    service: Service, steps: Steps, work: str, rank: int, seed: int, start: Path | None, folder: Path, on_step: OnStep
-) -> None:
+    service: Service,
+    dialect: Dialect,
+    train: Train,
+    course: Course,
+    work: str,
+    start: Path | None,
+    folder: Path,
+    on_step: OnStep,
+) -> TinkerLearner:
     """Train from the adapter in `start`, or a new one, and download the result to `folder`.
 
     If this `work` has a checkpoint, its steps are reported again, and training goes on from there.
     """
     file = folder.with_name(folder.name + ".checkpoint.json")
     trainer, taken = _resumed(service, file, work) or (None, [])
-    trainer = trainer or (service.trainer_from(Saved.beside(start).state) if start else service.new_trainer(rank, seed))
+    if trainer is None:
+        rank, seed = course.recipe.rank, course.seed
+        trainer = service.trainer_from(Saved.beside(start).state) if start else service.new_trainer(rank, seed)
+    learner = TinkerLearner(service, trainer, dialect)
 
     def keep(state: str) -> str:
         partial = file.with_suffix(".partial")
@@ -43,13 +53,14 @@ def train_with_checkpoints(
 
     for step in taken:
         on_step(step)
-    for step in steps(trainer, list(taken)):
+    for step in train(learner, replace(course, taken=list(taken))):
         taken.append(step)
         on_step(step)
         if len(taken) % service.settings.checkpoint_steps == 0:
-            keep(trainer.save_state(KEPT_SECONDS))
-    download(service, trainer, keep(trainer.save_state()), folder)
+            keep(learner.trainer.save_state(KEPT_SECONDS))
+    download(service, learner.trainer, keep(learner.trainer.save_state()), folder)
     file.unlink()
+    return learner
 
 
 def _resumed(service: Service, file: Path, work: str) -> tuple[Trainer, list[Step]] | None:

@@ -54,7 +54,7 @@ class Tinker(Strict):
             "cannot constrain decoding. Set decoding.constrained = false": decoding.constrained,
             "does its own sampling. Leave out decoding.engine": decoding.engine != "torch",
             "adapts every layer. Leave out recipe.layers": recipe.layers,
-            "trains with Adam. Leave out recipe.warm_start_optimizer": recipe.warm_start_optimizer != "adam",
+            "trains with Adam. Leave out recipe.warm_start_optimizer": recipe.warm_start_optimizer == "muon",
             "computes its loss at a temperature of 1. Leave out recipe.temperature": recipe.temperature != 1,
             "can do a warm start and GRPO, and no other method": set(phases) - {WARM_START, GRPO},
             "counts against a cost cap only with its prefill_price, sample_price and train_price": (

@@ -46,9 +46,7 @@ def rollout_policy(weights: Weights, limits: Limits, temperature: float, seed: i
     """Return the policy that plays one GRPO step, with the adapter as it stands."""
     model, dialect = weights.model, weights.dialect
     if dialect.decoding.engine == "torch":
-        model.eval()
         yield LocalPolicy(weights, limits, temperature=temperature, seed=seed, keep_tapes=True)
-        model.train()
         return
     if dialect not in _engines:
         rank = model.peft_config["default"].r

@@ -17,7 +17,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
 import torch
@@ -127,6 +127,13 @@ _After = Callable[[str], State]
 _ANY = ValueSchema()
 
 
+@lru_cache(2)
+def _token_texts(tokenizer: Any, size: int, before: int) -> list[str]:
+    """Return each token's text, as it reads after the token `before`."""
+    pairs, lead = [[before, token] for token in range(min(size, len(tokenizer)))], tokenizer.decode([before])
+    return [text.removeprefix(lead) for text in tokenizer.batch_decode(pairs)]
+
+
 class Grammar:
     """The turns that one tokenizer can write. In the text format, each stands between the two `spaces`."""
 
@@ -147,8 +154,7 @@ class Grammar:
         self._end_text: str = tokenizer.decode([end_of_turn])
         self._before = "\n" * self._decode(tokenizer.encode("a", add_special_tokens=False)).startswith(" ")
         self._skipped = len(tokenizer.encode(self._before, add_special_tokens=False))
-        pairs = [[end_of_turn, token] for token in range(min(size, len(tokenizer)))]
-        self._texts = [text.removeprefix(self._end_text) for text in tokenizer.batch_decode(pairs)]
+        self._texts = _token_texts(tokenizer, size, end_of_turn)
         added = tokenizer.added_tokens_decoder
         self._special = {token for token, entry in added.items() if entry.special}
         self._markers = self._special | {end_of_turn} | {t for t, entry in added.items() if entry.content[:1] == "<"}

@@ -1,12 +1,13 @@
 """Where each episode stands, token by token, for any policy that decodes under our grammar."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from blocks.files import digest
 from students.policies.dialect import Dialect
 from students.policies.grammar import State
 from students.policies.tape import Tape
-from students.types import Episode, Limits, Turn
+from students.types import Call, Episode, Limits, Turn
 
 
 class Seat:
@@ -23,7 +24,7 @@ class Seat:
     @property
     def room(self) -> int:
         """How many more tokens this turn may take."""
-        limit = min(self._limits.max_tokens, self.start + self._dialect.decoding.max_turn_tokens)
+        limit = min(self._limits.max_tokens, self.start + self._dialect.decoding.turn_tokens)
         return limit - len(self.tape.ids)
 
     def begin(self, episode: Episode, thoughts: bool) -> None:
@@ -90,7 +91,11 @@ class Seats:
 
     def _is_stuck(self, episode: Episode) -> bool:
         """A small student that loses its place runs on to the call limit, at several times an episode's cost."""
-        most, calls = self._dialect.decoding.max_idle_calls, episode.calls
-        if most is None or len(calls) < most:
-            return False
-        return all(calls[n].failed or calls[n] in calls[:n] for n in range(len(calls) - most, len(calls)))
+        most = self._dialect.decoding.max_idle_calls
+        return most is not None and idle_calls(episode.calls) >= most
+
+
+def idle_calls(calls: Sequence[Call]) -> int:
+    """Count the calls at the end that failed, or that repeat an earlier one with its output."""
+    idle = (calls[n].failed or calls[n] in calls[:n] for n in reversed(range(len(calls))))
+    return len(list(takewhile(bool, idle)))

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import torch
 from peft import PeftModel
+from torch.nn import Parameter
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Mxfp4Config
 
 from blocks.errors import TeachbackError
@@ -47,10 +50,11 @@ def load_weights(student: str, decoding: Decoding, adapter: Path | None = None, 
     """Load a student and its adapter. For play, the adapter's effect is measured against the bare model."""
     torch.backends.cuda.enable_cudnn_sdp(False)  # it builds a plan for each new length, and nothing here is padded
     with loading(student):
-        tokenizer = AutoTokenizer.from_pretrained(student)
-        dtype, unpacking = torch.bfloat16 if uses_bf16() else torch.float32, _unpacking(student)
-        model = AutoModelForCausalLM.from_pretrained(student, dtype=dtype, **unpacking)
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        tokenizer, model = _bare(student, file_stamps(student), torch.bfloat16 if uses_bf16() else torch.float32)
+    if best_device() == "cpu" and suits(model):  # whose frozen weights never change, so the next job can share them
+        model = deepcopy(model, {id(weight): Parameter(weight.data) for weight in model.parameters()})
+    else:
+        _bare.cache_clear()
     dialect = Dialect(tokenizer, model.get_output_embeddings().out_features, decoding)
     model = model.to(best_device()).eval()
     if adapter is None:
@@ -63,6 +67,19 @@ def load_weights(student: str, decoding: Decoding, adapter: Path | None = None, 
     if model.dtype == torch.float32 and not suits(model):
         model = model.merge_and_unload().eval()
     return Weights(model, dialect, float((_probe(model, dialect) - bare).abs().max()))
+
+
+def file_stamps(student: str) -> tuple[tuple[Path, int, int, int], ...]:
+    """Return the size and the times of each file in a student's folder. A model from the hub has none."""
+    files = {path: path.stat() for path in sorted(Path(student).glob("*")) if path.is_file()}
+    return tuple((path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in files.items())
+
+
+@lru_cache(1)
+def _bare(student: str, stamps: object, dtype: torch.dtype) -> tuple[Any, Any]:
+    tokenizer = AutoTokenizer.from_pretrained(student)
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    return tokenizer, AutoModelForCausalLM.from_pretrained(student, dtype=dtype, **_unpacking(student))
 
 
 def _load_dialect(student: str, decoding: Decoding) -> tuple[Any, Dialect]:

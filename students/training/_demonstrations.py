@@ -2,9 +2,11 @@
 
 import json
 import random
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, get_args
 
 from blocks.errors import TeachbackError
@@ -91,13 +93,26 @@ def _tool(function: dict[str, Any]) -> Tool:
         )
         for name, value in schema.get("properties", {}).items()
     )
-    return Tool(name=function["name"], description=function.get("description", ""), parameters=parameters)
+    details = {
+        name: {key: value[key] for key in ("enum", "items", "nullable") if key in value}
+        for name, value in schema.get("properties", {}).items()
+    }
+    description = function.get("description", "")
+    return Tool(name=function["name"], description=description, parameters=parameters, details=details)
 
 
 def _tools_used(episode: Episode) -> tuple[Tool, ...]:
-    kinds: dict[type, ValueType] = {str: "string", int: "integer", float: "number", bool: "boolean"}
-    used = {call.name: call.arguments for call in episode.calls}
+    """Describe tools that every call of the episode fits."""
+    used = defaultdict(list)
+    for call in episode.calls:
+        used[call.name].append(call.arguments)
     return tuple(
-        Tool(name=name, parameters=tuple(Parameter(name=k, type=kinds.get(type(v), "any")) for k, v in inputs.items()))
-        for name, inputs in used.items()
+        Tool(name=name, parameters=tuple(_parameter(key, calls) for key in dict.fromkeys(chain(*calls))))
+        for name, calls in used.items()
     )
+
+
+def _parameter(name: str, calls: list[dict[str, Any]]) -> Parameter:
+    kinds: dict[type, ValueType] = {str: "string", int: "integer", float: "number", bool: "boolean"}
+    found = {kinds.get(type(arguments[name]), "any") for arguments in calls if name in arguments}
+    return Parameter(name=name, type=found.pop() if len(found) == 1 else "any", required=all(name in a for a in calls))

@@ -1,16 +1,15 @@
-"""What the trainers share: a fresh LoRA adapter, their common arguments, and saving."""
+"""Making a LoRA adapter, and saving it."""
 
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from peft import LoraConfig, PeftModel, get_peft_model
 from torch.nn import Linear
-from transformers import PrinterCallback, TrainerCallback, set_seed
+from transformers import set_seed
 from transformers.pytorch_utils import Conv1D
 
-from students.policies.weights import Weights, best_device, uses_bf16
+from students.policies.weights import Weights
 from students.training.economy import _blocks, add_lora_in_place
 from students.training.recipe import Recipe
 
@@ -40,32 +39,7 @@ def _linear_layers(model: Any, top: int | None) -> list[str]:
     return [name for name in names if "expert" not in name]  # shared ones too, whose adapters PEFT loads wrongly
 
 
-def trainer_arguments(folder: Path, seed: int, report_to: Sequence[str] = ()) -> dict[str, Any]:
-    return {
-        "run_name": f"{folder.parent.name}/{folder.name}",  # the student and the phase, for a tracker
-        "output_dir": str(folder.parent),
-        "seed": seed,
-        "use_cpu": best_device() == "cpu",
-        "bf16": uses_bf16(),
-        "per_device_train_batch_size": 1,  # so nothing is padded
-        "activation_checkpointing": False,  # `economy` does it, for the layers that need it
-        "router_aux_loss_coef": 0.0,  # the loss is ours alone, also for a mixture of experts
-        "logging_steps": 1,
-        "save_strategy": "no",
-        "report_to": list(report_to),
-        "disable_tqdm": True,
-        "dataloader_pin_memory": False,
-    }
-
-
-def train_and_save(trainer: Any, callback: TrainerCallback, folder: Path) -> None:
-    trainer.remove_callback(PrinterCallback)
-    trainer.add_callback(callback)
-    trainer.train()
-    _save(trainer.model, folder)
-
-
-def _save(model: Any, folder: Path) -> None:
+def save_adapter(model: Any, folder: Path) -> None:
     """The folder appears whole or not at all."""
     partial = folder.with_name(folder.name + ".partial")
     model.save_pretrained(partial, save_embedding_layers=False)

@@ -6,10 +6,16 @@ It imports no PyTorch, so the Train block, plans, forms and reports can all read
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from blocks._methods import WORDINGS, Wording
 from blocks.kinds import _offer_method
-from students.training.recipe import Recipe
+from students.training.recipe import Optimizer, Recipe
+
+if TYPE_CHECKING:
+    from students.training.learner import Train
+
+WARM_START_SHARE = 0.3  # of a budget, where no share is set and none was measured
 
 
 @dataclass(frozen=True)
@@ -18,13 +24,24 @@ class Phase:
 
     name: str  # as its stage is stored and shown
     trainer: str  # "module:function", with the arguments of `warm_start`
-    reads_reward: bool  # if so, its function also takes `shuffle_rewards`
+    reads_reward: bool
     settings: tuple[str, ...] = ()  # the fields of `Recipe` that it alone reads, which reports show
+    rate: str = "warm_start_rate"  # the field of `Recipe` in which a user may set its rate
+    pace: float = 0.42  # otherwise its rate is this share of the one that the probe in movement.py finds
+    optimizer: Optimizer | None = None  # None for the warm start's
 
-    def function(self) -> Callable[..., None]:
+    def function(self) -> "Train":
         module, name = self.trainer.split(":")
-        function: Callable[..., None] = getattr(import_module(module), name)
+        function: Train = getattr(import_module(module), name)
         return function
+
+    def optimizer_in(self, recipe: Recipe) -> Optimizer:
+        return self.optimizer or recipe.warm_start_optimizer or "muon"
+
+    def rate_in(self, recipe: Recipe) -> float | None:
+        """Return the rate that the user has set for this phase, if any."""
+        rate: float | None = getattr(recipe, self.rate)
+        return rate
 
 
 @dataclass(frozen=True)
@@ -41,13 +58,14 @@ class Method:
         return any(phase.reads_reward for phase in self.phases)
 
     def split(self, budget: int, recipe: Recipe) -> list[tuple[Phase, int]]:
-        """Each phase with its tokens, out of the Train block's `budget`."""
-        spent = recipe.spent(budget)
-        first = [max(1, round(spent * share)) for share in self.shares(recipe)]
-        return list(zip(self.phases, [*first, max(1, spent - sum(first))], strict=True))
+        """Return each phase with its tokens, out of the `budget`."""
+        first = [max(1, round(budget * share)) for share in self.shares(recipe)]
+        return list(zip(self.phases, [*first, max(1, budget - sum(first))], strict=True))
 
     def settings(self, recipe: Recipe) -> dict[str, object]:
-        return {name: getattr(recipe, name) for phase in self.phases for name in phase.settings}
+        """Return the settings of its phases, less those that are left to be measured."""
+        values = {name: getattr(recipe, name) for phase in self.phases for name in phase.settings}
+        return {name: value for name, value in values.items() if value is not None}
 
 
 METHODS: dict[str, Method] = {}
@@ -60,21 +78,27 @@ def register(method: Method) -> None:
     _offer_method(method.name, method.wording)
 
 
-def automatic(rewards_spread: bool) -> Method:
-    """What the method `auto` stands for, given whether the untrained student's rewards already differ."""
-    return METHODS["grpo" if rewards_spread else "warm_start_grpo"]
+def automatic(succeeds_often: bool, on_a_service: bool = False) -> Method:
+    """Return what the method `auto` stands for. A service cannot branch, so there GRPO follows the warm start."""
+    return METHODS["grpo" if succeeds_often else "warm_start_grpo" if on_a_service else "warm_start_branching"]
 
 
 def _after_a_warm_start(recipe: Recipe) -> list[float]:
-    return [recipe.warm_start_share]
+    return [recipe.warm_start_share or WARM_START_SHARE]
 
 
 WARM_START = Phase(
     "warm start", "students.training.warm_start:warm_start", False, ("warm_start_optimizer", "warm_start_rate")
 )
-GRPO = Phase("GRPO", "students.training.grpo:grpo", True, ("grpo_rate", "group_size"))
+GRPO = Phase("GRPO", "students.training.grpo:grpo", True, ("grpo_rate", "group_size"), "grpo_rate", 0.05, "adam")
 BRANCHING = Phase(
-    "branching", "students.training._branching:branching", True, ("branching_rate", "branches", "branch_rounds")
+    "branching",
+    "students.training.branching:branching",
+    True,
+    ("branching_rate", "branches", "branch_rounds"),
+    "branching_rate",
+    0.28,
+    "muon",
 )
 
 register(Method("warm_start", WORDINGS["warm_start"], (WARM_START,)))

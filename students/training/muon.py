@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-MOMENTUM = 0.8  # a budget buys only tens of steps
+MOMENTUM = 0.6  # a budget buys only tens of steps
 DAMPING = 1e-4  # of the largest eigenvalue: fainter directions are noise, and are not stretched in full
 DOWN_RATE = 0.3  # for LoRA's A matrices, as a share of the rate of its B matrices
 

@@ -6,24 +6,24 @@ import torch
 from blocks.kinds import KINDS
 from students.environments.authored import assignments, grouped
 from students.environments.contract import load, seeds
-from students.lean._directions import drop_common_directions
 from students.lean.stack import Stack, norm
 from students.loop import play_all, play_one
 from students.policies._branches import BranchingPolicy
 from students.policies.local import LocalPolicy
 from students.policies.runners import runner_for
 from students.policies.weights import load_weights
-from students.training._branching import branching
 from students.training.adapters import with_adapter
+from students.training.directions import common_directions
 from students.training.likelihood import _choice_likelihoods, target_logprobs
 from students.training.methods import METHODS
 from students.training.recipe import Recipe
-from students.training.warm_start import demonstrations, warm_start
+from students.training.warm_start import demonstrations
 from students.types import Limits
 from tests.benchmarks.grpo_alone import DOORS
 from tests.students.test_training import DECODING, LIMITS, train
 from tests.support.modules import LOCKERS, graded_by
 from tests.support.tiny import tiny_student
+from tests.support.training import branching, warm_start
 
 
 def greedy(weights, source):
@@ -66,10 +66,15 @@ def test_flat_or_failed_rewards_teach_nothing(tiny_llama, tmp_path, reward):
     assert trained.adapter_effect == 0 and steps[-1].tokens >= 1500
 
 
+def test_branching_passes_its_budget_by_little(tiny_llama, tmp_path):
+    steps, _ = train(branching, tiny_llama, DOORS, 2500, tmp_path / "adapter", recipe=Recipe(branching_rate=1e-4))
+    assert len(steps) > 1 and 2500 <= steps[-1].tokens < 2750
+
+
 def test_the_train_block_offers_every_method_and_phases_share_the_budget():
     assert set(KINDS["method"].fields[0].choices) == {"auto", *METHODS}
     for method in METHODS:
-        assert sum(tokens for _, tokens in METHODS[method].split(1000, Recipe(budget_share=0.5))) == 500
+        assert sum(tokens for _, tokens in METHODS[method].split(500, Recipe())) == 500
 
 
 @pytest.mark.skipif(torch.cuda.is_available() or torch.backends.mps.is_available(), reason="for CPUs")
@@ -83,7 +88,7 @@ def test_an_adapter_can_start_blind_to_the_commonest_input(tiny_llama):
         return common / rare
 
     assert common_over_rare() > 0.4
-    drop_common_directions(stack, [episode], 1)
+    common_directions(model, [episode], 1, new=True)
     assert common_over_rare() < 0.05
 
 

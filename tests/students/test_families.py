@@ -22,13 +22,12 @@ from students.policies.decoding import Decoding
 from students.policies.dialect import Dialect
 from students.policies.local import LocalPolicy
 from students.policies.weights import Weights, load_weights
-from students.training.grpo import grpo
 from students.training.likelihood import target_logprobs
 from students.training.recipe import Recipe
-from students.training.warm_start import warm_start
 from students.types import Limits
 from tests.support.families import ARCHITECTURES, NOT_CAUSAL, TEMPLATES, family_of, tiny_family, tokenizer_for
 from tests.support.modules import LOCKERS, graded_by
+from tests.support.training import grpo, warm_start
 
 MODULE, LIMITS = load(LOCKERS), Limits(max_calls=2)
 [TASK] = assignments(MODULE, [3])

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +13,9 @@ from students.policies.local import LocalPolicy
 from students.policies.runners import LeanRunner, PackedRunner, PlainRunner, runner_for
 from students.policies.seats import Seat
 from students.policies.weights import best_device, load_weights
+from students.training.adapters import with_adapter
 from students.training.likelihood import target_logprobs
+from students.training.recipe import Recipe
 from students.types import Assignment, Call, Episode, Limits, Parameter, Tool, Turn
 from tests.support.modules import LOCKERS
 from tests.support.tiny import tiny_student
@@ -262,3 +265,15 @@ def test_the_best_device_is_picked(monkeypatch, cuda, mps, device):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert best_device() == device
+
+
+def test_a_student_loaded_again_has_no_trace_of_an_adapter_and_follows_its_files(tmp_path):
+    student = tiny_student(tmp_path)
+    with_adapter(first := load_weights(student, Decoding()), Recipe(), 0)
+    again = load_weights(student, Decoding()).model
+    assert not [name for name, _ in again.named_parameters() if "lora" in name]
+    assert again.lm_head.weight.data_ptr() == first.model.lm_head.weight.data_ptr()
+    changed = deepcopy(again)
+    changed.model.norm.weight.data.fill_(7)
+    changed.save_pretrained(student)
+    assert load_weights(student, Decoding()).model.model.norm.weight[0] == 7

@@ -16,10 +16,10 @@ from safetensors.torch import save
 from blocks.errors import TeachbackError
 from students._tinker import checkpoints
 from students._tinker.adapter import unpack
+from students._tinker.learner import TinkerLearner, as_data
 from students._tinker.policy import TinkerPolicy
 from students._tinker.service import NotFound, Service
 from students._tinker.settings import Tinker
-from students._tinker.training import advantages, imitation, reinforcement
 from students.environments.authored import assignments, solver
 from students.environments.contract import load
 from students.loop import play_all, play_one
@@ -29,9 +29,13 @@ from students.policies.local import LocalPolicy
 from students.policies.spending import Cap
 from students.policies.tape import Segment, Tape, Target
 from students.policies.weights import _load_dialect, load_weights
+from students.training.grpo import advantages, reinforcement
+from students.training.learner import Course
 from students.training.likelihood import target_logprobs
 from students.training.methods import BRANCHING
+from students.training.movement import Pacer
 from students.training.recipe import Recipe, Step
+from students.training.warm_start import imitation
 from students.types import Episode, Limits
 from tests.support.modules import LOCKERS
 from tests.support.skyrl import free_port
@@ -80,7 +84,7 @@ def test_a_missing_sdk_says_how_to_install_it(monkeypatch):
 def test_the_warm_starts_data_give_the_local_loss(tiny_qwen3):
     weights = load_weights(tiny_qwen3, FREE)
     tape = weights.dialect.demonstration(play_one(assignments(MODULE, [3])[0], solver(MODULE), Limits()))
-    weight, data, summed = torch.tensor([target.weight for target in tape.targets]), imitation(tape), 0
+    weight, data, summed = torch.tensor([target.weight for target in tape.targets]), as_data(imitation(tape)), 0
     for datum in data:
         logprobs = weights.model(torch.tensor([datum.ids[:-1]])).logits[0].log_softmax(-1)
         summed += logprobs[range(len(logprobs)), datum.ids[1:]] @ torch.tensor(datum.inputs["weights"])
@@ -89,10 +93,11 @@ def test_the_warm_starts_data_give_the_local_loss(tiny_qwen3):
 
 
 def test_only_chosen_tokens_of_episodes_that_stand_out_get_an_advantage():
-    assert advantages([1, None, 0, 0.5]) == pytest.approx([1, 0, -1, 0], abs=1e-3)
+    assert advantages([1, None, 0, 0.5]) == [0.5, 0, -0.5, 0]
     assert advantages([0.5, 0.5, None]) == [0, 0, 0]
     tape = Tape([Segment([7, 8, 9, 10, 11], [Target(2, logprob=-1.5), Target(3, logprob=-0.5)])])
-    [datum] = reinforcement([tape, tape], [2.0, 0.0])
+    [lesson] = reinforcement([tape, tape], [2.0, 0.0])
+    [datum] = as_data(lesson, sampled=True)
     assert (datum.ids, datum.inputs) == ([7, 8, 9, 10], {"advantages": [0, 0.5, 0.5], "logprobs": [0, -1.5, -0.5]})
 
 
@@ -138,8 +143,8 @@ def test_a_resume_goes_on_from_a_checkpoint_of_the_same_work(tmp_path, monkeypat
             raise NotFound(state)
         return trainer
 
-    def steps(trainer, taken):
-        for number in range(len(taken), 7):
+    def steps(learner, course):
+        for number in range(len(course.taken), 7):
             if number == stop:
                 raise EndpointFailure("It is down.")
             trained.append(number)
@@ -147,13 +152,35 @@ def test_a_resume_goes_on_from_a_checkpoint_of_the_same_work(tmp_path, monkeypat
 
     monkeypatch.setattr(checkpoints, "download", lambda *arguments: None)
     service = SimpleNamespace(settings=Tinker(checkpoint_steps=2), new_trainer=lambda *_: trainer)
-    service.trainer_from = trainer_from
+    service.trainer_from, course = trainer_from, Course(MODULE, 100, Recipe(), Limits(), 0, 1e-3)
     with pytest.raises(EndpointFailure):
-        checkpoints.train_with_checkpoints(service, steps, "same", 4, 0, None, tmp_path / "grpo", id)
+        checkpoints.train_with_checkpoints(service, None, steps, course, "same", None, tmp_path / "grpo", id)
     trained, stop, reported = [], None, []
-    checkpoints.train_with_checkpoints(service, steps, work, 4, 0, None, tmp_path / "grpo", reported.append)
+    checkpoints.train_with_checkpoints(service, None, steps, course, work, None, tmp_path / "grpo", reported.append)
     assert trained == list(range(first, 7))
     assert [(step.tokens, step.episodes[0].key) for step in reported] == [(n, str(n)) for n in range(7)]
+
+
+def test_a_step_that_goes_too_far_on_a_service_returns_to_its_state_and_optimiser(tiny_llama):
+    class Trainer:
+        def __init__(self, place):
+            self.place = place
+
+        def step(self, data, loss, learning_rate, **adam):
+            self.place += learning_rate
+            return [[-1.0] * len(datum.inputs["weights"]) for datum in data]
+
+        def save_state(self, seconds):
+            return self.place
+
+        def sampler(self):
+            return SimpleNamespace(logprobs=lambda ids, place=self.place: [-place] * (len(ids) - 1))
+
+    service = SimpleNamespace(trainer_from=lambda state, with_optimizer: with_optimizer and Trainer(state))
+    learner = TinkerLearner(service, Trainer(0), _load_dialect(tiny_llama, FREE)[1])
+    pacer, lesson = Pacer(learner, 1.0, guarded=True), imitation(Tape([Segment([7, 8], [Target(1)])]))
+    assert [pacer.step([lesson])["taken_back"] for _ in range(2)] == [1, 0]
+    assert learner.trainer.place == 0.5
 
 
 def archive_of(files):

@@ -11,13 +11,12 @@ from students.policies.decoding import Decoding
 from students.policies.local import LocalPolicy
 from students.policies.weights import load_weights
 from students.training.adapters import with_adapter
-from students.training.grpo import flatten, grpo
 from students.training.muon import evened
 from students.training.recipe import Recipe
-from students.training.warm_start import warm_start
 from students.types import EnvironmentFault, Limits
 from tests.benchmarks.grpo_alone import DOORS
 from tests.support.modules import LOCKERS, graded_by
+from tests.support.training import flatten, grpo, warm_start
 
 DECODING, LIMITS = Decoding(max_turn_tokens=24), Limits(max_calls=2)
 
@@ -43,9 +42,7 @@ def held_out(weights, source):
     return fmean(e.reward for e in play_all(assignments(load(source), seeds("held out", 48)), policy, LIMITS))
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"warm_start_optimizer": "muon", "choices_only": True}], ids=["plain", "quick"]
-)
+@pytest.mark.parametrize("options", [{"warm_start_optimizer": "adam"}, {"choices_only": True}], ids=["adam", "muon"])
 @pytest.mark.parametrize("student", ["tiny_llama", "tiny_qwen3"])
 def test_a_warm_start_spends_its_budget_and_saves_an_active_peft_adapter(request, student, options, tmp_path):
     folder = tmp_path / "adapter"
@@ -75,7 +72,7 @@ def test_muon_evens_out_singular_values_and_keeps_their_vectors(shape):
 
 
 def test_muons_first_step_moves_b_by_its_rate_and_leaves_a(tiny_llama, tmp_path):
-    recipe = Recipe(warm_start_optimizer="muon", warm_start_rate=0.004)
+    recipe = Recipe(warm_start_rate=0.004, common_directions=0)
     warm_start(weights := load_weights(tiny_llama, DECODING), load(LOCKERS), 1, recipe, Limits(), 0, tmp_path / "a", id)
     fresh = with_adapter(load_weights(tiny_llama, DECODING), recipe, 0)
     for (name, after), before in zip(weights.model.named_parameters(), fresh.parameters(), strict=True):

@@ -25,12 +25,12 @@ from students.policies.vllm_engine import VARIABLE, Engine, Request, vllm_python
 from students.policies.vllm_policy import VllmPolicy
 from students.policies.weights import load_weights
 from students.training.adapters import with_adapter
-from students.training.grpo import grpo
 from students.training.likelihood import target_logprobs
 from students.training.recipe import Recipe
 from students.types import Limits
 from tests.support.contests import tiny_contest
 from tests.support.modules import LOCKERS, graded_by
+from tests.support.training import grpo
 from tests.support.vllm_stand_in import python_with_stand_in
 
 DECODING = Decoding(engine="vllm", batch=2, max_turn_tokens=96)
@@ -193,4 +193,6 @@ def test_a_whole_contest_plays_on_vllm(tiny_qwen3, tmp_path, monkeypatch):
     rows = {row.student: row for row in report(run.id).leaderboard}
     assert rows["filed"].adapter_effect > 0
     assert (rows["baseline"].questions, rows["baseline"].adapter_effect) == (2, None)
-    assert (tmp_path / "started").read_text().count("vllm_process.py") == 6  # GRPO, 3 held-out stages and 2 golden
+    assert (tmp_path / "started").read_text().count(
+        "vllm_process.py"
+    ) == 9  # the pilot, GRPO, 3 held-out, 2 general, 2 golden

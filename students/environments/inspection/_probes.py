@@ -31,7 +31,7 @@ def probes(bench: Bench) -> Iterator[Finding]:
     if not (demands := bench.demands):
         return
     if not bench.module.has_probe:
-        if demands.full_contract:
+        if demands.examples:
             message = "The module has no probe(world, name, call), so the spec's Good and Bad answers were not played."
             yield Finding(check="probes", severity="warning", message=message)
         return

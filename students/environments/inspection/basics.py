@@ -1,5 +1,6 @@
 """Checks that the environment works: it can be solved, it repeats itself, and odd play does not break it."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -82,7 +83,7 @@ def odd_calls(bench: Bench) -> Iterator[Finding]:
     good = bench.references[0]
     probes = [[Call(name="no_such_tool")], [Call(name="", fault="Unreadable.")]]
     for tool in bench.module.tools:
-        usual = {p.name: _ODD[p.type][0] for p in tool.parameters}
+        usual = {p.name: [*map(json.loads, tool.value_schema(p).choices), *_ODD[p.type]][0] for p in tool.parameters}
         usual |= next((call.arguments for call in good.calls if call.name == tool.name), {})
         probes += [[Call(name=tool.name)], [Call(name=tool.name, arguments=usual | {"no_such_input": 1})]]
         for parameter in tool.parameters:

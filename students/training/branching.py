@@ -8,39 +8,36 @@ choices, writes something else at each and plays on. The next round branches fro
                         └ access, low    0.6
                                   └ high 1.0   the student is trained on this one
 
-An episode that earns 1 is imitated whole. One that only beats its parent teaches just the choices that made it better.
+An episode that earns 1 teaches its calls and its decision to answer. Its answer's wording is left alone where no branch
+showed it to matter, since a student that is drilled in terse answers stops working things out. An episode that only
+beats its parent teaches just the choices that made it better.
 """
 
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from statistics import fmean
 
-import torch
-
 from students.environments.authored import assignments
-from students.environments.contract import Module, seeds
+from students.environments.contract import seeds
 from students.loop import play_all
 from students.policies._branches import BranchingPolicy, Fork
+from students.policies.dialect import Dialect
 from students.policies.runners import common_prefix, runner_for
 from students.policies.tape import Tape
-from students.policies.weights import Weights
-from students.training.adapters import _save, with_adapter
-from students.training.likelihood import Likelihood, likelihood_for
-from students.training.muon import Muon
-from students.training.recipe import OnStep, Recipe, Step
-from students.types import Assignment, Episode, Limits
+from students.training.learner import SHORTEST_EPISODE, Course, Lesson, cost, rate_share
+from students.training.local import LocalLearner
+from students.training.movement import Pacer
+from students.training.recipe import Step
+from students.types import Assignment, Episode
 
 MARGIN = 0.1  # of reward. Smaller gains are too often a quirk of the grader
 PRIOR = 0.3  # the power of its own probability by which a fork's odds are multiplied
 _UNLIKELY = 0.05  # the factor on the odds of a word that the evidence is against
 TASKS_AT_ONCE = 6
-SHORTEST_EPISODE = 32  # tokens that a task costs at least, so that a budget always ends
 LEARNT = 0.2  # nats. An episode that is already this likely is not trained on
-DECAY_SHARE = 0.4  # of the budget, over which the rate falls to zero
 
 
 @dataclass
@@ -64,54 +61,41 @@ class _Search:
         return {None: 1.0, True: 1 / _UNLIKELY, False: _UNLIKELY}[self.paid.get((fork.site, fork.text))]
 
 
-def branching(
-    weights: Weights,
-    module: Module,
-    budget: int,
-    recipe: Recipe,
-    limits: Limits,
-    seed: int,
-    folder: Path,
-    on_step: OnStep,
-    *,
-    shuffle_rewards: bool = False,
-) -> None:
-    """Train until `budget` tokens have been played, counting a branch from its fork. The adapter goes in `folder`."""
-    model, int8 = with_adapter(weights, recipe, seed).eval(), weights.dialect.decoding.int8
-    likelihood, optimizer = likelihood_for(model, int8, recipe.backward_share), Muon(model, recipe.branching_rate)
-    rates = [group["lr"] for group in optimizer.param_groups]
-    policy = BranchingPolicy(weights, limits, runner_for(model, int8))
-    explorer = _Explorer(policy, recipe, limits, random.Random(seed) if shuffle_rewards else None)
-    drawn = 0
-    while explorer.tokens < budget:
-        share = min(1.0, (1 - explorer.tokens / budget) / DECAY_SHARE)
-        for group, rate in zip(optimizer.param_groups, rates, strict=True):
-            group["lr"] = rate * share
-        searches = explorer.search(assignments(module, seeds(f"branching {seed}", TASKS_AT_ONCE, drawn)))
+def branching(learner: LocalLearner, course: Course) -> Iterator[Step]:
+    """Search six tasks at a time, and imitate what paid. A branch costs the budget its tokens after the fork."""
+    weights, pacer = learner.weights, Pacer(learner, course.rate, course.guarded)
+    policy = BranchingPolicy(weights, course.limits, runner_for(weights.model, learner.dialect.decoding.int8))
+    explorer, drawn = _Explorer(policy, learner.dialect, course), 0
+    while explorer.tokens < course.budget:
+        share = rate_share(explorer.tokens, course.budget)
+        each = explorer.tokens / drawn if drawn else 1  # so that the last step draws only the tasks that it can pay for
+        count = min(TASKS_AT_ONCE, math.ceil((course.budget - explorer.tokens) / each))
+        searches = explorer.search(assignments(course.module, seeds(f"branching {course.seed}", count, drawn)))
         drawn += len(searches)
-        lessons = [(policy.tapes[search.best], choices) for search in searches if (choices := _lessons(search, policy))]
-        steps = [_imitate(likelihood, optimizer, *lesson) for lesson in lessons] or [(0.0, 0.0)]
-        metrics = dict(zip(("loss", "gradient"), map(fmean, zip(*steps, strict=True)), strict=True))
-        on_step(Step(explorer.tokens, metrics | explorer.metrics(searches), list(explorer.played.values())))
-    _save(model, folder)
+        learner.begin([policy.tapes[search.best] for search in searches if search.best in policy.tapes])
+        chosen = {search.best: _choices(search, explorer.played[search.best], policy) for search in searches}
+        lessons = [_lesson(policy.tapes[key], choices) for key, choices in chosen.items() if choices]
+        steps = [pacer.step([lesson], share) for lesson in lessons] or [pacer.step([])]
+        metrics = {name: (sum if name == "taken_back" else fmean)([step[name] for step in steps]) for name in steps[0]}
+        yield Step(explorer.tokens, metrics | explorer.metrics(searches), list(explorer.played.values()))
 
 
-def _imitate(likelihood: Likelihood, optimizer: Muon, tape: Tape, choices: list[int]) -> tuple[float, float]:
-    """One step towards these choices of the tape. Gives the loss and the gradient's norm."""
-    loss = -likelihood([tape], 1.0)[0][choices].sum()
-    loss.backward()
-    gradient = torch.nn.utils.clip_grad_norm_([p for group in optimizer.param_groups for p in group["params"]], 1.0)
-    optimizer.step()
-    optimizer.zero_grad()
-    return loss.item(), float(gradient)
+def _lesson(tape: Tape, choices: list[int]) -> Lesson:
+    return Lesson(tape, [float(choice in choices) for choice in range(len(tape.targets))])
 
 
-def _lessons(search: _Search, policy: BranchingPolicy) -> list[int]:
-    """Which of the best episode's choices to imitate."""
+def _choices(search: _Search, best: Episode, policy: BranchingPolicy) -> list[int]:
+    """Return which of the best episode's choices to imitate."""
     if search.reward != 1 or search.best not in policy.tapes:
         return search.improved
     targets = policy.tapes[search.best].targets
-    return list(range(len(targets))) if -sum(target.logprob for target in targets) > LEARNT else []
+    wording = len(targets)  # where the last unbroken run of choices goes on from its first
+    while (
+        best.ending == "answered" and wording > 1 and targets[wording - 2].position == targets[wording - 1].position - 1
+    ):
+        wording -= 1
+    choices = sorted({*range(wording), *search.improved} & set(range(len(targets))))
+    return choices if -sum(targets[choice].logprob for choice in choices) > LEARNT else []
 
 
 def _beats(reward: float, best: float | None) -> bool:
@@ -150,9 +134,10 @@ class _Odds:
 
 
 class _Explorer:
-    def __init__(self, policy: BranchingPolicy, recipe: Recipe, limits: Limits, shuffler: random.Random | None) -> None:
-        self._policy, self._recipe, self._limits, self._shuffler = policy, recipe, limits, shuffler
-        self._odds = _Odds()
+    def __init__(self, policy: BranchingPolicy, dialect: Dialect, course: Course) -> None:
+        self._policy, self._dialect, self._recipe, self._limits = policy, dialect, course.recipe, course.limits
+        self._shuffler = random.Random(course.seed) if course.shuffle_rewards else None
+        self._odds, self._budget = _Odds(), course.budget
         self.tokens = 0
         self.played: dict[str, Episode] = {}  # in the latest search, by key
 
@@ -162,6 +147,8 @@ class _Explorer:
         rewards = self._play(tasks)
         searches = [_Search(t, t.key, rewards[t.key], untried=policy.forks.get(t.key, [])) for t in tasks]
         for round in range(self._recipe.branch_rounds):
+            if self.tokens >= self._budget:
+                break
             branches = [(s, self._branch_off(s, round)) for s in searches if s.reward is not None and s.reward < 1]
             rewards = self._play([branch for _, own in branches for branch in own])
             for search, own in branches:
@@ -171,6 +158,7 @@ class _Explorer:
     def metrics(self, searches: Sequence[_Search]) -> dict[str, float]:
         """A group is flat when it was short of full reward and no branch did better."""
         metrics = {"flat_groups": fmean(search.reward != 1 and not search.improved for search in searches)}
+        metrics["solved"] = fmean(search.reward == 1 for search in searches)
         greedy = [reward for search in searches if (reward := self.played[search.task.key].reward) is not None]
         return metrics | ({"reward": fmean(greedy)} if greedy else {})
 
@@ -226,5 +214,5 @@ class _Explorer:
         if key not in tapes:
             return SHORTEST_EPISODE
         if fork is None:
-            return max(tapes[key].length, SHORTEST_EPISODE)
+            return cost(self._dialect, self.played[key], tapes[key])
         return len(tapes[key].ids) - common_prefix(tapes[fork.parent].ids, tapes[key].ids)
