@@ -42,11 +42,6 @@ class Demands:
     free_wording: bool = False
     imitated: bool = True  # the training may need demonstrations
 
-    @property
-    def full_contract(self) -> bool:
-        """Whether authors are asked for probes, which they are whenever there is a Good or Bad answer to play."""
-        return bool(self.examples)
-
 
 def demands(project: Project) -> Demands:
     require_complete(project)

@@ -8,7 +8,8 @@ from blocks._methods import WORDINGS, Wording
 
 ROOT = "project"
 DEFAULT_STUDENT = "HuggingFaceTB/SmolLM2-135M-Instruct"
-MEASURED_EPISODES = 60  # with no Budget block, a student trains on about this many episodes' worth of tokens
+# With no Budget block, a student trains on about this many episodes' worth of tokens; by GRPO alone, on twice as many.
+MEASURED_EPISODES = 80
 
 
 class Field(BaseModel, frozen=True):

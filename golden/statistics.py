@@ -13,7 +13,7 @@ The degrees of freedom are Welch and Satterthwaite's. The bare percentile bootst
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -28,8 +28,10 @@ Verdict = Literal["better", "worse", "inconclusive"]
 RESAMPLES = 2000
 ALPHA = 0.05
 DRAWS_AT_ONCE = 2**17  # so that memory does not grow with the questions
-_FIRST_LOOK = 16  # questions, at least
-_MOST_LOOKS = 4
+# A run that may stop once it is settled shares ALPHA among its looks like this. So all their intervals hold together
+# (Bonferroni), and the one at which it stops is valid whatever made it stop.
+LOOK_SHARES = (0.7, 0.2, 0.1)
+SMALLEST_GAP = 0.1  # a gap that looks smaller is planned for as if it were this
 MOST_KEPT = 512  # questions, for which the resamples are drawn once and kept
 
 
@@ -39,6 +41,12 @@ class Comparison(BaseModel):
     verdict: Verdict
     questions: int  # graded for everyone compared
     withheld: bool = False  # failed episodes could change the verdict, so it stands as inconclusive
+    level: float = 1 - ALPHA  # of the interval by itself. It is higher where comparisons or looks share ALPHA
+
+
+class Size(NamedTuple):
+    seeds: int
+    questions: int
 
 
 def score(rewards: Rewards, weights: Rewards) -> float:
@@ -52,7 +60,7 @@ def score_interval(rewards: Rewards, weights: Rewards) -> tuple[float, float]:
     return max(0.0, (middle - half) / (1 + z * z / n)), min(1.0, (middle + half) / (1 + z * z / n))
 
 
-def compare(first: Arm, second: Arm, weights: Rewards, comparisons: int = 1) -> Comparison:
+def compare(first: Arm, second: Arm, weights: Rewards, comparisons: float = 1) -> Comparison:
     """Estimate `first` less `second`. With several `comparisons`, their intervals hold together at 95% (Bonferroni)."""
     gain, questions, parts = _luck(first, second, weights)
     if not questions:
@@ -60,7 +68,9 @@ def compare(first: Arm, second: Arm, weights: Rewards, comparisons: int = 1) -> 
     half = _half_width(parts, comparisons)
     low, high = max(-1.0, gain - half), min(1.0, gain + half)
     verdict: Verdict = "better" if low > 0 else "worse" if high < 0 else "inconclusive"
-    return Comparison(gain=gain, interval=(low, high), verdict=verdict, questions=questions)
+    return Comparison(
+        gain=gain, interval=(low, high), verdict=verdict, questions=questions, level=1 - ALPHA / comparisons
+    )
 
 
 def _luck(first: Arm, second: Arm, weights: Rewards) -> tuple[float, int, list[_Part]]:
@@ -76,20 +86,40 @@ def _luck(first: Arm, second: Arm, weights: Rewards) -> tuple[float, int, list[_
     return float(np.average(difference, weights=weight)), len(keys), parts
 
 
-def _half_width(parts: Sequence[_Part], comparisons: int) -> float:
+def _half_width(parts: Sequence[_Part], comparisons: float) -> float:
     variance = sum(part for part, _ in parts)
     freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
     return float(stdtrit(freedom, 1 - ALPHA / comparisons / 2)) * math.sqrt(variance)
 
 
-def _would_settle(gap: float, parts: Sequence[_Part], questions: float, draws: float, comparisons: int) -> bool:
-    """Whether this gap would be called four times in five, given so many times the questions and the draws."""
+def gap_to_settle(gap: float, parts: Sequence[_Part], questions: float, draws: float, comparisons: float) -> float:
+    """Return the gap that would be called four times in five, given so many times the questions and the draws."""
     (asked, freedom), *training = parts
     n, more = freedom + 1, (freedom + 1) * questions
     each = max(n * asked - 2 / (n + 2), gap * (1 - gap))  # without the made-up pair. A real gap brings some variance
     scaled = [((each + 2 / (more + 2)) / more, more - 1)]
     scaled += [(part / draws, (degrees + 1) * draws - 1) for part, degrees in training]
-    return gap >= _half_width(scaled, comparisons) + 0.84 * math.sqrt(sum(part for part, _ in scaled))
+    return _half_width(scaled, comparisons) + 0.84 * math.sqrt(sum(part for part, _ in scaled))
+
+
+def best_size(
+    gain: float, parts: Sequence[_Part], comparisons: int, look: int, now: Size, prices: Mapping[Size, float]
+) -> Size | None:
+    """Choose the size of the look after `look`, among those that have `prices`.
+
+    It is the cheapest that would probably settle the gap, or else the one that comes nearest. None if even that would
+    do no better than this look did, since the next has a smaller share of ALPHA.
+    """
+    gap = max(abs(gain), SMALLEST_GAP)
+    needs = {
+        size: gap_to_settle(
+            gap, parts, size.questions / now.questions, size.seeds / now.seeds, comparisons / LOOK_SHARES[look]
+        )
+        for size in prices
+    }
+    best = min(needs, key=lambda size: (max(needs[size], gap), prices[size]), default=now)
+    helps = best != now and needs[best] < gap_to_settle(gap, parts, 1, 1, comparisons / LOOK_SHARES[look - 1])
+    return best if helps else None
 
 
 def _look_factor(look: int) -> int:
@@ -105,7 +135,7 @@ def _pass_at(k: int, tries: Sequence[float]) -> float:
     return 1 - math.comb(sum(score < 1 for score in tries), k) / math.comb(len(tries), k)
 
 
-def _compare_despite_failures(first: _Lossy, second: _Lossy, weights: Rewards, comparisons: int = 1) -> Comparison:
+def _compare_despite_failures(first: _Lossy, second: _Lossy, weights: Rewards, comparisons: float = 1) -> Comparison:
     """As `compare`, where None is an episode that failed, and so might have earned anything from 0 to 1.
 
     The interval runs from the low end of the worst case for `first` to the high end of the best (Manski's bounds).
@@ -126,6 +156,7 @@ def _compare_despite_failures(first: _Lossy, second: _Lossy, weights: Rewards, c
         interval=(worst.interval[0], best.interval[1]),
         verdict=worst.verdict if worst.verdict == best.verdict else "inconclusive",
         questions=graded.questions,
+        level=worst.level,
         withheld=worst.verdict != best.verdict,
     )
 
@@ -143,16 +174,6 @@ def smallest_detectable_gain(n: int) -> float:
     """
     quantiles = float(stdtrit(max(1, n - 1), 1 - ALPHA / 2) + stdtrit(max(1, n - 1), 0.8))
     return min(1.0, quantiles * math.sqrt(0.25 / n + 2 / n**2))
-
-
-def _looks(questions: int) -> list[int]:
-    """Return the question counts at which a contest may stop early. Each is double the last.
-
-    The looks are fixed beforehand and share ALPHA equally. So all their intervals hold together (Bonferroni), and
-    the one at which it stops is valid whatever made it stop.
-    """
-    halved = (math.ceil(questions / 2**n) for n in reversed(range(1, _MOST_LOOKS)))
-    return [*(size for size in halved if size >= _FIRST_LOOK), questions]
 
 
 def _units(arm: Arm, keys: Sequence[str]) -> np.ndarray:

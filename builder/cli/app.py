@@ -70,7 +70,7 @@ def demo(
     placebo: Annotated[bool, typer.Option(help="Train a placebo in the order desk demo too.")] = False,
     as_json: Json = False,
     executor: runs.Executor = None,
-    exact: Annotated[bool, typer.Option(help="Use no lossy lever. It takes longer.")] = False,
+    exact: Annotated[bool, typer.Option(help="Keep every token in the backward pass. It takes longer.")] = False,
     project: Annotated[
         Literal["parcel-dispatch", "order-desk"] | None,
         typer.Option(help="By default, order-desk if SupChain-Bench is installed."),
@@ -138,11 +138,12 @@ def calibrate(
     module: Annotated[
         Path | None, typer.Argument(metavar="[ENV.py]", help="A sound environment, or a recorded one.")
     ] = None,
-    full: Annotated[bool, typer.Option(help="Smaller flaws too, and with no ENV.py three environments.")] = False,
-    golden: Annotated[str | None, typer.Option(help="The benchmark, if no template has the module's tools.")] = None,
+    full: Annotated[bool, typer.Option(help="Four recorded environments in place of one.")] = False,
+    project: Annotated[str | None, typer.Option(help="The module's project file or template.")] = None,
+    golden: Annotated[str | None, typer.Option(help="The benchmark, in place of the project's own.")] = None,
     like: Annotated[str | None, typer.Option(metavar="RUN", help="Take this contest's student and settings.")] = None,
-    seeds: Annotated[int, typer.Option(min=1, max=8, help="Students for each copy.")] = 2,
-    questions: Annotated[int, typer.Option(min=2)] = 40,
+    seeds: Annotated[int, typer.Option(min=1, max=8, help="Students for each copy.")] = 3,
+    questions: Annotated[int, typer.Option(min=2)] = 48,
     size: Annotated[list[float] | None, typer.Option(help="A flaw's size, up to 1. Repeat it for more.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -152,7 +153,14 @@ def calibrate(
 
     with command(as_json, run=None, pairs=0, right=None, false_wins=None, rungs=[]) as result:
         planned = ladder(
-            module, full=full, golden=golden, like=like, seeds=seeds, questions=questions, sizes=size or ()
+            module,
+            full=full,
+            project=project,
+            golden=golden,
+            like=like,
+            seeds=seeds,
+            questions=questions,
+            sizes=size or (),
         )
         follow(create(planned).id, result, as_json)
 

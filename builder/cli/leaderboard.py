@@ -1,7 +1,9 @@
 """A report as tables and sentences."""
 
+from collections.abc import Sequence
+
 from builder.cli.output import out, table
-from builder.runs.results.model import Contrast, Interval, Learning, Report, Row
+from builder.runs.results.model import Contrast, Harm, Interval, Learning, Report, Row, percent_level
 from builder.runs.study._report import Point
 
 
@@ -13,6 +15,8 @@ def print_report(report: Report) -> None:
         _print_benchmark(report, golden)
     if report.learning:
         _print_learning(report.learning)
+    if report.harm:
+        _print_harm(report.harm)
     lines = [f"{one.lane} {'failed' if one.retry else 'was refused'}. {one.reason}" for one in report.failures]
     lines += [
         f"{f.environment}, {'overridden error' if f.overridden else f.severity}: {f.message}" for f in report.findings
@@ -25,7 +29,7 @@ def print_report(report: Report) -> None:
 def _print_learning(learning: list[Learning]) -> None:
     phases = list(dict.fromkeys(phase for row in learning for phase in row.after))
     flat = ["Flat groups"] * bool(learning[0].reward_phase)
-    columns = ("Student", "Baseline", *(f"After {phase}" for phase in phases), "Gain", "95% interval", "Verdict", *flat)
+    columns = ("Student", "Baseline", *(f"After {phase}" for phase in phases), *_headings(learning), *flat)
     rows = (
         (
             row.student + f" ({row.failed} failed)" * bool(row.failed),
@@ -36,6 +40,25 @@ def _print_learning(learning: list[Learning]) -> None:
         for row in learning
     )
     table(f"Reward on each student's own environment, {learning[0].seeds} held-out seeds", columns, rows)
+
+
+def _print_harm(harm: list[Harm]) -> None:
+    rows = (
+        (
+            one.arm,
+            "" if one.drift is None else f"{one.drift:.2f}",
+            str(one.taken_back),
+            _percent(one.score),
+            *_versus(one),
+        )
+        for one in harm
+    )
+    title = f"The general check, on which the baseline scores {_percent(harm[0].baseline)}"
+    table(title, ("Trained on", "Drift", "Steps taken back", "Score", *_headings(harm)), rows)
+
+
+def _headings(rows: Sequence[Row | Learning | Harm]) -> tuple[str, str, str]:
+    return "Gain", f"{percent_level(rows[0].level)} interval", "Verdict"
 
 
 def _print_benchmark(report: Report, golden: str) -> None:
@@ -54,13 +77,13 @@ def _print_benchmark(report: Report, golden: str) -> None:
         f"{golden}, {report.transfer[golden]} transfer, {max(row.questions for row in rows)} questions; "
         "references in brackets"
     )
-    table(title, ("Student", "Full success", "Gain", "95% interval", "Verdict", *map(str.capitalize, measures)), cells)
+    table(title, ("Student", "Full success", *_headings(rows), *map(str.capitalize, measures)), cells)
     pooled = [arm for arm in report.arms if all(row.student != arm.first for row in rows)]  # of several students
     if contrasts := [
         c for c in pooled + report.over_placebo + report.comparisons + report.contributions if c.golden == golden
     ]:
-        cells = ((f"{c.first} over {c.second}", c.about, *_versus(c)) for c in contrasts)
-        table(None, ("Comparison", "About", "Gain", "95% interval", "Verdict"), cells)
+        cells = ((f"{c.first} over {c.second}", c.about, *_versus(c), percent_level(c.level)) for c in contrasts)
+        table(None, ("Comparison", "About", "Gain", "Interval", "Verdict", "Level"), cells)
     lines = [report.conclusions[golden]] if golden in report.conclusions else []
     lines += filter(None, (report.phases, report.token_spread))
     for advice in (advice for advice in report.advice if advice.golden == golden):
@@ -86,5 +109,6 @@ def _span(interval: Interval) -> str:
     return f"{100 * interval[0]:+.1f} to {100 * interval[1]:+.1f}"
 
 
-def _versus(row: Row | Learning | Contrast | Point) -> tuple[str, str, str]:
-    return f"{100 * row.gain:+.1f}", _span(row.interval), "no verdict" if row.withheld else row.verdict
+def _versus(row: Row | Learning | Contrast | Harm | Point) -> tuple[str, str, str]:
+    verdict = "no verdict" if row.withheld else "one seed" if getattr(row, "one_seed", False) else row.verdict
+    return f"{100 * row.gain:+.1f}", _span(row.interval), verdict

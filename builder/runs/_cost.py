@@ -7,6 +7,7 @@ from builder.authoring.settings import EndpointAuthor
 from builder.runs import plan
 from builder.runs.benchmarks import open_golden
 from builder.runs.contest import Contest
+from builder.runs.contest.sizing import FIRST_SEEDS, as_asked
 from builder.runs.plan import _prompts_expected
 from students.environments.inspection._probes import REVIEWED_SEEDS
 from students.environments.inspection.with_models import CHEAT_SEEDS
@@ -15,7 +16,8 @@ from students.policies.endpoint_settings import Endpoint
 CHARACTERS_PER_TOKEN = 4
 SHORT_MODULE, LONG_MODULE = 1_600, 4_800  # tokens. The recorded replies have 6,400 to 19,100 characters
 SHORT_PROMPT, SHORT_REPLY, LONG_REPLY = 500, 50, 500  # tokens in one request of a player, a judge or a simulated user
-EPISODE_TOKENS = 450  # how much of a training budget one episode is taken to use
+EPISODE_TOKENS = 150  # how much of a training budget one episode, or one branch of it, is taken to use
+MEASURING_EPISODES = 32  # on each environment, while the recipe is measured
 EXAMPLES = 4  # the most Good and Bad answers that a project is taken to have
 USER_TURNS = 10  # the most that a simulated user is taken to speak in one episode
 
@@ -102,7 +104,7 @@ def _references(contest: Contest) -> list[_Use]:
     """They play every question, once for each student and budget of a study."""
     if contest.draft_only or not contest.hosted:
         return []
-    questions = sum(len(open_golden(golden)[1]) for golden in contest.golden) * len(_budgets(contest))
+    questions = sum(len(open_golden(golden)[1]) for golden in as_asked(contest).golden) * len(_budgets(contest))
     return [_player("hosted references", model, contest, questions, questions) for model in contest.hosted]
 
 
@@ -130,5 +132,7 @@ def _in_episodes(contest: Contest, episodes: float) -> list[_Use]:
 
 def _training_episodes(contest: Contest, budget: int) -> float:
     """Roughly how many episodes all the students play on authored environments, in training and held out."""
-    students = plan.students(contest, [entry.name for entry in plan.entries(contest) if entry.author])
-    return len(students) * ((budget / EPISODE_TOKENS or MEASURED_EPISODES) + 2 * contest.recipe.held_out)
+    authored = [entry.name for entry in plan.entries(contest) if entry.author]
+    students = plan.students(contest.model_copy(update={"seeds": contest.seeds or FIRST_SEEDS}), authored)
+    each = (budget / EPISODE_TOKENS or 2 * MEASURED_EPISODES) + 2 * contest.recipe.held_out
+    return len(students) * each + len(authored) * MEASURING_EPISODES

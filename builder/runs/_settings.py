@@ -18,7 +18,7 @@ NEEDS_PRICES = "a cost cap needs input_price and output_price on the endpoints"
 class Golden(Strict):
     name: str
     track: str = "bare"
-    sample: int | None = Field(default=None, ge=2)  # None for every verified item
+    sample: int | None = Field(default=None, ge=2)  # None for every verified item, or as many as a contest needs
 
     @property
     def label(self) -> str:

@@ -7,6 +7,7 @@ from blocks.templates import open_project
 from builder.runs import preflight
 from builder.runs.benchmarks import catalog, detectable_gain
 from builder.runs.contest import Contest
+from builder.runs.contest.sizing import sized
 from builder.runs.demo import demo_contest
 from builder.runs.jobs.work import Setting
 from builder.runs.preflight import Check
@@ -21,7 +22,9 @@ def examine(contest: Contest | None) -> list[Check]:
     checks = [_sandbox()]
     if contest:
         checks += preflight.check_endpoints(contest)
-        student = contest.student or train_settings(open_project(contest.project)).student
+        project = open_project(contest.project)
+        student = contest.student or train_settings(project).student
+        contest = contest if contest.golden else sized(contest, project)
     else:
         checks += [preflight.check_endpoint(endpoint, tools=True) for endpoint in models.every().values()]
         contest, student = demo_contest(), DEFAULT_STUDENT

@@ -1,15 +1,19 @@
 """Recording how far a stage has got, and estimating the time left."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from builder.runs.stages import Result, StageKind, kind_of
+from builder.runs.stages import MethodResult, Result, StageKind, kind_of, of_kind
 from builder.store import runs
 from builder.store.tables import Stage
+from students.training.methods import WARM_START
 
 MAX_POINTS = 400  # of a curve; beyond it, every other point is dropped
-EPISODE_IN_TOKENS = 450  # until both have been timed, an episode counts as training on this many tokens
+EPISODE_TOKENS = 300  # what an episode is taken to cost a budget, until that is measured
+# Until it has been timed itself, work is taken to need this share of the time of a warm start on as many tokens.
+_SHARES = {StageKind.GENERAL: 0.15, StageKind.HELD_OUT: 0.4}
+_PLAY_SHARE, _REWARD_SHARE = 0.3, 0.6
 
 
 class Progress:
@@ -51,20 +55,48 @@ class SharedProgress(Progress):
         runs.advance(self.stage)
 
 
-def seconds_left(stages: Sequence[Stage]) -> float | None:
-    """For all the model work that is planned, at the pace so far. None until some of it has been done."""
-    work = [(s, 1 if kind_of(s.name) is StageKind.TRAINING else EPISODE_IN_TOKENS) for s in stages if s.fingerprint]
-    timed = [(s, unit) for s, unit in work if s.started_at and s.done and not Result.of(s).reused_from]
+def seconds_left(stages: Sequence[Stage], lanes: Collection[str] | None = None) -> float | None:
+    """Estimate the time for the model work that is planned, in all lanes or in these. None until some is timed.
+
+    Each kind of work goes at its own pace so far, or else at that of the rest. A stage counts from its middle, since
+    its beginning is mostly loading.
+    """
+    measured = [MethodResult.of(stage) for stage in of_kind(list(stages), StageKind.METHOD)] or [MethodResult()]
+    tokens, work = measured[-1].episode_tokens or EPISODE_TOKENS, [stage for stage in stages if stage.fingerprint]
+    timed = [s for s in work if s.started_at and s.done and 2 * s.done >= s.total and not Result.of(s).reused_from]
     if not timed:
         return None
 
-    def pace(unit: int) -> float:
-        alike = [(s, own) for s, own in timed if own == unit] or timed
-        return sum(s.updated_at - (s.started_at or 0) for s, _ in alike) / sum(s.done * own for s, own in alike) * unit
+    def size(stage: Stage) -> float:
+        if (kind := kind_of(stage.name)) is StageKind.TRAINING:
+            return 1 if stage.name == WARM_START.name else _REWARD_SHARE
+        return tokens * _SHARES.get(kind, _PLAY_SHARE)
 
-    paces = {unit: pace(unit) for unit in (1, EPISODE_IN_TOKENS)}
-    running = sum(1 for s, _ in work if s.started_at and not s.finished)
-    return sum((s.total - s.done) * paces[unit] for s, unit in work if not s.finished) / max(1, running)
+    def pace(name: str) -> float:
+        alike = [stage for stage in timed if stage.name == name] or timed
+        return sum(map(_seconds, alike)) / sum(stage.done * size(stage) for stage in alike)
+
+    due = [stage for stage in work if not stage.finished and (lanes is None or stage.lane in lanes)]
+    paces = {name: pace(name) for name in {stage.name for stage in due}}
+    at_once = measured[-1].workers or sum(bool(stage.started_at) for stage in work if not stage.finished)
+    seconds = sum((stage.total - stage.done) * size(stage) * paces[stage.name] for stage in due)
+    return seconds / max(1, min(at_once, len(due)))
+
+
+def seconds_to_grow(stages: list[Stage], questions: float, students: float) -> float:
+    """Return one worker's time for so many times the questions and the students, at this run's pace."""
+    each, scoring = (
+        sum(_seconds(stage) for stage in of_kind(stages, *kinds) if stage.fingerprint)
+        for kinds in (
+            (StageKind.TRAINING, StageKind.HELD_OUT, StageKind.GENERAL),
+            (StageKind.GOLDEN, StageKind.SAMPLED),
+        )
+    )
+    return each * (students - 1) + scoring * (questions * students - 1)
+
+
+def _seconds(stage: Stage) -> float:
+    return stage.updated_at - stage.started_at if stage.started_at else 0.0
 
 
 def duration(seconds: float) -> str:

@@ -13,7 +13,7 @@ from builder.store.tables import Stage
 from students.environments.inspection.findings import Finding, Severity
 
 PREFLIGHT, SCREEN, METHOD = "preflight", "leak screen", "method"
-AUTHORING, TRAINABILITY = "authoring", "trainability"
+AUTHORING, TRAINABILITY, GENERAL = "authoring", "trainability", "general check"
 PLAY, REPLAY = "play", "replay"  # a duel's rounds
 LADDER, SUMMARY = "contest", "calibration summary"  # in the lane of each environment that a calibration tests
 _DEMONSTRATIONS = "demonstrations"
@@ -30,6 +30,7 @@ class StageKind(Enum):
     TRAINABILITY = TRAINABILITY
     TRAINING = ""  # each phase of a method has a name of its own
     HELD_OUT = _HELD_OUT
+    GENERAL = GENERAL
     GOLDEN = _GOLDEN
     SAMPLED = _SAMPLED  # several tries at each golden question
     DEMONSTRATIONS = _DEMONSTRATIONS
@@ -128,7 +129,7 @@ class PreflightResult(Result):
     machine: Machine | None = None  # this and the next three are a contest's, and those are keyed by benchmark
     transfer: dict[str, Literal["near", "far"]] = {}
     detectable: dict[str, float] = {}
-    looks: dict[str, list[int]] = {}  # after how many questions the contest may stop
+    looks: dict[str, list[int]] = {}  # after how many questions it could stop, where those were fixed beforehand
     room: int = 1  # how many of a duel's local solvers fit in memory at once
     revisions: dict[str, str] = {}  # of a duel's local solvers' files, by solver
 
@@ -148,6 +149,16 @@ class MethodResult(Result):
     kinds = (StageKind.METHOD,)
 
     method: str | None = None
+    # The rest was measured as the run began. None where the user set it, or where it does not apply.
+    success: float | None = None  # the share of the authors' tasks that the untrained student solved
+    budget: int | None = None
+    warm_start_share: float | None = None
+    rates: dict[str, float] = {}  # by phase
+    max_turn_tokens: int | None = None
+    max_idle_calls: int | None = None
+    environments: list[str] = []  # those that it was measured on
+    episode_tokens: int | None = None  # what one of their episodes costs a budget. This and the next time the run
+    workers: int | None = None
 
 
 class Draft(BaseModel):
@@ -199,11 +210,20 @@ class TrainingResult(Result):
     episodes: int = 0
     flat_groups: float | None = None
     had_gradient: bool = False
+    drift: float | None = None  # from the untrained model, in nats a token
+    taken_back: int = 0  # steps that moved the student too far
     source_hash: str | None = None  # of the module that it trained on
 
 
 class PlayResult(Result):
-    kinds = (StageKind.HELD_OUT, StageKind.GOLDEN, StageKind.SAMPLED, StageKind.PLAY, StageKind.REPLAY)
+    kinds = (
+        StageKind.HELD_OUT,
+        StageKind.GENERAL,
+        StageKind.GOLDEN,
+        StageKind.SAMPLED,
+        StageKind.PLAY,
+        StageKind.REPLAY,
+    )
 
     adapter_effect: float | None = None
     reference: Literal["scripted", "hosted"] | None = None
@@ -228,7 +248,6 @@ class SummaryResult(Result):
     kinds = (StageKind.SUMMARY,)
 
     run: str = ""
-    settings: str = ""  # a hash of how its contest trained and played
     golden: str = ""
     pairs: int = 0
     right: float = 0.0

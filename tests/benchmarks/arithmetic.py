@@ -14,10 +14,10 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 
-from builder.runs.demo import QUICK
 from builder.runs.workers import _ENVIRONMENT
-from students.training.warm_start import warm_start
+from students.training.recipe import Recipe
 from tests.benchmarks.speed.workload import LIMITS, module, student
+from tests.support.training import warm_start
 
 AVX2 = dict.fromkeys(("ONEDNN_MAX_CPU_ISA", "MKL_ENABLE_INSTRUCTIONS", "FBGEMM_ENABLE_INSTRUCTIONS"), "AVX2")
 AVX2 |= {"ATEN_CPU_CAPABILITY": "avx2"}
@@ -27,9 +27,7 @@ TOKENS = 3000
 def train(levers, folder):
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    recipe = QUICK.model_copy(
-        update={"longest_demonstration": 600} | ({"backward_share": 1} if levers == "off" else {})
-    )
+    recipe = Recipe(warm_start_rate=1e-3, longest_demonstration=600, backward_share=0.2 if levers == "on" else 1)
     warm_start(student(int8=levers == "on"), module(), TOKENS, recipe, LIMITS, 0, Path(folder), id)
 
 

@@ -1,11 +1,11 @@
 """How often equal students are called different. Run: python -m tests.benchmarks.calibration"""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 from scipy.special import expit
 
-from golden.statistics import _look_factor, compare
+from golden.statistics import LOOK_SHARES, Size, _look_factor, _luck, best_size, compare
 
 # questions, and each arm's environments and seeds, training's spread in logits, arms, and the pass rate in logits
 CASES = {
@@ -43,6 +43,31 @@ def false_alarms(trials, questions, environments=1, seeds=1, spread=0.0, arms=2,
     return alarms / trials
 
 
+def false_alarms_while_waiting(trials, spread=0.7, shares=LOOK_SHARES):
+    """Two equal arms start with 3 seeds and 48 questions, and grow as a contest does, up to 12 seeds and 300."""
+    draw, alarms = np.random.default_rng(1), 0
+    for _ in range(trials):
+        chances = expit(draw.normal(0, 1, 300) + draw.normal(0, spread, (2, 12, 1)))
+        won, size = (draw.random(chances.shape) < chances).astype(float).tolist(), Size(3, 48)
+        for look, share in enumerate(shares, 1):
+            keys = [str(n) for n in range(size.questions)]
+            a, b = ([[dict(zip(keys, student, strict=False)) for student in arm[: size.seeds]]] for arm in won)
+            if compare(a, b, weights := dict.fromkeys(keys, 1.0), 1 / share).verdict != "inconclusive":
+                alarms += 1
+                break
+            # Time runs out at a different size at each look.
+            larger = product(
+                range(size.seeds, 1 + min(12, 2 * size.seeds)), {size.questions, min(300, 3 * size.questions)}
+            )
+            prices = {Size(seeds, questions): seeds * (200 + questions) for seeds, questions in larger}
+            gain, _, parts = _luck(a, b, weights)
+            if look == len(shares) or not (size := best_size(gain, parts, 1, look, size, prices)):
+                break
+    return alarms / trials
+
+
 if __name__ == "__main__":
     for name, case in CASES.items():
         print(f"{name}: {false_alarms(500, **case):.1%}", flush=True)
+    for spread in (0.0, 0.3, 0.7):
+        print(f"Growing while it waits, with a spread of {spread}: {false_alarms_while_waiting(2000, spread):.1%}")

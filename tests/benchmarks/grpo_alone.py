@@ -11,9 +11,9 @@ from students.loop import play_all
 from students.policies.decoding import Decoding
 from students.policies.local import LocalPolicy
 from students.policies.weights import load_weights
-from students.training.grpo import grpo
 from students.training.recipe import Recipe
 from students.types import Limits
+from tests.support.training import grpo
 
 DOORS = """
 import random

@@ -26,7 +26,7 @@ def test_the_templates_between_them_use_every_kind_but_the_budget():
 def test_a_template_leaves_its_method_and_budget_to_be_measured_until_a_budget_is_set(name):
     train, fixed = train_settings(template(name)), with_train(template(name), budget=5000)
     assert (train.method, train.budget) == ("auto", None)
-    assert "measured as the run starts, and is about 60 episodes' worth" in render(template(name))
+    assert "measured as the run starts, and is about 80 episodes' worth" in render(template(name))
     assert "It trains on 5,000 tokens" in render(fixed) and "measured as the run" not in render(fixed)
     assert train_settings(with_train(fixed, budget=7)).budget == 7
 

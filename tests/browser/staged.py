@@ -25,6 +25,7 @@ def contest_of(*authors, **changes):
         "method": "warm_start",
         "authors": authors,
         "golden": [{"name": "supply-chain", "sample": QUESTIONS}],
+        "seeds": [0],
         "controls": {"placebo": False},
     }
     return Contest.model_validate(settings | changes)

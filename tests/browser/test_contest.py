@@ -43,6 +43,8 @@ def start_tiny_contest(page, student):
     page.get_by_role("combobox", name="Method").click()
     page.get_by_role("option", name="Warm start, then GRPO").click()
     page.get_by_label("Student model").fill(student)
+    page.get_by_label("Training seeds").fill("1")
+    page.get_by_role("checkbox", name="supply-chain").click()
     page.get_by_role("group", name="supply-chain").get_by_label("Sample").fill("3")
     page.get_by_text("Advanced").click()
     for label, value in SETTINGS.items():

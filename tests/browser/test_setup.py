@@ -3,10 +3,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from blocks.templates import template
 from blocks.tree import Project
 from builder.runs import lifecycle
 from builder.runs.benchmarks import detectable_gain
 from builder.runs.contest import Contest, Golden
+from builder.runs.contest.sizing import sized
 from builder.runs.demo import demo_contest
 from builder.store import models, projects, runs
 from tests.browser.canvas import click_when_connected
@@ -72,7 +74,7 @@ def test_the_demo_starts_with_the_second_click(page):
     page.get_by_role("button", name="Start the demo").dblclick()
     run = started(page)
     lifecycle.cancel(run.id)
-    assert Contest.model_validate(run.settings) == demo_contest()
+    assert Contest.model_validate(run.settings) == sized(demo_contest(), template("parcel-dispatch"))
     assert [stored.id for stored in runs.every() if stored.name == run.name] == [run.id]
 
 
@@ -86,12 +88,15 @@ def test_every_option_reaches_the_run(page, endpoint, tmp_path):
     expect(page.get_by_role("checkbox", name="Placebo")).to_be_checked()
     for name in ("priced", "Shuffled rewards"):
         page.get_by_role("checkbox", name=name).click()
+    expect(outlook).to_contain_text("Choose at least one golden benchmark.")  # none has the project's tools
+    page.get_by_role("checkbox", name="supply-chain").click()
     expect(page.get_by_label("Cost cap")).to_be_hidden()
     page.get_by_text("Advanced").click()
     for label, value in {
         "Student model": tmp_path,
         "Environments per": 3,
         "Training seeds": 2,
+        "Minutes to wait": 45,
         "Cost cap": 1.5,
     }.items():
         page.get_by_label(label).fill(str(value))
@@ -108,7 +113,7 @@ def test_every_option_reaches_the_run(page, endpoint, tmp_path):
     contest = Contest.model_validate(run.settings)
     assert (run.project_key, contest.golden, contest.environments, contest.seeds) == (project_id, (golden,), 3, (0, 1))
     assert (contest.cap.cost, contest.inspection.override, contest.inspection.cheat) == (1.5, ("echo",), priced)
-    assert contest.controls.placebo and contest.controls.shuffled_rewards
+    assert contest.wait == 45 and contest.controls.placebo and contest.controls.shuffled_rewards
     assert [entry.name for entry in (*contest.authors, *contest.hosted)] == ["priced", "priced hosted"]
     models.remove("priced")
 
@@ -128,6 +133,7 @@ def test_the_benchmark_follows_the_project_until_the_user_chooses(page):
 def test_an_unfinished_project_does_not_start(page):
     page.goto(f"/runs/new?project={projects.create(Project()).id}")
     before = len(runs.every())
+    page.get_by_role("checkbox", name="supply-chain").click()
     expect(page.get_by_role("region", name="Before you start")).to_contain_text("The project is not finished")
     page.get_by_role("button", name="Start the contest").click()
     expect(page.locator(".q-notification")).to_contain_text("The project is not finished")

@@ -103,8 +103,8 @@ def test_run_show_list_and_export(tmp_path, tiny_llama):
         authors = [{{kind = "file", name = "filed", path = "reply.md"}}]
         golden = [{{name = "supply-chain", sample = 2}}]
         workers = 1
+        seeds = [0]
         controls.placebo = false
-        inspection.trainability = false
         decoding.max_turn_tokens = 16
         recipe.held_out = 2
         """

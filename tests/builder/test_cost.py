@@ -19,8 +19,8 @@ AUTHOR, PASTED = {"kind": "endpoint", "name": "a"} | MODEL, {"kind": "pasted", "
             "Endpoints should cost $0.36 to $16.58 for authors.",
         ),
         (
-            {"authors": [PASTED], "user": MODEL, "students": ["a", "b"], "budgets": [450 * 18, 450 * 118]},
-            "Endpoints should cost $4.00 to $363.84 for the user.",
+            {"authors": [PASTED], "user": MODEL, "students": ["a", "b"], "budgets": [150 * 18, 150 * 118]},
+            "Endpoints should cost $12.32 to $1,120.63 for the user.",
         ),
         (
             {"authors": [PASTED], "repairs": 0, "inspection": {"cheat": MODEL, "reviewer": MODEL}},
@@ -31,10 +31,10 @@ AUTHOR, PASTED = {"kind": "endpoint", "name": "a"} | MODEL, {"kind": "pasted", "
             {"authors": [PASTED], "judge": MODEL, "draft_only": True},
             "Every 1,000 episodes cost $10.00 to $90.96 for the judge.",
         ),
-        ({"authors": [PASTED], "judge": MODEL}, "Endpoints should cost $0.92 to $8.37 for the judge."),
+        ({"authors": [PASTED], "judge": MODEL}, "Endpoints should cost $5.84 to $53.12 for the judge."),
         (
-            {"authors": [PASTED], "judge": MODEL, "budget": 450 * 68},  # and 32 held-out episodes
-            "Endpoints should cost $1.00 to $9.10 for the judge.",
+            {"authors": [PASTED], "judge": MODEL, "budget": 150 * 68},  # three students, each with 24 held-out episodes
+            "Endpoints should cost $3.08 to $28.02 for the judge.",
         ),
         ({"authors": [AUTHOR], "repairs": 0}, "Endpoints should cost $0.18 to $1.62 for authors."),
         (

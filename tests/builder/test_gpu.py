@@ -24,14 +24,13 @@ from students.policies.footprint import ACTIVATION_SHARE, cache_bytes, layer_byt
 from students.policies.local import LocalPolicy
 from students.policies.vllm_engine import VARIABLE
 from students.training import adapters, economy
-from students.training.grpo import grpo
 from students.training.likelihood import target_logprobs
 from students.training.recipe import Recipe
-from students.training.warm_start import warm_start
 from students.types import Limits
 from tests.support.families import tiny_config
 from tests.support.modules import LOCKERS, graded_by
 from tests.support.qwen3_8b import qwen3_8b, training_peak
+from tests.support.training import grpo, warm_start
 from tests.support.vllm_stand_in import python_with_stand_in
 
 
@@ -175,8 +174,7 @@ def test_running_out_of_memory_says_what_to_lower(monkeypatch):
 
 @pytest.fixture
 def bf16(monkeypatch):
-    for module in (weights, adapters):
-        monkeypatch.setattr(module, "uses_bf16", lambda: True)
+    monkeypatch.setattr(weights, "uses_bf16", lambda: True)
 
 
 def test_a_student_trains_and_plays_in_bf16(bf16, tiny_qwen3, tmp_path):

@@ -1,5 +1,7 @@
 """A training method that is defined in this one file, and reaches the Train block, the plan, the forms and reports."""
 
+from dataclasses import replace
+
 import pytest
 
 from blocks._methods import WORDINGS, Wording
@@ -14,10 +16,10 @@ from tests.builder.duels.test_duels import teachback
 from tests.support.contests import execute_inline, tiny_contest
 
 
-def rehearse(weights, module, budget, recipe, limits, seed, folder, on_step):
+def rehearse(learner, course):
     from students.training.warm_start import warm_start
 
-    warm_start(weights, module, budget, recipe, limits, seed + 1, folder, on_step)
+    return warm_start(learner, replace(course, seed=course.seed + 1))
 
 
 @pytest.fixture

@@ -42,6 +42,8 @@ def stored(home, tmp_path, monkeypatch):
     with closing(sqlite3.connect(home / "teachback.db")) as connection:
         connection.executescript((RELEASED / "database.sql").read_text())
     monkeypatch.chdir(tmp_path)
+    for run in (run for run in runs.every() if run.status == "queued"):
+        runs.change(run.id)  # one that has been queued for long shows as interrupted
     return {run.name: run.id for run in runs.every()}
 
 

@@ -14,6 +14,7 @@ import pytest
 from blocks.errors import TeachbackError
 from blocks.kinds import DEFAULT_STUDENT
 from builder.runs import lifecycle, plan
+from builder.runs.benchmarks import catalog
 from builder.runs.execution import execute
 from builder.runs.jobs import shards
 from builder.runs.results.export import FORMATS
@@ -59,20 +60,20 @@ def interrupt(monkeypatch, run_id, target, when=lambda *arguments: True):
         execute(run_id)
 
 
-def test_real_weights_learn_their_environment(tmp_path):
-    recipe = {"held_out": 8, "group_size": 2, "layers": 10, "warm_start_share": 0.9}
-    golden = [{"name": "supply-chain", "sample": 2}]
+def test_the_real_student_gets_a_verdict_with_nothing_set_but_the_size(tmp_path):
+    (tmp_path / "lockers.py").write_text(lockers('"What is in locker "', '"Name the thing kept in "'))
+    catalog().add("lockers", tmp_path / "lockers.py")
+    size = {"budget": 600, "golden": [{"name": "lockers", "sample": 12}], "recipe": {}, "play_held_out": False}
     contest = tiny_contest(
-        tmp_path, DEFAULT_STUDENT, budget=2000, workers=2, recipe=recipe, golden=golden, limits={"max_calls": 3}
+        tmp_path, DEFAULT_STUDENT, method="auto", decoding={}, seeds=[], workers=None, wait=0, **size
     )
     results = run_to_end(contest)
-    [learning] = results.learning
-    assert learning.verdict == "better"
-    assert learning.after_warm_start > learning.baseline
-    assert 2000 <= learning.tokens < 2600
-    rows = {row.student: row for row in results.leaderboard}
-    assert (rows["baseline"].adapter_effect, rows["filed"].adapter_effect > 0) == (None, True)
-    assert (plan.adapter_folder(results.run, "filed", plan.GRPO) / "adapter_model.safetensors").is_file()
+    assert results.answer.startswith("filed clearly improved the student on lockers")
+    assert results.method == "warm_start_branching"
+    assert 1e-3 < results.recipe.rates["warm start"] < 3e-3
+    [harm] = results.harm
+    assert harm.baseline > 0.2 and harm.drift > 0.01
+    assert [row.adapter_effect is None or row.adapter_effect > 0 for row in results.leaderboard] == [True] * 4
 
 
 def test_a_contest_with_every_kind_of_lane(tmp_path, tiny_llama, endpoint, monkeypatch, home, inline):
@@ -92,10 +93,10 @@ def test_a_contest_with_every_kind_of_lane(tmp_path, tiny_llama, endpoint, monke
         hosted=[{"name": "player", "base_url": endpoint.url, "model": "player"}],
         golden=[{"name": "supply-chain", "sample": 3}, {"name": "supply-chain", "sample": 2, "track": "react"}],
         controls={"shuffled_rewards": True},
-        inspection={"override": ["no_lookups"]},
+        inspection={"override": ["no_lookups"], "trainability": True},
     )
     results = run_to_end(contest)
-    assert (results.status, results.method) == ("done", "warm_start_grpo")
+    assert (results.status, results.method) == ("done", "warm_start_branching")
     kinds = Counter(
         (row.kind, row.student.split(" (")[0])
         for row in results.leaderboard + results.references
@@ -131,7 +132,6 @@ def test_a_contest_with_every_kind_of_lane(tmp_path, tiny_llama, endpoint, monke
 
 
 def test_a_canary_in_the_benchmark_reaches_no_author_and_no_training_token(tmp_path, tiny_llama, endpoint, inline):
-    from builder.runs.benchmarks import catalog
     from students.environments.contract import load
     from students.policies.decoding import Decoding
     from students.policies.weights import load_weights
@@ -223,7 +223,7 @@ def test_an_interrupted_run_resumes_to_the_same_results_and_a_rerun_reuses_them(
     batches, play_all = [], shards.play_all
     monkeypatch.setattr(shards, "play_all", lambda due, *more: batches.append(len(due)) or play_all(due, *more))
     execute(run_id)
-    assert batches == [2] * 5  # the broken shard again, whole, and the baseline's four
+    assert batches == [2] * 3  # the broken shard again, whole, and the baseline's two of the benchmark
     assert [runs.stage(run_id, stage.lane, stage.name) for stage in finished] == finished
     assert len(endpoint.requests) == 2
     resumed, unbroken, reused = (

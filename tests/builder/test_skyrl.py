@@ -18,13 +18,15 @@ from builder.runs.jobs.work import Setting
 from builder.runs.stages import PlayResult, StageKind, TrainingResult, of_kind
 from builder.store import episodes, runs
 from students._tinker.adapter import Saved
+from students._tinker.learner import TinkerLearner
 from students._tinker.service import Service
 from students._tinker.settings import Tinker
-from students._tinker.training import Training
 from students.environments.contract import load
 from students.policies.decoding import Decoding
 from students.policies.spending import CapReached, Ledger
 from students.policies.weights import _load_dialect, load_weights
+from students.training.grpo import grpo
+from students.training.learner import Course
 from students.training.recipe import Recipe
 from students.types import Limits
 from tests.support.contests import execute_inline, tiny_contest
@@ -120,9 +122,9 @@ def test_grpo_raises_the_reward_and_the_cap_stops_a_run(tiny_qwen3, tmp_path, po
             survey(Setting(tiny_qwen3, DECODING, Limits(), recipe, Tinker(base_url=url, model="other")))
 
         module = load(graded_by("len([c for c in answer if c in 'abcdefghijklmnopqrstuvwxyz']) / (len(answer) + 1)"))
-        training = Training(_load_dialect(tiny_qwen3, DECODING)[1], module, 100_000, recipe, Limits(max_calls=1), 0)
-        service = Service(tinker, tiny_qwen3, ledger := Ledger())
-        steps = list(training.grpo(service.new_trainer(8, 0), []))
+        service, dialect = Service(tinker, tiny_qwen3, ledger := Ledger()), _load_dialect(tiny_qwen3, DECODING)[1]
+        learner = TinkerLearner(service, service.new_trainer(8, 0), dialect)
+        steps = list(grpo(learner, Course(module, 16_000, recipe, Limits(max_calls=1), 0, recipe.grpo_rate)))
         rewards = [step.metrics["reward"] for step in steps]
         assert fmean(rewards[-4:]) > fmean(rewards[:4]) + 0.1
         assert ledger.spent.tokens == served_tokens(tmp_path)

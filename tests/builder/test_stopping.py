@@ -1,31 +1,48 @@
-"""Contests that stop once their verdicts are settled. Scripted players stand in for the trained students."""
+"""How large a contest grows, and what its headline may claim. Scripted players stand in for the trained students."""
+
+import re
+from collections import Counter
 
 import pytest
 
+from blocks.errors import TeachbackError
+from blocks.templates import template
 from builder.runs import lifecycle
+from builder.runs.contest import Contest
+from builder.runs.contest.sizing import as_asked, sized
 from builder.runs.execution import execute
 from builder.runs.results.report import report
 from builder.store import runs
 from golden.orders.walks import oracle
-from students.policies.scripted import Scripted, do_nothing
+from students.environments.general import GENERAL_CHECK
+from students.policies.scripted import Scripted, recite
 from tests.builder.test_runs import interrupt
 from tests.support.contests import Inline, tiny_contest
+from tests.support.modules import LOCKERS, fenced
+
+KEYS = {one.open().task(): one.open().key for one in GENERAL_CHECK}
 
 
 @pytest.fixture
 def played(monkeypatch):
-    """The questions put to trained students. They solve those for which `played.solves` holds."""
+    """The golden questions put to trained students. `solves` and `forgets` go by the folder of a student's adapters."""
 
     class Played(list):
-        solves = staticmethod(lambda key: True)
-
-    def script(episode):
-        if "locker" not in episode.task:
-            asked.append(episode.key)
-        return oracle(episode.task if asked.solves(episode.key) else "")
+        solves = staticmethod(lambda student, key: True)
+        forgets = staticmethod(lambda student: False)
 
     def policy(student, decoding, limits, adapter, **manner):
-        return Scripted(script) if adapter else do_nothing(), None
+        name = adapter.parent.name if adapter else None
+
+        def script(episode):
+            if episode.task in KEYS:
+                return recite([], "" if name and asked.forgets(name) else KEYS[episode.task])
+            if name and "locker" not in episode.task:
+                asked.append((name, episode.key))
+                return oracle(episode.task if asked.solves(name, int(episode.key)) else "")
+            return recite([], "")
+
+        return Scripted(script), None
 
     asked = Played()
     Inline.install(monkeypatch)
@@ -33,33 +50,79 @@ def played(monkeypatch):
     return asked
 
 
-def create(folder, student, stop_early=True):
-    golden = [{"name": "supply-chain", "sample": 64}]
-    settings = {"method": "warm_start", "budget": 100, "golden": golden, "stop_early": stop_early, "shard": 12}
-    return lifecycle.create(tiny_contest(folder, student, **settings)).id
+def create(folder, student, rivals=(), **changes):
+    authors = []
+    for name, reply in {"filed": fenced(LOCKERS), **dict(rivals)}.items():
+        (folder / f"{name}.md").write_text(reply)
+        authors.append({"kind": "file", "name": name, "path": str(folder / f"{name}.md")})
+    settings = {"method": "warm_start", "budget": 40, "golden": ["supply-chain"], "seeds": [], "authors": authors}
+    settings |= {"play_held_out": False, "repairs": 0}
+    return lifecycle.create(tiny_contest(folder, student, **settings | changes)).id
 
 
-def test_a_clear_gain_stops_at_the_first_look(tmp_path, tiny_llama, played):
+def test_a_clear_gain_stops_at_the_first_look_and_gives_its_true_level(tmp_path, tiny_llama, played):
     execute(run_id := create(tmp_path, tiny_llama))
     results = report(run_id)
-    assert {row.questions for row in results.leaderboard + results.references} == {len(played)} == {16}
-    assert results.leaderboard[0].verdict == "better"
-    assert any(note.startswith("16 of the 64 questions") for note in results.notes)
-    assert results.phases.startswith("All of the gain is the warm start's")
+    assert {row.questions for row in results.leaderboard + results.references} == {48}
+    assert sorted(Counter(name for name, _ in played).values()) == [48] * 3
+    assert results.answer.startswith(
+        "filed clearly improved the student on supply-chain (+100 points over the baseline, 96.5%"
+    )
+    assert any("look 1 of at most 3, with 3 seeds, because every verdict was in" in note for note in results.notes)
 
 
-def test_an_unsettled_verdict_plays_each_question_once_through_a_kill(tmp_path, tiny_llama, played, monkeypatch):
-    played.solves = lambda key: False
+def test_a_small_steady_gain_gets_more_questions_and_plays_each_once_through_a_kill(
+    tmp_path, tiny_llama, played, monkeypatch
+):
+    played.solves = lambda student, key: key % 14 == 0
     run_id = create(tmp_path, tiny_llama)
     interrupt(monkeypatch, run_id, "builder.store.runs.put", _reopens_the_baseline)
     execute(run_id)
-    assert len(played) == len(set(played)) == 64
-    execute(whole := create(tmp_path, tiny_llama, stop_early=False))
-    looked, once = ({row.student: row for row in report(each).leaderboard}["filed"] for each in (run_id, whole))
-    assert (looked.questions, looked.verdict) == (64, "inconclusive")
-    assert looked.interval[1] > 1.2 * once.interval[1]
-    assert all(stage.finished for stage in runs.stages(run_id))
+    contest, [arm] = Contest._of(runs.get(run_id)), report(run_id).arms
+    assert (contest.seeds, contest.looks.number, arm.verdict, arm.level) == ((0, 1, 2), 2, "better", 0.99)
+    assert len(played) == len(set(played)) == 3 * contest.golden[0].sample > 3 * 48
+    assert {row.questions for row in report(run_id).references} == {contest.golden[0].sample}
+    assert (as_asked(contest).seeds, as_asked(contest).golden[0].sample) == ((), None)
 
 
 def _reopens_the_baseline(row):
-    return (getattr(row, "lane", None), getattr(row, "total", None)) == ("baseline", 32)
+    return getattr(row, "lane", None) == "baseline" and row.name.startswith("golden") and row.total > 48
+
+
+def _uneven(student, key):
+    return key % 10 < (1, 9, 5)[int(re.search(r"seed-(\d+)", student)[1]) % 3]
+
+
+def test_students_that_differ_get_more_seeds(tmp_path, tiny_llama, played):
+    played.solves = _uneven
+    execute(run_id := create(tmp_path, tiny_llama, golden=[{"name": "supply-chain", "sample": 20}]))
+    contest, [arm] = Contest._of(runs.get(run_id)), report(run_id).arms
+    assert (len(contest.seeds) > 3, contest.golden[0].sample, arm.verdict) == (True, 20, "better")
+
+
+def test_nothing_is_added_once_the_wait_is_over(tmp_path, tiny_llama, played):
+    played.solves = _uneven
+    execute(run_id := create(tmp_path, tiny_llama, golden=[{"name": "supply-chain", "sample": 20}], wait=0.001))
+    assert (Contest._of(runs.get(run_id)).seeds, report(run_id).arms[0].verdict) == ((0, 1, 2), "inconclusive")
+    assert any("nothing that fitted in its wait" in note for note in report(run_id).notes)
+
+
+def test_one_seed_names_no_winner_and_the_headline_names_harm_and_a_refusal(tmp_path, tiny_llama, played):
+    played.solves, played.forgets = lambda student, key: student.startswith("filed"), lambda s: s.startswith("rival")
+    rivals = {"rival": fenced(LOCKERS + "\n# Another.\n"), "silent": "No."}
+    execute(run_id := create(tmp_path, tiny_llama, rivals, seeds=[0], golden=[{"name": "supply-chain", "sample": 20}]))
+    results = report(run_id)
+    [gap] = results.comparisons
+    assert (gap.gain, gap.verdict, gap.one_seed, results.advice[0].seeds) == (1, "inconclusive", True, 2)
+    assert results.answer.startswith("One seed names no winner, but filed's student beat the baseline on supply-chain")
+    assert "Training on rival made the student worse at general questions (−100 points, 97.5%" in results.answer
+    assert results.answer.endswith("silent was refused, and has no score.")
+    assert [(one.arm, one.score, one.drift > 0) for one in results.harm] == [("filed", 1, True), ("rival", 0, True)]
+
+
+def test_the_default_benchmark_is_the_projects_own_or_the_user_is_asked(tmp_path):
+    contest = tiny_contest(tmp_path, "any", golden=[], seeds=[])
+    triage = sized(contest, template("ticket-triage"))
+    assert ([(one.name, one.sample) for one in triage.golden], triage.seeds) == ([("help-desk", 48)], (0, 1, 2))
+    with pytest.raises(TeachbackError, match="Name the golden benchmark"):
+        lifecycle.create(contest)

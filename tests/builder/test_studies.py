@@ -126,7 +126,7 @@ def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new
     chats = [json.loads(line) for line in to_text(first, "chat").splitlines()]
     assert mixtures <= {chat["environment"] for chat in chats} and not any("sampled" in c["suite"] for c in chats)
     assert b"Say what" in student_bundle(first, "mix").files["environment.txt"]
-    assert found.answer.startswith("Nobody clearly") and "more questions would settle" in found.advice[0].text
+    assert found.answer.startswith("Nobody clearly") and "2 more seeds would show" in found.advice[0].text
 
     with pytest.raises(TeachbackError, match="adds nothing"):
         grow(first, Growth())

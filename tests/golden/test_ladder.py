@@ -1,10 +1,9 @@
-"""The ladder's statistics and early stopping, on simulated students."""
+"""The ladder's statistics, on simulated students."""
 
 import numpy as np
 import pytest
 
 from golden import _ladder as ladder
-from golden.statistics import _looks, compare
 
 
 def students(generator, skill, seeds, questions, spread=0.0):
@@ -48,17 +47,3 @@ def test_the_correlation_of_seeds_is_not_raised_by_environments_of_different_eas
 def test_two_seeds_or_equal_scores_give_no_correlation(scores):
     copy = [{"a": score} for score in scores]
     assert ladder.seed_correlation([(copy, copy)]) is None
-
-
-def test_looks_double_and_are_few():
-    assert [_looks(n) for n in (28, 32, 100, 400)] == [[28], [16, 32], [25, 50, 100], [50, 100, 200, 400]]
-
-
-def test_stopping_at_the_first_verdict_keeps_false_alarms_down_only_with_wider_intervals():
-    generator, looks, alarms = np.random.default_rng(0), _looks(200), {1: 0, 4: 0}
-    for _ in range(400):
-        first, second = students(generator, 0.5, 2, 200)
-        for shares in alarms:
-            seen = (compare([[first]], [[second]], dict.fromkeys(map(str, range(n)), 1), shares) for n in looks)
-            alarms[shares] += any(comparison.verdict != "inconclusive" for comparison in seen)
-    assert alarms[len(looks)] / 400 <= 0.05 < alarms[1] / 400

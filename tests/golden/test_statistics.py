@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from golden.statistics import compare, score, score_interval, smallest_detectable_gain
-from tests.benchmarks.calibration import CASES, false_alarms
+from tests.benchmarks.calibration import CASES, false_alarms, false_alarms_while_waiting
 
 KEYS = [str(n) for n in range(40)]
 EQUAL = dict.fromkeys(KEYS, 1.0)
@@ -48,6 +48,10 @@ def test_variation_between_seeds_or_environments_and_more_comparisons_widen_the_
 @pytest.mark.parametrize("case", [name for name in CASES if "1 seed" not in name and "400" not in name])
 def test_equal_students_are_rarely_called_different(case):
     assert false_alarms(200, **CASES[case]) <= 0.075  # 5%, and the luck of 200 trials
+
+
+def test_a_run_that_chooses_its_own_size_keeps_to_five_percent_where_unshared_looks_would_not():
+    assert false_alarms_while_waiting(300) <= 0.06 < false_alarms_while_waiting(300, shares=(1, 1, 1))
 
 
 def test_the_simulation_can_fail():

@@ -22,9 +22,9 @@ def tiny_contest(folder, student, **changes):
         "budget": 1200,
         "authors": [{"kind": "file", "name": "filed", "path": str(folder / "reply.md")}],
         "golden": [{"name": "supply-chain", "sample": 4}],
+        "seeds": [0],
         "workers": 1,
         "controls": {"placebo": False},
-        "inspection": {"trainability": False},
         "decoding": {"max_turn_tokens": 32},
         "recipe": {"held_out": 4, "group_size": 2},
     }

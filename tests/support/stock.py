@@ -28,7 +28,8 @@ INSERT = text(f"INSERT INTO episode ({', '.join(Played.model_fields)}) VALUES (:
 
 def contest_of(authors, **changes):
     named = [{"kind": "pasted", "name": f"author {n + 1}"} for n in range(authors)]
-    return Contest.model_validate({"name": "Stocked", "method": "warm_start_grpo", "authors": named} | changes)
+    usual = {"name": "Stocked", "method": "warm_start_grpo", "authors": named, "seeds": [0]}
+    return Contest.model_validate(usual | changes)
 
 
 def stock(contest, trained_on, copies=1):

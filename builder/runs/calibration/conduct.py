@@ -9,7 +9,6 @@ from blocks.files import digest, validate
 from builder.home import home
 from builder.runs import lifecycle
 from builder.runs._services import offered
-from builder.runs.calibration import record
 from builder.runs.calibration.report import report
 from builder.runs.calibration.settings import KIND, SOUND, Calibration, Subject
 from builder.runs.contest import Contest
@@ -50,7 +49,7 @@ def _summarise(run_id: str, subject: Subject, contest_id: str) -> None:
     if found.right is None:
         raise TeachbackError(f"No pair of copies of {subject.name} was scored. Run {contest_id} says why.")
     figures = found.model_dump(include={"golden", "pairs", "right", "false_wins"})
-    summary = SummaryResult(run=run_id, settings=record.settings_key(runs.get(contest_id)), **figures)
+    summary = SummaryResult(run=run_id, **figures)
     Progress(runs.stage(run_id, subject.name, SUMMARY)).end(summary)
 
 
@@ -71,6 +70,6 @@ def _contest(run_id: str, calibration: Calibration, subject: Subject) -> Contest
         "repairs": 0,
         "play_held_out": False,  # a ladder is read on its benchmark
         "controls": {"placebo": False},
-        "inspection": {"trainability": False, "override": OVERRIDABLE},
+        "inspection": {"override": OVERRIDABLE},
     }
     return validate(Contest, settings, "The calibration")

@@ -24,7 +24,7 @@ from students.types import Limits
 
 QUESTIONS, SEEDS, SOUND_COPIES, SIZE = 48, 3, 2, 0.9
 # The full calibration's environments. The quick one has the first.
-RECORDINGS = ("parcel-dispatch-c", "ticket-triage-b", "calculator-b", "text-to-sql-one-shot")
+RECORDINGS = ("parcel-dispatch-d", "ticket-triage-c", "calculator-c", "text-to-sql-a")
 
 
 def ladder(

@@ -1,27 +1,30 @@
 """What finished calibrations found, and whether one of them covers a contest's settings."""
 
+import json
+from contextlib import suppress
+
+from blocks.errors import TeachbackError
 from blocks.files import digest
 from blocks.settings import train_settings
 from blocks.tree import loads
-from builder.runs.contest import CONTEST, Contest
-from builder.runs.stages import METHOD, SUMMARY, LadderResult, MethodResult, StageKind, SummaryResult, of_kind
+from builder.runs.contest import Contest
+from builder.runs.stages import SUMMARY, LadderResult, StageKind, SummaryResult, of_kind
 from builder.store import overview, runs
 from builder.store.tables import Run
 
 
 def training_of(run: Run) -> dict[str, object]:
-    """All that decides how a contest's students train and play, as a contest names it."""
+    """How a contest's students train and play, as a contest names it. What was measured stays open."""
     contest, train = Contest._of(run), train_settings(loads(run.project))
-    method = MethodResult.of(runs.stage(run.id, CONTEST, METHOD)).method or train.method
     shared = contest.model_dump(mode="json", include={"limits", "decoding", "recipe"})
-    return shared | {"student": train.student, "method": method, "budget": train.budget}
+    return shared | {"student": train.student, "method": train.method, "budget": train.budget}
 
 
 def settings_key(run: Run) -> str:
     """Equal for contests that train and play alike. How many held-out seeds they play does not count."""
     settings = training_of(run)
     recipe = Contest._of(run).recipe.model_dump(exclude={"held_out", "report_to"})
-    return digest(repr(sorted((settings | {"recipe": recipe}).items())))
+    return digest(json.dumps(settings | {"recipe": recipe}, sort_keys=True))
 
 
 def contests_of(run_id: str) -> dict[str, str]:
@@ -30,9 +33,12 @@ def contests_of(run_id: str) -> dict[str, str]:
 
 
 def latest_for(run: Run) -> SummaryResult | None:
-    summaries = [SummaryResult.of(stage) for stage in overview._finished(SUMMARY)]
-    key = settings_key(run) if summaries else None
-    return next((summary for summary in reversed(summaries) if summary.settings == key), None)
+    """Return the latest calibration's summary whose contest trained and played as this run does."""
+    for stage in reversed(overview._finished(SUMMARY)):
+        with suppress(TeachbackError):  # its contest has been deleted
+            if settings_key(runs.get(contests_of(stage.run_id).get(stage.lane, ""))) == settings_key(run):
+                return SummaryResult.of(stage)
+    return None
 
 
 def note(run: Run, summary: SummaryResult | None) -> str:

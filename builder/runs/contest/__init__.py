@@ -15,7 +15,7 @@ from builder.runs._settings import NEEDS_PRICES, lacks_prices, stored_settings
 from builder.runs._settings import ExecutorName as ExecutorName
 from builder.runs._settings import Golden as Golden
 from builder.runs._settings import Resources as Resources
-from builder.runs.contest._options import Curriculum, Grown
+from builder.runs.contest._options import Curriculum, Grown, Looks
 from builder.runs.jobs.work import PassAt
 from builder.runs.stages import _DEMONSTRATIONS
 from builder.store.tables import Run
@@ -51,6 +51,7 @@ REMOVED_KEYS = {  # the upgrade step for each key that a contest file once had, 
     "full_contract": "Delete it: every author gets the whole contract.",
     "keep_spec": "Delete it: authors read the real student, method and budget, and recordings replay all the same.",
     "recipe.budget_share": "Delete it, and set budget to the tokens that each student should train on.",
+    "stop_early": "Delete it: a benchmark with no sample is played until its verdicts are settled or wait is up.",
 }
 
 
@@ -61,7 +62,7 @@ class Controls(Strict):
 
 
 class Inspection(Strict):
-    trainability: bool = True  # the method "auto" measures it regardless
+    trainability: bool = False  # measure the untrained student's spread of rewards, and the hint's lift
     override: tuple[str, ...] = ()  # checks whose errors do not block training
     cheat: Endpoint | None = None  # a model that tries to cheat
     reviewer: Endpoint | None = None  # a model that acts out the spec's Good and Bad answers
@@ -99,10 +100,11 @@ class Contest(Strict):
     judge: Endpoint | None = None  # it applies the project's rubrics
     user: Endpoint | None = None  # it plays the project's user, in place of each module's script
     authors: tuple[AuthorSettings, ...] = Field(min_length=1, max_length=32)
-    golden: tuple[Golden, ...] = Field(default=(Golden(name="supply-chain"),), min_length=1)
+    golden: tuple[Golden, ...] = ()  # the project's own, if none is named
     hosted: tuple[HostedModel, ...] = ()
     environments: int = Field(default=1, ge=1, le=32)  # per author
-    seeds: tuple[int, ...] = Field(default=(0,), min_length=1, max_length=32)  # of training
+    seeds: tuple[int, ...] = Field(default=(), max_length=32)  # of training. With none, three and perhaps more
+    wait: float = Field(default=10, ge=0, allow_inf_nan=False)  # minutes within which to add seeds and questions
     repairs: int = Field(default=2, ge=0, le=10)
     workbench: Workbench | None = None
     drafts: int = Field(default=1, ge=1, le=16)  # for each environment, of which the best is kept
@@ -114,8 +116,7 @@ class Contest(Strict):
     executor: ExecutorName = "local"
     resources: Resources = Resources()
     shard: int = Field(default=128, ge=1)  # the most episodes in one job. Each job loads a model and has a slow tail
-    stop_early: bool = False  # play no more of a benchmark's questions once every verdict on it is settled
-    likelihood: int = Field(default=16, ge=0)  # questions on which to measure the likelihood of the oracle's calls
+    likelihood: int = Field(default=0, ge=0)  # questions on which to measure the likelihood of the oracle's calls
     play_held_out: bool = True  # without it, a report cannot say what each student learnt of its own environment
     reuse: bool = True  # take identical training and evaluation from earlier runs
     controls: Controls = Controls()
@@ -125,7 +126,8 @@ class Contest(Strict):
     recipe: Recipe = Recipe()
     cap: Cap = Cap()
     tinker: Tinker | None = None  # train and sample on a service that speaks the Tinker API
-    grown: Grown | None = None  # Teachback writes these two
+    looks: Looks | None = None  # Teachback writes these three
+    grown: Grown | None = None
     study: str | None = None  # the run that this one is a part of
 
     _golden_by_name = field_validator("golden", mode="before")(_bare_names)
@@ -149,8 +151,6 @@ class Contest(Strict):
             raise ValueError("seeds run from 0 to 4294967295")
         if (self.student and self.students) or (self.budget and self.budgets):
             raise ValueError("give student or students, and budget or budgets, not both")
-        if self.pass_at and self.stop_early:
-            raise ValueError("pass_at plays every question, so it cannot go with stop_early")
         authors, drawn = [author.name for author in self.authors], self._environment_names()
         named = [(name, authors) for name in (self.workbench and self.workbench.authors) or ()]
         named += [(c.author, authors) for c in self.curricula if c.author]
@@ -166,6 +166,17 @@ class Contest(Strict):
     @classmethod
     def _of(cls, run: Run) -> Self:
         return cls.model_validate(stored_settings(run))
+
+    @property
+    def look(self) -> int:
+        """Which look at its students this run has reached, counting those of the runs that it grew from."""
+        return self.grown.look if self.grown else self.looks.number if self.looks else 1
+
+    @property
+    def played_before(self) -> dict[str, int]:
+        """How many questions an earlier look has played, by benchmark."""
+        earlier = self.looks or self.grown
+        return earlier.played if earlier else {}
 
     def _environment_name(self, author: str, draw: int) -> str:
         return author + f" #{draw + 1}" * (self.environments > 1)

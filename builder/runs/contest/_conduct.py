@@ -1,6 +1,7 @@
 """A contest's plan: screen the spec, check the machine, admit environments, train, score, and play the references."""
 
 import sys
+import time
 from functools import partial
 from typing import Literal
 
@@ -16,6 +17,7 @@ from builder.runs.contest import BASELINE, CONTEST, Contest
 from builder.runs.contest._admission import admit, screen_spec
 from builder.runs.contest._lab import StudentLab
 from builder.runs.contest._training import Training
+from builder.runs.contest.waiting import next_look
 from builder.runs.golden_play import play_golden
 from builder.runs.jobs.work import Setting
 from builder.runs.playing import _end_play
@@ -24,14 +26,14 @@ from builder.runs.session import Session
 from builder.runs.stages import Machine, PreflightResult, golden_stage
 from builder.runs.workers import Workers, cores
 from builder.store import runs
-from golden.statistics import _looks, smallest_detectable_gain
+from golden.statistics import smallest_detectable_gain
 from students.policies.chat import Chat
 from students.policies.hosted import HostedPolicy
 
 
 def conduct(session: Session, until: Literal["written", "trained", "scored"] = "scored") -> str:
     """Take the contest as far as it goes, and return the status in which it ends. A study stops it part of the way."""
-    run = session.run
+    run, began = session.run, time.monotonic()
     contest, train = Contest._of(run), train_settings(loads(run.project))
     _forget_opened()
     for golden in contest.golden:
@@ -51,6 +53,11 @@ def conduct(session: Session, until: Literal["written", "trained", "scored"] = "
         return "done" if contest.draft_only else _HELD
     with workers:  # which free their memory before the references play
         Training(run, contest, train, machine, sources, workers).run(score=until == "scored")
+        at_once = min(workers.count, len(plan.students(contest, list(sources))))
+        while larger := next_look(contest, runs.stages(run.id), began + 60 * contest.wait - time.monotonic(), at_once):
+            contest, size = larger, larger.model_dump(mode="json", include={"seeds", "golden", "looks"})
+            runs.change(run.id, settings=runs.get(run.id).settings | size)
+            Training(run, contest, train, machine, sources, workers).run()
     if until == "trained":
         return _HELD
     _play_references(session, contest)
@@ -87,7 +94,6 @@ def _preflight(session: Session, contest: Contest, setting: Setting, workers: Wo
         checks=checks + preflight.check_endpoints(contest, session.ledger),
         machine=machine,
         transfer={label: _transfer_to(*one, loads(run.project)) for label, one in opened.items()},
-        looks={label: _looks(len(items)) for label, (_, items) in opened.items() if contest.stop_early},
         detectable={label: smallest_detectable_gain(len(items)) for label, (_, items) in opened.items()},
     )
 
@@ -99,7 +105,6 @@ def _play_references(session: Session, contest: Contest) -> None:
     for golden in contest.golden:
         name, version = golden_stage(golden.label), run.versions[golden.name]
         questions = runs.stage(run.id, BASELINE, name).total
-        golden = golden.model_copy(update={"sample": questions}) if contest.stop_early else golden
         scripted = {p: policy for p, policy in _as_begun(golden, version)[0].references().items() if p not in taken}
         for player in (*scripted, *hosted):
             stage = runs.stage(run.id, player, name)

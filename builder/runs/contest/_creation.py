@@ -12,6 +12,7 @@ from builder.runs._status import new_id, package_versions, require_executor
 from builder.runs.benchmarks import open_golden
 from builder.runs.contest import Contest, ExecutorName
 from builder.runs.contest._subject import Subject
+from builder.runs.contest.sizing import sized
 from builder.runs.controls import positive_control
 from builder.runs.progress import Progress
 from builder.runs.stages import _DEMONSTRATIONS, _DemonstrationsResult
@@ -33,6 +34,7 @@ def create(
     subject = Subject.planned(contest, project or open_project(contest.project))
     assert subject.project is not None
     project, text = subject.project, subject.spec
+    contest = sized(contest, project)
     method = METHODS.get(train_settings(project).method)
     if method and not method.reads_reward and contest.controls.shuffled_rewards:
         readers = ", ".join(name for name, other in METHODS.items() if other.reads_reward)

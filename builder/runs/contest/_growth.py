@@ -2,7 +2,6 @@
 
 import shutil
 from dataclasses import replace
-from itertools import count, islice
 from pathlib import Path
 
 from pydantic import Field, field_validator
@@ -18,6 +17,7 @@ from builder.runs._status import new_id, package_versions
 from builder.runs.benchmarks import _as_begun, _forget_opened, open_golden
 from builder.runs.contest import BASELINE, CONTEST, Contest, Golden, _bare_names, _beside
 from builder.runs.contest._subject import Subject
+from builder.runs.contest.sizing import more_seeds
 from builder.runs.stages import PREFLIGHT, PreflightResult, StageKind, _sampled_stage, kind_of, result_of
 from builder.store import episodes, runs
 from builder.store.tables import Attempt, Run, Stage
@@ -82,7 +82,6 @@ def _grown(run: Run, contest: Contest, growth: Growth, stages: list[Stage]) -> C
     samples = {label: min(available[label], number + growth.questions) for label, number in played.items()}
     if not contest.draft_only and samples == played and growth.model_copy(update={"questions": 0}) == Growth():
         raise TeachbackError("That adds nothing" + (": every question has been played." if growth.questions else "."))
-    fresh = islice((seed for seed in count() if seed not in contest.seeds), growth.seeds)
     wider = contest.model_copy(update={"environments": contest.environments + growth.environments})
     names = {e.name: wider._environment_name(e.author, e.draw) for e in plan.entries(contest) if e.author}
     earlier = contest.grown.earlier_looks if contest.grown else max(map(len, preflight.looks.values()), default=1)
@@ -92,23 +91,25 @@ def _grown(run: Run, contest: Contest, growth: Growth, stages: list[Stage]) -> C
             *(g.model_copy(update={"sample": samples.get(g.label, g.sample)}) for g in contest.golden),
             *growth.golden,
         ),
-        "seeds": (*contest.seeds, *fresh),
+        "seeds": more_seeds(contest, growth.seeds),
         "curricula": [
             dict(c) | {"environments": {names[n]: w for n, w in c.environments.items()}} for c in contest.curricula
         ],
-        "stop_early": False,
+        "looks": contest.looks if contest.draft_only else None,
         "draft_only": False,
         "study": None,
         "grown": None
         if contest.draft_only
         else {
             "run": run.id,
-            "look": contest.grown.look + 1 if contest.grown else 2,
+            "look": contest.look + 1,
             "earlier_looks": earlier,
             "played": played,
             "revision": preflight.machine.revision if preflight.machine else "",
         },
     }
+    if not changes["golden"]:
+        raise TeachbackError("The project has no benchmark of its own. Add a golden benchmark to score on.")
     return validate(Contest, dict(wider) | changes, "The grown contest")
 
 

@@ -1,4 +1,4 @@
-"""The tables of a contest file that widen it: curricula, and the record of the run that it grew from."""
+"""The tables of a contest file that widen it: curricula, and the records of how its run has grown."""
 
 from typing import Annotated, Self
 
@@ -31,3 +31,12 @@ class Grown(Strict):
     earlier_looks: int = 1  # within the first run, if it could stop early
     played: dict[str, int] = {}  # how many questions were played before, by benchmark
     revision: str = ""  # of the student's files
+
+
+class Looks(Strict):
+    """Teachback writes this for a run that adds seeds or questions until its verdicts are settled."""
+
+    seeds: bool  # whether it may add seeds
+    benchmarks: tuple[str, ...]  # the labels of those whose questions it may add to
+    number: int = Field(default=1, ge=1)  # of the look that it has reached
+    played: dict[str, int] = {}  # how many questions the look before had, by benchmark

@@ -1,4 +1,4 @@
-"""The second half of a contest: choose one method, train every student, and only then evaluate."""
+"""The second half of a contest: measure one recipe, train every student, and only then evaluate."""
 
 import math
 from dataclasses import replace
@@ -8,23 +8,25 @@ from blocks.errors import TeachbackError
 from blocks.settings import Train
 from builder.runs import _services, adapters, plan
 from builder.runs.benchmarks import _as_begun, pack
-from builder.runs.contest import BASELINE, CONTEST, PLACEBO, SHUFFLED, Contest, Golden
+from builder.runs.contest import BASELINE, CONTEST, PLACEBO, SHUFFLED, Contest
 from builder.runs.contest._admission import _demonstrations_of
+from builder.runs.contest.recipe import applied, recipe_for
 from builder.runs.jobs.work import Setting, Work
 from builder.runs.plan import Student
 from builder.runs.progress import Progress
-from builder.runs.results.scores import Scores
 from builder.runs.reuse import adopt_earlier, fingerprint
 from builder.runs.stages import (
     _DEMONSTRATIONS,
+    GENERAL,
     METHOD,
+    PREFLIGHT,
     TRAINABILITY,
     Machine,
     MethodResult,
     PlayResult,
+    PreflightResult,
     Result,
     StageKind,
-    TrainabilityResult,
     TrainingResult,
     _sampled_stage,
     is_done,
@@ -34,8 +36,8 @@ from builder.runs.stages import (
 from builder.runs.workers import Job, Workers
 from builder.store import runs
 from builder.store.tables import Run
-from golden.statistics import _looks
-from students.training.methods import METHODS, Method, automatic
+from students.environments import general
+from students.training.methods import METHODS, Method
 
 TRAINABILITY_GROUPS = 4
 
@@ -47,6 +49,7 @@ class Training:
         self._run, self._contest, self._train, self._sources, self._workers = run, contest, train, sources, workers
         self._setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe, contest.tinker)
         self._machine, self._services = machine, _services.fingerprint(run.id)
+        self._recipe = MethodResult()  # until it is measured
         # What each student trains on, as fields of `Work`, by the name of its environment.
         self._material: dict[str, dict[str, Any]] = {name: {"source": source} for name, source in sources.items()}
         for name, weights in plan._mixtures(contest, list(sources)).items():
@@ -56,14 +59,19 @@ class Training:
 
     def run(self, score: bool = True) -> None:
         """Train the students, and then score them unless `score` is false."""
-        method = self._choose_method()
+        self._measure_trainability()
+        self._recipe = recipe_for(self._run, self._contest, self._train, self._setting, self._surveyed(), self._workers)
+        self._setting, method = applied(self._recipe, self._setting), METHODS[self._recipe.method or ""]
         students = plan.students(self._contest, list(self._sources))
+        self._level_trainers(students)
         training = {student: self._plan_training(student, method) for student in students}
         evaluation = [work for student in students for work in self._plan_evaluation(student, training[student])]
         evaluation += self._plan_baseline()
         self._reopen_lost_adapters([work for stages in training.values() for work in stages], evaluation)
         due = [[work for work in stages if self._is_due(work)] for stages in training.values()]
-        self._workers.run([("learning:train", tuple(stages)) for stages in due if stages])
+        # The baseline's play on our own questions fills the wait for the last student. It opens no benchmark.
+        meanwhile = [work for work in evaluation if work.lane == BASELINE and not work.golden and self._is_due(work)]
+        self._workers.run([("learning:train", tuple(own)) for own in due if own] + self._evaluation_jobs(meanwhile))
         broken = {work.lane: ended for stages in training.values() for work in stages if (ended := work.stage()).error}
         for stage in runs.stages(self._run.id):
             if stage.lane in broken and not stage.finished:
@@ -71,8 +79,6 @@ class Training:
         if not score:
             return
         self._workers.run(self._evaluation_jobs([work for work in evaluation if self._is_due(work)]))
-        while further := self._next_look(evaluation):
-            self._workers.run(self._evaluation_jobs(further))
         for work in evaluation:
             self._prove_adapter(work)
         for work in (work for stages in training.values() for work in stages):
@@ -86,35 +92,12 @@ class Training:
                 stage.finished = False
                 runs.put(stage)
 
-    def _next_look(self, evaluation: list[Work]) -> list[Work]:
-        """If the contest may stop early, give each benchmark with an unsettled verdict more questions to play."""
-        if not self._contest.stop_early:
-            return []
-        scores, further = Scores(self._contest, runs.stages(self._run.id)), []
-        for golden in self._contest.golden:
-            stages = {w: w.stage() for w in evaluation if w.name == plan.golden_stage(golden.label)}
-            sizes = {stage.total for stage in stages.values() if not stage.error}
-            later = [size for size in self._looks(golden) if size > min(sizes)]
-            if later and (len(sizes) > 1 or not scores._is_settled(golden.label)):  # sizes differ after a kill here
-                for work, stage in stages.items():
-                    if not stage.error and stage.total < later[0]:
-                        stage.finished, stage.total, stage.started_at = False, later[0], None
-                        runs.put(stage)
-                        further.append(self._at_look(work, golden))
-        return further
-
-    def _looks(self, golden: Golden) -> list[int]:
-        questions = len(_as_begun(golden, self._run.versions[golden.name])[1])
-        return _looks(questions) if self._contest.stop_early else [questions]
-
-    def _at_look(self, work: Work, golden: Golden) -> Work:
-        """The work of the look that its stage has reached."""
-        if not self._contest.stop_early:
-            return work
-        total = work.stage().total
-        played = max((size for size in self._looks(golden) if size < total), default=0)
-        sample, shards = golden.model_copy(update={"sample": total}), math.ceil((total - played) / self._contest.shard)
-        return replace(work, total=total, golden=sample, played=played, shards=shards)
+    def _level_trainers(self, students: list[Student]) -> None:
+        """Students are compared only if one release trained them all. One that stored no drift is an earlier one's."""
+        training = of_kind(runs.stages(self._run.id), StageKind.TRAINING)
+        untrained = {s.name for s in students} - {s.lane for s in training} or [s for s in training if not s.finished]
+        for lane in {s.lane for s in training if untrained and is_done(s) and TrainingResult.of(s).drift is None}:
+            runs._forget_lane(self._run.id, lane)
 
     def _evaluation_jobs(self, due: list[Work]) -> list[Job]:
         """A job for each shard. The longest come first, so that the workers end together."""
@@ -123,28 +106,24 @@ class Training:
         return [
             ("_sampling:golden" if work.sampling else "scoring:golden", (shard, parcels.get(work.golden.name)))
             if work.golden
-            else ("learning:held_out", (shard,))
+            else ("learning:general_check" if work.name == GENERAL else "learning:held_out", (shard,))
             for work in sorted(due, key=lambda work: -work.total / work.shards)
             for shard in (replace(work, shard=number) for number in range(work.shards))
         ]
 
-    def _choose_method(self) -> Method:
-        """Every student trains the same way, so `auto` skips the warm start only if no environment needs one."""
-        method, contest = self._train.method, self._contest
-        measured = (
-            [lane for lane in self._sources if lane != PLACEBO]
-            if method == "auto" or contest.inspection.trainability
-            else []
-        )
-        episodes = 2 * TRAINABILITY_GROUPS * contest.recipe.group_size
+    def _measure_trainability(self) -> None:
+        measured = [lane for lane in self._sources if lane != PLACEBO and self._contest.inspection.trainability]
+        episodes = 2 * TRAINABILITY_GROUPS * self._contest.recipe.group_size
         probes = [self._plan(lane, TRAINABILITY, episodes, source=self._sources[lane]) for lane in measured]
         self._workers.run([("learning:trainability", (work,)) for work in probes if self._is_due(work)])
-        stage = runs.stage(self._run.id, CONTEST, METHOD)
-        if not stage.finished:
-            if method == "auto":
-                method = automatic(all(TrainabilityResult.of(work.stage()).ready_for_grpo for work in probes)).name
-            Progress(stage).end(MethodResult(method=method))
-        return METHODS[MethodResult.of(stage).method or method]
+
+    def _surveyed(self) -> dict[str, Work]:
+        """The work on which the recipe is measured, by environment. A curriculum adds nothing to its parts."""
+        return {
+            name: Work(self._run.id, name, METHOD, self._setting, 0, revision=self._machine.revision, **material)
+            for name, material in self._material.items()
+            if "mixture" not in material
+        }
 
     def _plan_training(self, student: Student, method: Method) -> list[Work]:
         material, stages = self._material[student.environment], list[Work]()
@@ -153,8 +132,9 @@ class Training:
         if TrainingResult.of(first.stage()).source_hash not in (None, first._source_hash()):
             runs._forget_lane(self._run.id, student.name)  # a late author has changed what it trains on
             runs._forget_stage(self._run.id, BASELINE, plan.held_out_stage(student.arm))
-        for phase, tokens in method.split(self._train.budget or 12_000, self._contest.recipe):
+        for phase, tokens in method.split(self._train.budget or self._recipe.budget or 0, self._setting.recipe):
             details: dict[str, Any] = material | {"seed": student.seed, "phase": phase}
+            details["rate"] = self._recipe.rates.get(phase.name)
             details["shuffle_rewards"] = student.arm == SHUFFLED and phase.reads_reward
             stages.append(self._plan(student.name, phase.name, tokens, *stages[-1:], **details))
         return stages
@@ -168,7 +148,11 @@ class Training:
             for trained in training
             if self._contest.play_held_out and "demonstrations" not in material
         ]
-        return held_out + self._plan_golden(student.name, training[-1])
+        return [
+            *held_out,
+            self._plan_general(student.name, training[-1]),
+            *self._plan_golden(student.name, training[-1]),
+        ]
 
     def _plan_baseline(self) -> list[Work]:
         count = self._contest.recipe.held_out
@@ -177,37 +161,49 @@ class Training:
             for name, material in self._material.items()
             if self._contest.play_held_out and "demonstrations" not in material
         ]
-        return held_out + self._plan_golden(BASELINE, None)
+        return [*held_out, self._plan_general(BASELINE, None), *self._plan_golden(BASELINE, None)]
+
+    def _plan_general(self, lane: str, after: Work | None) -> Work:
+        setting = self._with_turns(min(self._contest.decoding.turn_tokens, general.TURN_TOKENS))
+        return self._plan_play(lane, GENERAL, len(general.GENERAL_CHECK), after, setting=setting)
 
     def _plan_golden(self, lane: str, after: Work | None) -> list[Work]:
+        """The measured limit on a turn fits the project's own tasks. Any other benchmark keeps the usual one."""
         works, contest = [], self._contest
+        transfer = PreflightResult.of(runs.stage(self._run.id, CONTEST, PREFLIGHT)).transfer
         for golden in contest.golden:
-            name, first = plan.golden_stage(golden.label), self._looks(golden)[0]
-            details: dict[str, Any] = {"golden": golden, "version": self._run.versions[golden.name]}
-            details["played"] = contest.grown.played.get(golden.label, 0) if contest.grown else 0
-            work = self._plan_play(lane, name, first, after, likelihood=contest.likelihood, **details)
-            works.append(self._at_look(work, golden))
+            version, near = self._run.versions[golden.name], transfer[golden.label] == "near" and golden.track == "bare"
+            details: dict[str, Any] = {"golden": golden, "version": version}
+            details["setting"] = self._setting if near else self._with_turns(contest.decoding.max_turn_tokens)
+            details["played"] = contest.played_before.get(golden.label, 0)
+            name, questions = plan.golden_stage(golden.label), len(_as_begun(golden, version)[1])
+            works.append(self._plan_play(lane, name, questions, after, likelihood=contest.likelihood, **details))
             if sampling := contest.pass_at:
-                name, tries = _sampled_stage(golden.label), first * sampling.tries
+                name, tries = _sampled_stage(golden.label), questions * sampling.tries
                 works.append(self._plan_play(lane, name, tries, after, sampling=sampling, **details))
         return works
 
+    def _with_turns(self, tokens: int | None) -> Setting:
+        return replace(self._setting, decoding=self._setting.decoding.model_copy(update={"max_turn_tokens": tokens}))
+
     def _plan_play(self, lane: str, name: str, total: int, after: Work | None = None, **details: Any) -> Work:
+        if is_done(stage := runs.stage(self._run.id, lane, name)) and stage.total < total:  # a look has added to it
+            stage.finished, stage.result = False, {}
+            runs.put(stage)
         return self._plan(lane, name, total, after, shards=math.ceil(total / self._contest.shard), **details)
 
     def _plan(self, lane: str, name: str, total: int, after: Work | None = None, **details: Any) -> Work:
         """Store the stage as waiting its turn. It starts from the adapter that `after` saves."""
-        work = Work(self._run.id, lane, name, self._setting, total, revision=self._machine.revision, **details)
+        setting = details.pop("setting", self._setting)
+        work = Work(self._run.id, lane, name, setting, total, revision=self._machine.revision, **details)
         if not (stage := work.stage()).finished:
             anonymous = replace(
                 work, run_id="", lane="", name="held-out" if kind_of(name) is StageKind.HELD_OUT else name
             )
-            if work.golden and self._contest.stop_early:  # where it stops depends on the run's other students
-                anonymous = work
             stage.fingerprint = fingerprint(
                 anonymous,
                 self._machine.device,
-                self._services if not work.golden else None,
+                self._services if not work.golden and name != GENERAL else None,
                 after and after.stage().fingerprint,
             )
             stage.total, stage.started_at, stage.seconds_left = max(stage.total, total), None, None

@@ -10,7 +10,7 @@ from blocks.files import Strict, beside, read_toml, suggest
 from builder.authoring.duels.prompts import DOMAINS
 from builder.authoring.settings import AuthorSettings, EndpointAuthor, FileAuthor, Name
 from builder.runs._settings import NEEDS_PRICES, lacks_prices
-from students.policies.decoding import Decoding
+from students.policies.decoding import TURN_TOKENS, Decoding
 from students.policies.endpoint_settings import Endpoint
 from students.policies.spending import Cap
 from students.types import Limits
@@ -49,6 +49,7 @@ class DuelLimits(Limits):
 
 class DuelDecoding(Decoding):
     describe_tools: bool = True  # local solvers read the docstrings, as endpoints do
+    max_turn_tokens: int = Field(default=TURN_TOKENS, ge=8)  # a duel measures no limit
 
 
 class Duel(Strict):

@@ -1,5 +1,6 @@
 """A student's training and play, on the back end that its contest names: this machine, or a Tinker service."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,10 @@ from builder.runs.jobs.work import Work
 from students.environments.contract import Module
 from students.policies.engines import student_policy
 from students.policies.weights import _load_dialect, load_weights
-from students.training.methods import GRPO, PHASES, Phase
+from students.training.learner import Course, Learner
+from students.training.local import LocalLearner
+from students.training.methods import PHASES, Phase
+from students.training.movement import drift, probed_rate
 from students.training.recipe import OnStep
 from students.types import Policy
 
@@ -18,16 +22,39 @@ if TYPE_CHECKING:  # it imports openai, which is slow, so only a job on Tinker d
     from students._tinker.service import Service
 
 
-def train_phase(work: Work, module: Module, folder: Path, on_step: OnStep) -> None:
-    """Train on `module` for the work's tokens, and save the adapter in `folder`."""
-    setting, phase = work.setting, work.phase or PHASES[work.name]
+def train_phase(work: Work, module: Module, folder: Path, on_step: OnStep) -> float:
+    """Train on `module` for the work's tokens, save the adapter in `folder`, and return the student's drift."""
+    setting, phase, course = work.setting, phase_of(work), course_of(work, module)
     if setting.tinker:
-        return _train_on_tinker(work, phase, module, folder, on_step)
-    weights = load_weights(setting.student, setting.decoding, work.adapter_here(), trainable=True)
-    require_revision(setting.student, work.revision)
-    options = {"shuffle_rewards": work.shuffle_rewards} if phase.reads_reward else {}
-    phase.function()(weights, module, work.total, setting.recipe, setting.limits, work.seed, folder, on_step, **options)
-    return None
+        return drift(_train_on_tinker(work, course, folder, on_step))
+    learner = _local_learner(work)
+    for step in phase.function()(learner, course):
+        on_step(step)
+    learner.save(folder)
+    return drift(learner)
+
+
+def phase_of(work: Work) -> Phase:
+    return work.phase or PHASES[work.name]
+
+
+def course_of(work: Work, module: Module) -> Course:
+    """The rate is the user's, or else the run's measured one, or else measured here."""
+    setting, phase = work.setting, phase_of(work)
+    chosen = phase.rate_in(setting.recipe)
+    rate = chosen or work.rate or phase.pace * probed_rate(new_learner(replace(work, seed=0)))
+    return Course(module, work.total, setting.recipe, setting.limits, work.seed, rate, not chosen, work.shuffle_rewards)
+
+
+def new_learner(work: Work) -> Learner:
+    """Start a new adapter for the work's phase, which is not saved."""
+    if not work.setting.tinker:
+        return _local_learner(replace(work, adapter=None))
+    from students._tinker.learner import TinkerLearner
+
+    setting, service = work.setting, _service(work, phase_of(work))
+    dialect = _load_dialect(setting.student, setting.decoding)[1]
+    return TinkerLearner(service, service.new_trainer(setting.recipe.rank, work.seed), dialect)
 
 
 def policy_for(work: Work, temperature: float = 0.0, thoughts: bool = False) -> tuple[Policy, float | None]:
@@ -44,17 +71,21 @@ def policy_for(work: Work, temperature: float = 0.0, thoughts: bool = False) -> 
     return student_on_tinker(service, dialect, setting.limits, adapter, temperature, thoughts)
 
 
-def _train_on_tinker(work: Work, phase: Phase, module: Module, folder: Path, on_step: OnStep) -> None:
-    from students._tinker.checkpoints import train_with_checkpoints
-    from students._tinker.training import Training
-
-    setting, start = work.setting, work.adapter_here()
-    service = _service(work, phase)
-    dialect = _load_dialect(setting.student, setting.decoding)[1]
+def _local_learner(work: Work) -> LocalLearner:
+    setting = work.setting
+    weights = load_weights(setting.student, setting.decoding, work.adapter_here(), trainable=True)
     require_revision(setting.student, work.revision)
-    training = Training(dialect, module, work.total, setting.recipe, setting.limits, work.seed, work.shuffle_rewards)
-    steps = training.grpo if phase == GRPO else training.warm_start
-    train_with_checkpoints(service, steps, digest(repr(work)), setting.recipe.rank, work.seed, start, folder, on_step)
+    return LocalLearner(weights, setting.recipe, work.seed, phase_of(work).optimizer_in(setting.recipe))
+
+
+def _train_on_tinker(work: Work, course: Course, folder: Path, on_step: OnStep) -> Learner:
+    from students._tinker.checkpoints import train_with_checkpoints
+
+    setting, phase, start = work.setting, phase_of(work), work.adapter_here()
+    service, dialect = _service(work, phase), _load_dialect(setting.student, setting.decoding)[1]
+    require_revision(setting.student, work.revision)
+    key = digest(repr(work))
+    return train_with_checkpoints(service, dialect, phase.function(), course, key, start, folder, on_step)
 
 
 def _service(work: Work, *phases: Phase) -> "Service":

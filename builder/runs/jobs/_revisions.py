@@ -8,6 +8,7 @@ from huggingface_hub import try_to_load_from_cache
 
 from blocks.errors import TeachbackError
 from blocks.files import digest
+from students.policies.weights import file_stamps
 
 _BY_CONTENT = "sha256:"
 
@@ -16,8 +17,7 @@ def revision(student: str) -> str:
     """A hash of a folder's files, or the commit of a model from the hub."""
     if not Path(student).is_dir():
         return Path(str(try_to_load_from_cache(student, "config.json"))).parent.name
-    files = {path: path.stat() for path in sorted(Path(student).iterdir()) if path.is_file()}
-    return _content(tuple((path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in files.items()))
+    return _content(file_stamps(student))
 
 
 def require_revision(student: str, begun: str | None) -> None:

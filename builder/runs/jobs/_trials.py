@@ -35,8 +35,6 @@ def trainability(work: Work) -> Trainability:
 def train(work: Work, phases: Sequence[tuple[Phase, int]]) -> Trial:
     """Run a trial training. Each phase has two halves, each followed by play on seeds that the contest does not use."""
     module, curve, played = _module(work), list[tuple[int, float]](), list[Episode]()
-    untracked = work.setting.recipe.model_copy(update={"report_to": ()})
-    work = replace(work, setting=replace(work.setting, recipe=untracked))
     halves = [(phase, max(1, tokens // 2)) for phase, tokens in phases for _ in range(2)]
     try:
         for number, (phase, tokens) in enumerate(halves):

@@ -1,7 +1,6 @@
-"""Stages on authored environments: trainability, training and held-out play. Nothing here can reach a benchmark."""
+"""Trainability, training, held-out play and the general check. Nothing here can reach a benchmark."""
 
 import gc
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,7 @@ from blocks.errors import TeachbackError
 from builder.home import home
 from builder.runs import adapters
 from builder.runs._services import services_of
-from builder.runs.jobs._backends import train_phase
+from builder.runs.jobs._backends import phase_of, train_phase
 from builder.runs.jobs.shards import play_shard
 from builder.runs.jobs.work import Work
 from builder.runs.progress import Progress
@@ -20,13 +19,14 @@ from builder.store import episodes
 from students.environments._services import Services
 from students.environments.authored import assignments, grouped
 from students.environments.contract import load, seeds
+from students.environments.general import GENERAL_CHECK
 from students.environments.inspection.with_models import measure_trainability, trainable
 from students.policies.chat import EndpointFailure, KeyRefused
 from students.training._curriculum import Curriculum
 from students.training._demonstrations import read_demonstrations
 from students.training.economy import release_memory
-from students.training.methods import PHASES
 from students.training.recipe import Step
+from students.training.trackers import tracking
 from students.types import EnvironmentFault, Episode
 
 HINTED = "hinted "
@@ -62,10 +62,14 @@ def train(*stages: Work) -> None:
 
 
 def held_out(work: Work) -> None:
-    play_shard(work, assignments(_curriculum(work, services_of(work.run_id)).module, seeds("held out", work.total)))
+    play_shard(work, assignments(curriculum_of(work, services_of(work.run_id)).module, seeds("held out", work.total)))
 
 
-def _curriculum(work: Work, services: Services, climbing: bool = False) -> Curriculum:
+def general_check(work: Work) -> None:
+    play_shard(work, GENERAL_CHECK)
+
+
+def curriculum_of(work: Work, services: Services, climbing: bool = False) -> Curriculum:
     if work.demonstrations:
         return Curriculum([(read_demonstrations(work.demonstrations), 1)])
     return Curriculum(
@@ -77,8 +81,8 @@ def _train(work: Work) -> None:
     progress = Progress(work.stage(), work.total)
     episodes.clear(progress.stage)
     steps: list[dict[str, float]] = []
-    climbing = (work.phase or PHASES[work.name]).reads_reward
-    curriculum = _curriculum(work, services_of(work.run_id, failure=None), climbing)
+    climbing = phase_of(work).reads_reward
+    curriculum = curriculum_of(work, services_of(work.run_id, failure=None), climbing)
 
     def record(step: Step) -> None:
         for episode in step.episodes:
@@ -87,13 +91,13 @@ def _train(work: Work) -> None:
             step.metrics | curriculum.observe(step.episodes) | {"tokens": step.tokens, "episodes": len(step.episodes)}
         )
         progress.advance(step.tokens, steps[-1])
+        track(step)
 
     folder = adapters.adapter_folder(work.run_id, work.lane, work.name)
-    os.environ["TENSORBOARD_LOGGING_DIR"] = str(
-        home("runs", work.run_id) / "metrics" / folder.parent.name / folder.name
-    )
+    metrics = home("runs", work.run_id) / "metrics" / folder.parent.name / folder.name
     try:
-        train_phase(work, curriculum.module, folder, record)
+        with tracking(work.setting.recipe.report_to, metrics) as track:
+            drift = train_phase(work, curriculum.module, folder, record)
     except EnvironmentFault as fault:
         progress.end(TrainingResult(), str(fault))
         return
@@ -116,6 +120,8 @@ def _train(work: Work) -> None:
         episodes=sum(step["episodes"] for step in steps),
         flat_groups=sum(flat) / len(flat) if flat else None,
         had_gradient=any(step["gradient"] for step in steps),
+        drift=drift,
+        taken_back=round(sum(step.get("taken_back", 0) for step in steps)),
         source_hash=work._source_hash(),
     )
     progress.end(result)

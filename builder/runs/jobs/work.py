@@ -55,6 +55,7 @@ class Work:
     likelihood: int = 0  # how many of a benchmark's questions get the oracle's likelihood
     played: int = 0  # the size of the sample that earlier looks at the benchmark have played
     phase: Phase | None = None  # of training. Without it, the registry's of this name
+    rate: float | None = None  # the phase's, as it was measured. One in the recipe comes first
     revision: str | None = None  # these two are the student's and the benchmark's when the run began
     version: str | None = None
     mixture: tuple[tuple[str, float], ...] = ()  # in place of `source`: a curriculum's modules, with their weights
@@ -75,3 +76,13 @@ class Work:
         if folder := adapters.fetch(self.run_id, self.lane, self.adapter.name):
             return folder
         raise TeachbackError(f"The adapter of {self.lane} is no longer in {self.adapter}.")
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a few episodes of one environment show, before any training."""
+
+    episode_tokens: float  # what one of its demonstrations costs a budget, on average
+    longest_turn: int  # of those demonstrations, in tokens
+    idle_calls: int  # the most failed or repeated calls in a row in them
+    success: float | None  # the share of its tasks that the untrained student solves, if it played

@@ -11,15 +11,13 @@ from builder.home import home
 from builder.runs import plan
 from builder.runs.benchmarks import open_golden
 from builder.runs.contest import Contest, Golden
-from builder.runs.progress import duration
+from builder.runs.progress import duration, seconds_to_grow
 from builder.runs.results.model import Advice, OpenQuestion
-from builder.runs.stages import StageKind, of_kind
 from builder.runs.workers import cores
 from builder.store import runs
 from builder.store.tables import Run, Stage
-from golden.statistics import _look_factor, _would_settle
+from golden.statistics import SMALLEST_GAP, _look_factor, gap_to_settle
 
-SMALLEST_GAP = 0.1  # a gap that looks smaller is planned for as if it were this
 MOST_DRAWS = 32  # seeds, or environments
 
 
@@ -27,18 +25,27 @@ def advise(run: Run, contest: Contest, stages: list[Stage], question: OpenQuesti
     """The quickest growth that would give a verdict four times in five, if the gap is what it seems."""
     contrast, asked = question.contrast, question.questions
     golden = next(choice for choice in contest.golden if choice.label == contrast.golden)
+    workers = contest.workers or cores()
+    if contrast.one_seed:
+        seconds = seconds_to_grow(stages, 1, 3) / workers
+        text = (
+            f"2 more seeds would show how much of the gap between {contrast.first} and {contrast.second} is the "
+            f"luck of training, for about {duration(seconds)} on this machine."
+        )
+        return Advice(golden=golden.label, text=text, seeds=2, seconds=seconds)
     available = max(asked, _available(str(home()), golden.name, run.versions[golden.name]))
     unit, draws = ("environments", contest.environments) if contest.environments > 1 else ("seeds", len(contest.seeds))
     can_draw = len(question.parts) > 1 and (
         unit == "seeds" or all(isinstance(a, EndpointAuthor | PastedAuthor) for a in contest.authors)
     )
-    look, earlier = (contest.grown.look, contest.grown.earlier_looks) if contest.grown else (1, 1)
+    look, earlier = contest.look, contest.grown.earlier_looks if contest.grown else 1
     gap, shared = max(abs(contrast.gain), SMALLEST_GAP), question.comparisons * _look_factor(look + 1) * earlier
     sizes = sorted({min(available, math.ceil(asked * 1.25**n)) for n in range(40)})
     plans = [
-        (_seconds(contest, stages, size / asked, more / draws), size - asked, more - draws)
+        (seconds_to_grow(stages, size / asked, more / draws) / workers, size - asked, more - draws)
         for size, more in product(sizes, range(draws, MOST_DRAWS + 1 if can_draw else draws + 1))
-        if (size, more) != (asked, draws) and _would_settle(gap, question.parts, size / asked, more / draws, shared)
+        if (size, more) != (asked, draws)
+        and gap >= gap_to_settle(gap, question.parts, size / asked, more / draws, shared)
     ]
     about = f"a gap of {100 * gap:.0f} points between {contrast.first} and {contrast.second}"
     if not plans:
@@ -66,19 +73,6 @@ def _available(folder: str, name: str, version: str) -> int:
         benchmark, items = open_golden(Golden(name=name))
         return len(items) if benchmark.version == version else 0
     return 0
-
-
-def _seconds(contest: Contest, stages: list[Stage], questions: float, draws: float) -> float:
-    """The time for so many times the questions and the students, at this run's pace."""
-    training, scoring = (
-        sum(
-            stage.updated_at - stage.started_at
-            for stage in of_kind(stages, *kinds)
-            if stage.started_at and stage.fingerprint
-        )
-        for kinds in ((StageKind.TRAINING, StageKind.HELD_OUT), (StageKind.GOLDEN, StageKind.SAMPLED))
-    )
-    return (training * (draws - 1) + scoring * (questions * draws - 1)) / (contest.workers or cores())
 
 
 def _authors_cost(run: Run, contest: Contest) -> float:

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from builder.runs.calibration.report import CalibrationReport
 from builder.runs.contest import CONTEST
-from builder.runs.results.model import Report, Row
+from builder.runs.results.model import Report, Row, percent_level
 from builder.runs.results.report import report
 from builder.runs.stages import PREFLIGHT, PreflightResult
 from builder.store import runs
@@ -70,4 +70,5 @@ def _jinja() -> Environment:
     jinja.globals["outcomes"] = OUTCOMES
     jinja.filters["percent"] = lambda share: "–" if share is None else f"{100 * share:.1f}%"
     jinja.filters["points"] = lambda gain: f"{100 * gain:+.1f}".replace("-", "−")
+    jinja.filters["level"] = percent_level
     return jinja

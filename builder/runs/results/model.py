@@ -1,13 +1,20 @@
 """A run's results, as the command line prints them and the app shows them. Scores are fractions."""
 
+import math
 from typing import Literal
 
 from pydantic import BaseModel
 
-from golden.statistics import Comparison, Verdict
+from builder.runs.stages import MethodResult
+from golden.statistics import ALPHA, Comparison, Verdict
 
 Interval = tuple[float, float]
 Outcome = Literal["transferred", "learnt_nothing", "no_transfer", "format_only", "too_few_questions"]
+
+
+def percent_level(level: float) -> str:
+    """Write an interval's level, such as 96.5%. It is rounded down, so that it never claims too much."""
+    return f"{math.floor(level * 1e4 + 1e-6) / 100:g}%"
 
 
 class Explanation(BaseModel):
@@ -35,6 +42,7 @@ class Row(BaseModel):
     score_interval: Interval
     gain: float
     interval: Interval
+    level: float = 1 - ALPHA  # of that interval
     verdict: Verdict
     measures: dict[str, Measured] = {}
     questions: int
@@ -58,6 +66,7 @@ class Learning(BaseModel):
     after_grpo: float | None
     gain: float
     interval: Interval
+    level: float = 1 - ALPHA
     verdict: Verdict
     flat_groups: float | None  # the share of the reward phase's groups that had nothing to teach
     tokens: int
@@ -79,8 +88,25 @@ class Contrast(BaseModel):
     about: Literal["authors", "students"]  # "authors" only with three or more environments each
     gain: float
     interval: Interval
+    level: float = 1 - ALPHA  # of that interval by itself
     verdict: Verdict
     withheld: bool = False
+    one_seed: bool = False  # an arm has one student, so the gap may be the luck of training, and gets no verdict
+
+
+class Harm(BaseModel):
+    """What one arm's training did to the student's general skill. The verdict is on the general check."""
+
+    arm: str
+    drift: float | None  # from the untrained model, in nats a token, averaged over its students
+    taken_back: int  # steps, of all its students
+    baseline: float
+    score: float
+    gain: float
+    interval: Interval
+    level: float
+    verdict: Verdict
+    withheld: bool
 
 
 class OpenQuestion(BaseModel):
@@ -153,3 +179,5 @@ class Report(BaseModel):
     advice: list[Advice] = []  # at most one for each benchmark
     curves: dict[str, dict[str, list[dict[str, float]]]] = {}  # the metrics of each step, by student and then phase
     answer: str | None = None  # who taught best on the first benchmark, how sure that is, and why
+    harm: list[Harm] = []
+    recipe: MethodResult | None = None  # what was measured as the run began

@@ -35,7 +35,7 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
     scores, labels = tally(run_id, contest, stages), [golden.label for golden in contest.golden]
     own = {stage.name: stage for stage in stages if stage.lane == CONTEST}
     preflight, failed = PreflightResult.of(own.get(plan.PREFLIGHT)), failed_stages(stages)
-    method, train = MethodResult.of(own.get(plan.METHOD)).method, train_settings(loads(run.project))
+    recipe, train = MethodResult.of(own.get(plan.METHOD)), train_settings(loads(run.project))
     rows = scores.rows
     arms, comparisons, over_placebo = (
         {label: [contrast for contrast in contrasts if contrast.golden == label] for label in labels}
@@ -52,7 +52,9 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
         status=lifecycle.status(run),
         **run.model_dump(include={"name", "error", "spec_hash", "versions", "tokens", "cost"}),
         student=train.student,
-        method=method,
+        method=recipe.method,
+        recipe=recipe,
+        harm=scores.harm,
         call_format=preflight.machine and preflight.machine.call_format,
         detectable=preflight.detectable,
         transfer=preflight.transfer,
@@ -73,10 +75,11 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
             *wording._failed(run, failed),
             *wording._contributions(scores.contributions),
             *wording.notes(run, contest),
-            *wording._late_for_the_method(stages, train.method, method),
+            *wording.measured(recipe, contest, stages),
             *([preflight.machine.slow_path] if preflight.machine and preflight.machine.slow_path else []),
             *wording._repeats(contest, stages),
             *wording._stopping(preflight.looks, played),
+            *(wording.waited(contest, scores.open_questions) if done else ()),
             calibrations.note(run, calibration),
         ],
         over_placebo=scores.over_placebo,
@@ -87,7 +90,7 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
         advice=[advise(run, contest, stages, question) for question in scores.open_questions if done],
         curves=_curves(stages),
     )
-    return results.model_copy(update={"answer": answer(results, labels[0], authors) if done else None})
+    return results.model_copy(update={"answer": answer(results, labels[0], authors) if done and labels else None})
 
 
 def _curves(stages: list[Stage]) -> dict[str, dict[str, list[dict[str, float]]]]:

@@ -11,8 +11,9 @@ from builder.runs import plan
 from builder.runs.contest import BASELINE, CONTEST, PLACEBO, Contest
 from builder.runs.plan import GRPO, WARM_START, Student
 from builder.runs.results.explain import Evidence, explain
-from builder.runs.results.model import Contrast, Explanation, Learning, Measured, OpenQuestion, Row
+from builder.runs.results.model import Contrast, Explanation, Harm, Learning, Measured, OpenQuestion, Row
 from builder.runs.stages import (
+    GENERAL,
     AuthoringResult,
     PlayResult,
     PreflightResult,
@@ -25,6 +26,7 @@ from builder.runs.stages import (
 from builder.store import episodes
 from builder.store.tables import Stage
 from golden.statistics import (
+    LOOK_SHARES,
     Comparison,
     Rewards,
     _compare_despite_failures,
@@ -55,8 +57,10 @@ class Scores:
         self._column = cache(self._read_column)
         self._arms, self._placebo = cache(self._group_arms), cache(self._compare_placebo)
         looks = PreflightResult.of(self._stages.get((CONTEST, plan.PREFLIGHT))).looks
-        self._looks = {plan.golden_stage(label): len(sizes) for label, sizes in looks.items()}
-        self._grown = _look_factor(contest.grown.look) * contest.grown.earlier_looks if contest.grown else 1
+        self._looks: dict[str, float] = {plan.golden_stage(label): len(sizes) for label, sizes in looks.items()}
+        self._grown: float = _look_factor(contest.grown.look) * contest.grown.earlier_looks if contest.grown else 1
+        for golden in contest.golden if contest.looks else ():
+            self._looks[plan.golden_stage(golden.label)] = 1 / LOOK_SHARES[contest.look - 1]
         self._sources = {s.lane: AuthoringResult.of(s).source for s in of_kind(done, StageKind.AUTHORING)}
         self._training: dict[str, dict[str, TrainingResult]] = defaultdict(dict)  # by student, then by phase in order
         for stage in of_kind(done, StageKind.TRAINING):
@@ -133,10 +137,7 @@ class Scores:
         weights = self._weights(suite)
         if not weights:
             return []
-        return [
-            _contrast(golden, a, b, self._between(arms[a], arms[b], suite, len(pairs)), arms[a], arms[b])
-            for a, b in pairs
-        ]
+        return [self._rivalry(golden, a, b, len(pairs), arms[a], arms[b]) for a, b in pairs]
 
     def _over_placebo(self, golden: str) -> list[Contrast]:
         suite = plan.golden_stage(golden)
@@ -144,7 +145,7 @@ class Scores:
         if PLACEBO not in arms or not self._weights(suite):
             return []
         return [
-            _contrast(golden, name, PLACEBO, self._between(arms[name], arms[PLACEBO], suite), arms[name])
+            self._rivalry(golden, name, PLACEBO, 1, arms[name])
             for name in (author.name for author in self._contest.authors)
             if name in arms
         ]
@@ -155,10 +156,17 @@ class Scores:
         arms = self._arms(suite) if self._weights(suite) else {}
         for name in (curriculum.name for curriculum in self._contest.curricula if curriculum.name in arms):
             fewer = [other for part in self._sources if (other := plan._without(name, part)) in arms]
-            for other in fewer:
-                comparison = self._between(arms[name], arms[other], suite, len(fewer))
-                found.append(_contrast(golden, name, other, comparison, arms[name]))
+            found += [self._rivalry(golden, name, other, len(fewer), arms[name]) for other in fewer]
         return found
+
+    def _rivalry(self, golden: str, first: str, second: str, comparisons: int, *judged: _Arm) -> Contrast:
+        """Compare two trained arms. With one student in either, training's luck is unknown, so there is no verdict."""
+        suite = plan.golden_stage(golden)
+        arms = self._arms(suite)[first], self._arms(suite)[second]
+        contrast = _contrast(golden, first, second, self._between(*arms, suite, comparisons), *judged)
+        if any(sum(map(len, arm)) == 1 for arm in arms):
+            return contrast.model_copy(update={"verdict": "inconclusive", "one_seed": True})
+        return contrast
 
     def _open_question(self, golden: str) -> OpenQuestion | None:
         """The inconclusive verdict that is nearest to settled: between authors, or else against placebo or baseline."""
@@ -178,12 +186,24 @@ class Scores:
                 )
         return None
 
-    def _is_settled(self, golden: str) -> bool:
-        """Whether every verdict on the authors is in: against the baseline, the placebo and one another."""
-        authors = {author.name for author in self._contest.authors}
-        contrasts = [arm for arm in self.arms(golden) if arm.first in authors]
-        contrasts += self._over_placebo(golden) + self.comparisons(golden)
-        return bool(contrasts) and all(contrast.verdict != "inconclusive" for contrast in contrasts)
+    def harm(self) -> list[Harm]:
+        """Compare each arm with the baseline on the general check. The intervals hold together."""
+        baseline, arms, found = self._mean(BASELINE, GENERAL), self._arms(GENERAL), []
+        for name, arm in arms.items() if baseline is not None else ():
+            trained = [list(self._training[s.name].values()) for s in self.students if s.arm == name]
+            drifts = [own[-1].drift for own in trained if own and own[-1].drift is not None]
+            versus = self._between(arm, [[self._scored(BASELINE, GENERAL)]], GENERAL, len(arms))
+            found.append(
+                Harm(
+                    arm=name,
+                    drift=fmean(drifts) if drifts else None,
+                    taken_back=sum(phase.taken_back for own in trained for phase in own),
+                    baseline=baseline or 0.0,
+                    score=(baseline or 0.0) + versus.gain,
+                    **versus.model_dump(exclude={"questions"}),
+                )
+            )
+        return found
 
     def learning(self) -> list[Learning]:
         rows = []

@@ -60,6 +60,7 @@ def environment_bundle(run_id: str, lane: str, target: str) -> Package:
 
 def student_bundle(run_id: str, name: str) -> Bundle:
     """The student's last adapter, with a model card as its README."""
+    from builder.runs.results.model import percent_level
     from builder.runs.results.report import report  # SciPy is slow to import
 
     run, stages = runs.get(run_id), runs.stages(run_id)
@@ -80,6 +81,7 @@ def student_bundle(run_id: str, name: str) -> Bundle:
     example = Episode(key="", tools=load(sources[0]).tools if sources else ())
     text = files(__package__).joinpath("templates/model-card.jinja").read_text(encoding="utf-8")
     card = Template(text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True).render(
+        level=percent_level,
         student=student,
         report=results,
         contest=contest,

@@ -11,7 +11,7 @@ import golden
 from blocks.files import digest
 from builder.home import home
 from builder.runs.contest import Contest
-from builder.runs.results.model import Contrast, Learning, OpenQuestion, Row
+from builder.runs.results.model import Contrast, Harm, Learning, OpenQuestion, Row
 from builder.runs.results.scores import Scores
 from builder.runs.stages import PlayResult, of_kind
 from builder.store import episodes, runs
@@ -29,6 +29,7 @@ class Tally(BaseModel):
     contributions: list[Contrast] = []
     open_questions: list[OpenQuestion] = []
     learning: list[Learning]
+    harm: list[Harm]
     unscored: dict[str, str]  # why, by lane
 
 
@@ -45,6 +46,7 @@ def tally(run_id: str, contest: Contest, stages: list[Stage]) -> Tally:
         contributions=[pair for label in labels for pair in scores._contributions(label)],
         open_questions=[found for label in labels if (found := scores._open_question(label))],
         learning=scores.learning(),
+        harm=scores.harm(),
         unscored={stage.lane: _why_unscored(stage) for stage in scores.unscored()},
     )
     if _is_large(stages):

@@ -14,12 +14,13 @@ from builder.runs._failures import failed_episodes
 from builder.runs.benchmarks import writer_warnings
 from builder.runs.contest import Contest
 from builder.runs.plan import WARM_START, _without, entries, golden_stage
-from builder.runs.results.model import Contrast, Learning
+from builder.runs.results.model import Contrast, Learning, OpenQuestion
 from builder.runs.results.scores import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR
-from builder.runs.stages import AuthoringResult, StageKind, TrainabilityResult, TrainingResult, is_done, of_kind
+from builder.runs.stages import AuthoringResult, MethodResult, StageKind, TrainingResult, is_done, of_kind
 from builder.store import overview, runs
 from builder.store.tables import Run, Stage
-from students.training.methods import automatic
+from golden.statistics import LOOK_SHARES
+from students.training.methods import METHODS
 
 _MOST_NAMED = 6
 _FAIR_SPREAD = 1.02  # of the most tokens that a student trained on, over the fewest
@@ -50,6 +51,8 @@ def conclusion(arms: Sequence[Contrast], comparisons: Sequence[Contrast], over_p
         sentence += f"; {_listed(ranked)}"
     if open_pairs := [f"{c.first} against {c.second}" for c in comparisons if c.withheld]:
         sentence += f"; failed episodes leave no verdict on {_listed(open_pairs)}"
+    elif comparisons and all(contrast.one_seed for contrast in comparisons):
+        sentence += "; one seed cannot rank the authors' students"
     elif comparisons and not ranked:
         sentence += "; this run cannot tell the authors' students apart"
     return f"{sentence[0].upper()}{sentence[1:]}."
@@ -82,11 +85,37 @@ def _failed(run: Run, failed: Sequence[Stage]) -> Iterator[str]:
         yield f"These failed, and count for no one: {listed}. To try them again: teachback runs resume {run.id}"
 
 
-def _late_for_the_method(stages: list[Stage], asked: str, chosen: str | None) -> Iterator[str]:
-    probes = [stage for stage in of_kind(stages, StageKind.TRAINABILITY) if is_done(stage)]
-    unready = [stage.lane for stage in probes if not TrainabilityResult.of(stage).ready_for_grpo]
-    if asked == "auto" and chosen == automatic(True).name and unready:
-        yield f"{_listed(unready)} came after the method was chosen, and would have called for a warm start."
+def measured(recipe: MethodResult, contest: Contest, stages: list[Stage]) -> Iterator[str]:
+    """Say what was measured as the run began, and which environments came too late to count."""
+    method = METHODS[recipe.method].wording.label if recipe.method in METHODS else recipe.method
+    solved = f"as the untrained student solved {recipe.success or 0:.0%} of the authors' tasks"
+    found = {
+        f"the method ({method}), {solved}": recipe.success is not None,
+        f"a budget of {recipe.budget or 0:,} tokens": recipe.budget,
+        f"{recipe.warm_start_share or 0:.0%} of the budget for the warm start": recipe.warm_start_share,
+        **{f"a rate of {rate:.2g} for {phase}": rate for phase, rate in recipe.rates.items()},
+        f"turns of up to {recipe.max_turn_tokens} tokens": recipe.max_turn_tokens,
+        f"a stop after {recipe.max_idle_calls} idle calls": recipe.max_idle_calls,
+    }
+    if said := [words for words, value in found.items() if value]:
+        yield f"Measured as the run began, for every student alike: {'; '.join(said)}."
+    accepted = {stage.lane for stage in of_kind(stages, StageKind.SCREEN) if is_done(stage)}
+    late = [e.name for e in entries(contest) if e.author and e.name in accepted - set(recipe.environments)]
+    if said and late:
+        yield f"{_listed(late)} came after that was measured."
+
+
+def waited(contest: Contest, unsettled: Sequence[OpenQuestion]) -> Iterator[str]:
+    """Say why a run that chose its own size stopped where it did."""
+    if not contest.looks:
+        return
+    most, number = len(LOOK_SHARES), contest.looks.number
+    why = "every verdict was in" if not unsettled else "it had no look left" if number == most else None
+    why = why or f"nothing that fitted in its wait of {contest.wait:g} minutes would have settled more"
+    yield (
+        f"The run stopped at look {number} of at most {most}, with {len(contest.seeds)} seeds, because {why}. "
+        "Its looks share the 5% chance of a false verdict, so each has wider intervals."
+    )
 
 
 def _token_spread(stages: list[Stage]) -> str | None:
@@ -157,7 +186,7 @@ def notes(run: Run, contest: Contest) -> Iterator[str]:
         few = "only one environment" if contest.environments == 1 else f"only {contest.environments} environments"
         yield f"Each author wrote {few}, so verdicts are about students. Judging authors takes three each."
     if len(contest.seeds) == 1:
-        yield "There was only one training seed, so the intervals leave out the variation between training runs."
+        yield "There was only one training seed, so a student's interval leaves out the luck of training."
     if not contest.controls.placebo:
         yield "There was no placebo, so a gain may be the call format alone."
     if contest.workbench:

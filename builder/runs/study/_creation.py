@@ -12,6 +12,7 @@ from builder.runs._status import _HELD, new_id, package_versions
 from builder.runs.contest import Contest, ExecutorName, read_contest
 from builder.runs.contest import _creation as contests
 from builder.runs.contest._subject import Subject
+from builder.runs.contest.sizing import sized
 from builder.runs.progress import Progress
 from builder.runs.stages import LADDER, LadderResult, StageKind, of_kind
 from builder.store import _deletion, runs
@@ -30,6 +31,7 @@ def example() -> list[Contest]:
 
 def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | None = None) -> Run:
     """The cap of the first contest holds for the whole study. If any contest is refused, nothing is stored."""
+    entered = [(sized(c, project or open_project(c.project), waits=False), project, key) for c, project, key in entered]
     study_id, parts = new_id(), list[list[Run]]()
     grids = [list(product(c.students or [None], tuple(sorted(c.budgets)) or [None])) for c, _, _ in entered]
     if not 0 < sum(map(len, grids)) <= MOST_CONTESTS:

@@ -11,7 +11,7 @@ from builder.web.frame import reporting_errors
 from builder.web.live import PATIENCE
 from builder.web.parts import box, hint, panel, styled_frame
 from builder.web.runs.state import author_url
-from builder.web.setup.choices import benchmark_offers, choices, project_named, suited
+from builder.web.setup.choices import choices, project_named
 from builder.web.setup.fields import checked
 from builder.web.setup.sections import _model_choice
 from builder.web.widgets import button, heading
@@ -49,7 +49,7 @@ async def draft_page(project_id: str) -> None:
 def _start(project_id: str, author: Mapping[str, object], judge: object) -> str:
     project = project_named(project_id)
     settings = {"name": f"Draft of {project.name}", "project": project_id, "authors": [author], "judge": judge}
-    settings |= {"draft_only": True, "golden": [suited(project_id, benchmark_offers())]}
+    settings["draft_only"] = True
     run = lifecycle.create(checked(Contest, settings, {}), project, project_key=project_id)
     lifecycle.launch(run.id)
     return author_url(run.id, str(author["name"]))

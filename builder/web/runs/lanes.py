@@ -130,8 +130,7 @@ def pipeline(contest: Contest, run_id: str) -> Callable[[State], None]:
 
     def show(state: State) -> None:
         for lane, left, region in shown:
-            own = [stage for stage in state.stages if stage.lane in lane.members]
-            seconds = seconds_left(own) if state.status == "running" else None
+            seconds = seconds_left(state.stages, lane.members) if state.status == "running" else None
             left.text = f"About {duration(seconds)} of work left" if seconds else ""
             region.show(picture(lane, state))
 

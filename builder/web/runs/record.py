@@ -31,8 +31,13 @@ def record(first: State) -> Callable[[State], None]:
 
     def show(state: State) -> None:
         contest, run, preflight = state.contest, state.run, PreflightResult.of(state.stage(CONTEST, plan.PREFLIGHT))
-        method = MethodResult.of(state.stage(CONTEST, plan.METHOD)).method or train.method
+        measured = MethodResult.of(state.stage(CONTEST, plan.METHOD))
+        method = measured.method or train.method
         tuned = methods.METHODS[method].settings(contest.recipe) if method in methods.METHODS else {}
+        tuned |= {methods.PHASES[phase].rate: rate for phase, rate in measured.rates.items()}
+        tuned |= measured.model_dump(
+            include={"warm_start_share", "max_turn_tokens", "max_idle_calls"}, exclude_none=True
+        )
         lines: list[Line] = [(check.status, check.name, check.message) for check in preflight.checks]
         for lane in (CONTEST, *(entry.name for entry in plan.entries(contest))):
             lines += leak_lines(state, lane)

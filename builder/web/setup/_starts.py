@@ -10,6 +10,8 @@ from blocks.errors import TeachbackError
 from blocks.files import digest
 from builder.home import home
 from builder.runs._settings import as_endpoint, stored_endpoints, stored_settings
+from builder.runs.contest import Contest
+from builder.runs.contest.sizing import as_asked
 from builder.runs.duels import training as duels
 from builder.store import runs
 from builder.web.setup.choices import _AS_RUN, Choices, choices, project_named
@@ -72,6 +74,8 @@ def _again(run_id: str, offered: Choices) -> dict[str, Any]:
     if run.kind not in ("contest", "study"):
         raise TeachbackError(f"Run {run_id} is a {run.kind}, not a contest.")
     settings = stored_settings(run) | {"grown": None, "study": None}
+    if settings.get("looks"):
+        settings = as_asked(Contest.model_validate(settings)).model_dump(mode="json")
     if run.kind == "study":
         from builder.runs.study._creation import contests_by_project
 

@@ -18,7 +18,7 @@ from builder.web.setup.sections import Section
 def benchmarks(
     project: ui.select, start: Start | None = None, on_loaded: Callable[[], Awaitable[None]] | None = None
 ) -> Section:
-    """The one that suits the project is ticked, until the user makes a choice of their own."""
+    """The project's own is ticked, if it has one, until the user makes a choice of their own."""
     chosen = {golden["name"]: golden for golden in (start or {}).get("golden", ())}
     offers: list[Offer] = []
     rows: dict[str, tuple[ui.checkbox, Section]] = {}
@@ -35,9 +35,9 @@ def benchmarks(
 
     async def suggest() -> None:
         with reporting_errors():
-            name = await io_bound(suited, project.value, offers)
-            if name and suggested == [other for other, (tick, _) in rows.items() if tick.value]:
-                suggested[:] = [name]
+            name = await io_bound(suited, project.value)
+            if suggested == [other for other, (tick, _) in rows.items() if tick.value]:
+                suggested[:] = [name] if name else []
                 for other, (tick, _) in rows.items():
                     tick.value = other == name
 
@@ -66,5 +66,7 @@ def _row(offer: Offer, start: Start | None = None) -> tuple[ui.checkbox, Section
             return tick, dict
         with box("cluster top").bind_visibility_from(tick, "value"):
             track = ui.select(list(offer.tracks), label="Track", value=(start or {}).get("track", offer.tracks[0]))
-            sample = number("Sample", (start or {}).get("sample"), f"Empty for all {offer.questions:,}")
+            sample = number(
+                "Sample", (start or {}).get("sample"), f"Empty for as many of {offer.questions:,} as are needed"
+            )
     return tick, lambda: {"name": offer.name, "track": track.value, "sample": sample.value}

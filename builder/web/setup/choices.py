@@ -1,13 +1,12 @@
 """What a new contest can be made of. Everything here reads the database or the disk."""
 
 from dataclasses import dataclass
-from itertools import chain
 
 from blocks.errors import TeachbackError
 from blocks.templates import TEMPLATES, template
 from blocks.tree import Project, loads
 from builder.authoring.recordings import recording_names
-from builder.runs.benchmarks import catalog, open_golden, transfer
+from builder.runs.benchmarks import catalog, open_golden, own_benchmark
 from builder.runs.contest import Golden
 from builder.runs.duels.training import FROM_DUEL, _project_of
 from builder.store import models, projects, runs
@@ -52,14 +51,10 @@ def project_named(key: str) -> Project:
     return template(key) if key in TEMPLATES else loads(projects.get(key).body)
 
 
-def suited(project_key: str, offers: list[Offer]) -> str | None:
-    """The first benchmark that is played with the project's own tools, or else the first of all.
-
-    A duel's environments may teach anything, so for them there is no such fallback.
-    """
-    project, names = project_named(project_key), [offer.name for offer in offers if not offer.obstacle]
-    others = [] if project_key.startswith(FROM_DUEL) else names
-    return next(chain((name for name in names if transfer(Golden(name=name), project) == "near"), others), None)
+def suited(project_key: str) -> str | None:
+    """Return the name of the project's own benchmark. With none, the user must choose."""
+    own = own_benchmark(project_named(project_key))
+    return own.name if own else None
 
 
 def _offer(name: str) -> Offer:

@@ -14,6 +14,7 @@ from builder.runs.benchmarks import detectable_gain, open_golden, transfer, writ
 from builder.runs.contest import Contest
 from builder.runs.contest._creation import _require_roles
 from builder.runs.contest._subject import Subject
+from builder.runs.contest.sizing import sized
 from builder.runs.duels.training import FROM_DUEL
 from builder.store import runs
 from builder.web.parts import box, count, facts, hint, notice
@@ -46,7 +47,8 @@ def outlook(contest: Contest) -> Outlook:
     from builder.runs.results.wording import times_scored  # SciPy is slow to import
 
     study = len(contest.students or [0]) * len(contest.budgets or [0])
-    subject = Subject.planned(contest, project_named(contest.project))
+    contest = sized(contest, opened := project_named(contest.project), waits=not (contest.students or contest.budgets))
+    subject = Subject.planned(contest, opened)
     project = subject.project
     assert project is not None
     _require_roles(contest, subject.demands)
@@ -61,6 +63,8 @@ def outlook(contest: Contest) -> Outlook:
         "Method": METHODS[train.method],
         "Training": f"{students}, {tokens} each",
     }
+    if contest.looks:
+        summary["If unsettled"] = f"It adds seeds or questions that fit in {contest.wait:g} minutes"
     if cost := estimate(
         contest.model_copy(update={"budget": None if contest.budgets else train.budget}), subject.prompt()
     ):

@@ -41,7 +41,7 @@ _LABELS = {  # of the form's fields, by their settings
     "curricula": "Curriculum",
     "curricula.environments": "Mixed curriculum",
     "pass_at": "Tries for pass@k",
-    "stop_early": "Stop early",
+    "wait": "Minutes to wait",
     "input_price": "Input price",
     "output_price": "Output price",
 }
@@ -49,6 +49,7 @@ _ADVICE = {
     "cap.cost": "Needs prices on the models",
     "cap.tokens": "For all endpoints together",
     "repairs": "For each environment",
+    "decoding.max_turn_tokens": "Empty to measure it",
     "workers": "Empty to suit the machine",
 }
 
@@ -58,7 +59,7 @@ def student(start: Start | None = None) -> Section:
     students, budgets, old_seeds = (
         at("students") or [at("student") or ""],
         at("budgets") or [at("budget")],
-        at("seeds", [0]),
+        at("seeds", []),
     )
     with panel("Student", "Every student starts from this model. An empty field keeps the project's Train block."):
         model = line(
@@ -67,7 +68,9 @@ def student(start: Start | None = None) -> Section:
         with box("fields"):
             method = ui.select({"": "As in the project", **METHODS}, label="Method", value=at("method") or "")
             budget = number("Budget", budgets[0], "Training tokens for each student")
-            seeds = number("Training seeds", len(old_seeds), "More show how much is luck")
+            seeds = number("Training seeds", len(old_seeds) or None, "Empty for three, and more if they are needed")
+            advice = "While there is time, an unsettled run adds seeds and questions"
+            wait = number(_LABELS["wait"], at("wait", Contest.model_fields["wait"].default), advice)
         further = line(
             "Further token counts",
             ", ".join(map(str, budgets[1:])),
@@ -75,7 +78,7 @@ def student(start: Start | None = None) -> Section:
         )
 
     def read() -> dict[str, Any]:
-        if seeds.value not in range(1, MAX_SEEDS + 1):
+        if seeds.value is not None and seeds.value not in range(1, MAX_SEEDS + 1):
             raise TeachbackError(f"Training seeds must be a whole number from 1 to {MAX_SEEDS}.")
         names, more = _words(model), _words(further)
         return {
@@ -84,7 +87,8 @@ def student(start: Start | None = None) -> Section:
             "method": method.value or None,
             "budget": None if more else budget.value,
             "budgets": [budget.value] * bool(budget.value) + more if more else [],
-            "seeds": old_seeds if seeds.value == len(old_seeds) else list(range(int(seeds.value))),
+            "seeds": old_seeds if seeds.value == len(old_seeds) else list(range(int(seeds.value or 0))),
+            "wait": wait.value,
         }
 
     return read
@@ -131,11 +135,9 @@ def advanced(offered: Choices, start: Start | None = None) -> Section:
         cheat = _model_choice(offered, "Cheating model", at("inspection.cheat"), advice)
         trainability = option(
             "Measure trainability",
-            "The student's reward spread and hint lift. The automatic method measures them regardless.",
+            "The student's reward spread and hint lift.",
             value=at("inspection.trainability", Inspection().trainability),
         )
-        advice = "Play no more questions once every verdict is settled. Intervals are wider."
-        stop_early = option("Stop early", advice, value=at("stop_early", False))
         fields |= numbers(
             "limits.max_calls",
             "limits.max_tokens",
@@ -151,7 +153,7 @@ def advanced(offered: Choices, start: Start | None = None) -> Section:
             "cheat": offered.models.get(cheat.value),
             "trainability": trainability.value,
         }
-        settings: dict[str, Any] = {"stop_early": stop_early.value, "inspection": rules}
+        settings: dict[str, Any] = {"inspection": rules}
         for path, field in fields.items():
             table, _, key = path.rpartition(".")
             (settings.setdefault(table, {}) if table else settings)[key] = field.value

@@ -11,7 +11,7 @@ from statistics import fmean
 
 from golden.statistics import compare
 from tests.benchmarks.speed.cores import COUNT, on_all_cores, on_each_core, side_by_side
-from tests.benchmarks.speed.verdict import FLAWS
+from tests.benchmarks.speed.verdict import BUDGETS, FLAWS, SEEDS
 from tests.benchmarks.speed.workload import ADAPTER
 
 
@@ -49,7 +49,7 @@ def training():
     sft = rate("training: SFTTrainer", on_all_cores("stock:training", True))
     unchecked = rate("training: SFTTrainer, no gradient checkpointing", on_all_cores("stock:training", False))
     exact = rate("training: Teachback", trained := on_each_core("ours:training", False))
-    lossy = rate("training: Teachback, with the demo's lossy levers", on_each_core("ours:training", True))
+    lossy = rate("training: Teachback, with its default backward_share", on_each_core("ours:training", True))
     peak = sum(on_each_core("ours:matrix_peak"))
     return {
         "train_speedup": exact / sft,
@@ -68,19 +68,27 @@ def grpo():
 
 
 def verdict():
-    def seconds(name, students, together):
-        (_, sound), (_, narrowed) = students
-        taken, gap = together(own for own, _ in students), compare([[sound]], [[narrowed]], dict.fromkeys(sound, 1))
-        scores = " and ".join(f"{fmean(own.values()):.0%}" for own in (sound, narrowed))
-        print(f"verdict: {name:<43}{taken:7.0f} s   {scores}: {gap.verdict}")
-        return taken
+    def stock(seed, tokens):
+        return [on_all_cores("verdict:with_stock", flaw, seed, tokens)[0] for flaw in FLAWS]
 
-    stock = seconds("SFTTrainer and generate", [on_all_cores("verdict:with_stock", flaw)[0] for flaw in FLAWS], sum)
-    exact, lossy = (
-        seconds(name, side_by_side("verdict:with_ours", *((flaw, on) for flaw in FLAWS)), max if COUNT > 1 else sum)
-        for name, on in (("Teachback", False), ("Teachback, by the demo's recipe", True))
-    )
-    return {"verdict_seconds": exact, "verdict_speedup": stock / exact, "verdict_speedup_lossy": stock / lossy}
+    def ours(seed, tokens):
+        return side_by_side("verdict:with_ours", *((flaw, seed, tokens) for flaw in FLAWS))
+
+    def seconds(name, train, together):
+        """None if no budget gives the right verdict."""
+        for tokens in BUDGETS:
+            pairs = [train(seed, tokens) for seed in SEEDS]
+            taken = sum(together(own for own, _ in pair) for pair in pairs)
+            sound, narrowed = ([scores for _, scores in arm] for arm in zip(*pairs, strict=True))
+            gap = compare([sound], [narrowed], dict.fromkeys(sound[0], 1))
+            shown = " against ".join(", ".join(f"{fmean(s.values()):.0%}" for s in arm) for arm in (sound, narrowed))
+            print(f"verdict: {name}, {tokens:,} tokens: {taken:.0f} s   {shown}: {gap.verdict}", flush=True)
+            if gap.verdict == "better":
+                return taken
+        return None
+
+    own, peer = seconds("Teachback", ours, max if COUNT > 1 else sum), seconds("SFTTrainer and generate", stock, sum)
+    return {"verdict_seconds": own, "verdict_speedup": own and peer and peer / own}
 
 
 PARTS = {part.__name__: part for part in (rollouts, training, grpo, verdict)}

@@ -6,16 +6,15 @@ from pathlib import Path
 
 import torch
 
-from builder.runs.demo import QUICK
 from students.lean.stack import Stack
 from students.policies.local import LocalPolicy
 from students.training.adapters import with_adapter
-from students.training.grpo import grpo
-from students.training.warm_start import warm_start
+from students.training.recipe import Recipe
 from tests.benchmarks.speed import workload
 from tests.benchmarks.speed.workload import ADAPTER, LIMITS, RECIPE, Timing, module, student
+from tests.support.training import grpo, warm_start
 
-LOSSY = RECIPE.model_copy(update={"backward_share": QUICK.backward_share})  # on the same episodes
+LOSSY = RECIPE.model_copy(update={"backward_share": Recipe().backward_share})  # on the same episodes
 
 
 def prepare():
@@ -28,7 +27,7 @@ def rollouts(lossy):
 
 
 def training(lossy):
-    moments, weights, recipe = [], student(int8=lossy), LOSSY if lossy else RECIPE
+    moments, weights, recipe = [], student(), LOSSY if lossy else RECIPE
     with tempfile.TemporaryDirectory() as scratch:
         arguments = (module(), workload.TRAINING_TOKENS, recipe, LIMITS, 0, Path(scratch, "adapter"))
         warm_start(weights, *arguments, lambda step: moments.append(time.perf_counter()))

@@ -16,9 +16,9 @@ from students.loop import play_all
 from students.policies.local import LocalPolicy
 from students.policies.runners import PlainRunner
 from students.policies.weights import best_device, uses_bf16
-from students.training.grpo import flatten
 from tests.benchmarks.speed import workload
 from tests.benchmarks.speed.workload import ADAPTER, LIMITS, RECIPE, Timing, module, student
+from tests.support.training import flatten
 
 
 class GeneratePolicy(LocalPolicy):

@@ -1,6 +1,7 @@
-"""Time to a verdict: train a student on a sound environment and one on a narrowed copy, play both, and compare them.
+"""Time to a verdict: train three students on a sound environment and three on a narrowed copy, and compare them.
 
-Every contender gets the same demonstrations and the same questions, from a development draw of `deliveries`.
+Every contender gets the same demonstrations and the same questions, from a development draw of `deliveries`. The tokens
+double until it reaches a verdict, and only that last try is timed.
 """
 
 import tempfile
@@ -9,7 +10,6 @@ from pathlib import Path
 
 from blocks.kinds import DEFAULT_STUDENT
 from builder.authoring.recordings import _recorded_module
-from builder.runs.demo import SMALL_STUDENT
 from golden.benchmark import assignments, verified
 from golden.drawn._parcels import deliveries
 from students.environments.contract import load
@@ -19,36 +19,36 @@ from students.policies.decoding import Decoding
 from students.policies.local import LocalPolicy
 from students.policies.weights import load_weights
 from students.training.recipe import Recipe
-from students.training.warm_start import demonstrations, warm_start
+from students.training.warm_start import demonstrations
 from tests.benchmarks.speed import stock
 from tests.benchmarks.speed.workload import LIMITS, RECIPE
+from tests.support.training import warm_start
 
-FLAWS, TOKENS, QUESTIONS, DRAW = (None, "narrow"), 6_000, 24, 4242
+FLAWS, SEEDS, BUDGETS, QUESTIONS, DRAW = (None, "narrow"), (0, 1, 2), (4_000, 8_000, 16_000), 32, 4242
 
 
-def with_stock(flaw):
+def with_stock(flaw, seed, tokens):
     def work(weights, module):
-        tapes = [tape for _, tape in demonstrations(weights.dialect, module, TOKENS, LIMITS, 0)]
-        trainer = stock.sft(weights, tapes, learning_rate=RECIPE.warm_start_rate)
+        tapes = [tape for _, tape in demonstrations(weights.dialect, module, tokens, LIMITS, seed)]
+        trainer = stock.sft(weights, tapes, learning_rate=RECIPE.warm_start_rate, seed=seed)
         weights.model = trainer.model.merge_and_unload().eval()
         return stock.GeneratePolicy(weights)
 
-    return _timed(work, flaw, int8=False)
+    return _timed(work, flaw)
 
 
-def with_ours(flaw, lossy):
+def with_ours(flaw, seed, tokens):
     def work(weights, module):
         with tempfile.TemporaryDirectory() as scratch:
-            recipe = Recipe(**SMALL_STUDENT["recipe"]) if lossy else RECIPE
-            warm_start(weights, module, TOKENS, recipe, LIMITS, 0, Path(scratch, "adapter"), id)
+            warm_start(weights, module, tokens, Recipe(), LIMITS, seed, Path(scratch, "adapter"), id)
         return LocalPolicy(weights, LIMITS)
 
-    return _timed(work, flaw, int8=lossy)
+    return _timed(work, flaw)
 
 
-def _timed(train, flaw, int8):
+def _timed(train, flaw):
     """Seconds, and the student's scores by question."""
-    weights = load_weights(DEFAULT_STUDENT, Decoding(**SMALL_STUDENT["decoding"] | {"int8": int8}))
+    weights = load_weights(DEFAULT_STUDENT, Decoding(max_turn_tokens=48, max_idle_calls=2))
     module = load(Specimen(_recorded_module("parcel-dispatch-a"), LIMITS).copy(flaw, 0.5))
     benchmark, start = deliveries(DRAW), time.perf_counter()
     played = play_all(assignments(benchmark, verified(benchmark, QUESTIONS)), train(weights, module), LIMITS)

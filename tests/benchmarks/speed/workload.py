@@ -18,7 +18,9 @@ from students.training.warm_start import demonstrations
 from students.types import Limits
 
 ROLLOUTS, TRAINING_TOKENS = 8, 4_500
-LIMITS, RECIPE = Limits(), Recipe()
+LIMITS = Limits()
+# The same arithmetic as the peers do.
+RECIPE = Recipe(backward_share=1, warm_start_optimizer="adam", warm_start_rate=1e-3, grpo_rate=5e-5)
 # An untrained student answers at once, and has no turns to time. One is trained unless BENCH_ADAPTER names one.
 ADAPTER = Path(os.environ.get("BENCH_ADAPTER", ".bench_cache/adapter"))
 

@@ -1,4 +1,4 @@
-"""Stored settings lose `full_contract`, `keep_spec` and `budget_share`, which is folded into the budget."""
+"""Stored settings lose `full_contract`, `keep_spec`, `stop_early` and `budget_share`, which joins the budget."""
 
 import json
 from typing import Any
@@ -39,6 +39,7 @@ def _convert_contest(settings: Settings, project: str) -> str:
     """Change `settings` in place, and return the project file, whose Budget block is what a resume trains on."""
     settings.pop("full_contract", None)
     settings.pop("keep_spec", None)
+    settings.pop("stop_early", None)  # its looks stay in the preflight's result
     if (share := _take_share(settings)) == 1:
         return project
     tree, budget = json.loads(project or "{}"), settings.get("budget")

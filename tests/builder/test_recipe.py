@@ -1,0 +1,121 @@
+"""What a contest measures as it starts."""
+
+import pytest
+
+from builder.runs import lifecycle
+from builder.runs.contest import recipe
+from builder.runs.contest._growth import Growth, grow
+from builder.runs.execution import execute
+from builder.runs.jobs.measuring import has_spread
+from builder.runs.jobs.work import Survey
+from builder.runs.progress import seconds_left
+from builder.runs.results.report import report
+from builder.runs.stages import MethodResult, StageKind, TrainingResult, of_kind
+from builder.store import runs
+from builder.store.tables import Stage
+from tests.support.contests import Inline, execute_inline, tiny_contest
+from tests.support.modules import LOCKERS, fenced
+
+OPEN = {"method": "auto", "budget": None, "decoding": {}}
+
+
+@pytest.fixture
+def measuring(tmp_path, monkeypatch):
+    """Run the measuring alone, on the findings that each author's environment is given."""
+
+    def measure(findings, **changes):
+        class Workers:
+            count = 1
+
+            def run(self, jobs):
+                answers = {"measuring:survey": 0, "measuring:warm_start_needed": 1}
+                return [findings[work.lane][answers[job]] if job in answers else 0.01 for job, (work, *_) in jobs]
+
+        authors = [{"kind": "pasted", "name": name} for name in findings if name != "placebo"]
+        run = lifecycle.create(contest := tiny_contest(tmp_path, "any", **OPEN | {"authors": authors} | changes))
+        setting = recipe.Setting("any", contest.decoding, contest.limits, contest.recipe)
+        works = {name: recipe.Work(run.id, name, "", setting, 0) for name in findings}
+        train = recipe.Train(student="any", method=contest.method, budget=contest.budget)
+        return recipe.recipe_for(run, contest, train, setting, works, Workers())
+
+    return measure
+
+
+def test_a_weak_student_gets_the_median_warm_start_and_room_for_every_arm(measuring):
+    found = measuring(
+        {
+            "a": (Survey(100, 20, 0, 0.0), 1200),
+            "b": (Survey(110, 50, 1, 0.9), 1320),
+            "c": (Survey(900, 20, 0, 0.1), 4400),
+            "placebo": (Survey(5000, 10, 3, None), None),
+        }
+    )
+    assert (found.method, found.budget, found.warm_start_share) == ("warm_start_branching", 8800, 0.15)
+    assert (found.max_turn_tokens, found.max_idle_calls, list(found.rates)) == (112, 5, ["branching", "warm start"])
+
+
+def test_a_student_that_often_succeeds_imitates_nothing_and_keeps_its_room(measuring):
+    found = measuring({"a": (Survey(100, 20, 0, 0.5), None)})
+    assert (found.method, found.budget, found.warm_start_share, found.max_turn_tokens) == ("grpo", 16_000, None, 384)
+
+
+def test_what_the_user_sets_is_not_measured(measuring):
+    own = {"recipe": {"warm_start_share": 0.5, "warm_start_rate": 1e-3}, "budget": 700}
+    found = measuring(
+        {"a": (Survey(100, 20, 0, 0.0), None)}, decoding={"max_turn_tokens": 9, "max_idle_calls": 7}, **own
+    )
+    assert {found.budget, found.warm_start_share, found.max_turn_tokens, found.max_idle_calls} == {None}
+    assert list(found.rates) == ["branching"]
+
+
+@pytest.mark.parametrize(
+    ("rewards", "spread"), [([0, 0.5], True), ([1, 1], True), ([0.5, 0.5], False), ([0, 0.1], False), ([], False)]
+)
+def test_a_spread_is_more_than_scraps(rewards, spread):
+    assert has_spread(rewards) == spread
+
+
+def test_every_arm_trains_by_the_measured_recipe_which_a_far_benchmark_does_not_feel(tmp_path, tiny_llama, monkeypatch):
+    monkeypatch.setattr(recipe, "MEASURED_EPISODES", 4)
+    executor = Inline.install(monkeypatch)
+    (tmp_path / "other.md").write_text(fenced(LOCKERS + "\n# Another.\n"))
+    authors = [{"kind": "file", "name": name, "path": str(tmp_path / f"{name}.md")} for name in ("reply", "other")]
+    small = {"golden": [{"name": "supply-chain", "sample": 2}], "limits": {"max_calls": 2, "max_tokens": 500}}
+    run = lifecycle.create(tiny_contest(tmp_path, tiny_llama, **OPEN | small, authors=authors))
+    execute(run.id)
+    found = report(run.id).recipe
+    works = [work for job, arguments in executor.jobs if job == "learning:train" for work in arguments]
+    assert {(work.name, work.rate) for work in works} == set(found.rates.items())
+    assert {(w.setting.decoding.max_turn_tokens, w.setting.decoding.max_idle_calls) for w in works} == {
+        (found.max_turn_tokens, 2)
+    }
+    assert (len(works), sum(work.total for work in works)) == (4, 2 * found.budget)
+    far = [arguments[0].setting.decoding.turn_tokens for job, arguments in executor.jobs if job == "scoring:golden"]
+    assert found.max_turn_tokens < 384 and far == [384] * 3
+    assert any(f"a budget of {found.budget:,} tokens" in note for note in report(run.id).notes)
+
+
+def test_students_of_an_earlier_release_train_again_before_new_ones_join_them(tmp_path, tiny_llama):
+    first = execute_inline(
+        lifecycle.create(tiny_contest(tmp_path, tiny_llama, method="warm_start", budget=60, reuse=False)).id
+    )
+    [trained] = of_kind(runs.stages(first), StageKind.TRAINING)
+    runs.put(TrainingResult.of(trained).model_copy(update={"drift": None}).store(trained))
+    grown = of_kind(runs.stages(execute_inline(grow(first, Growth(seeds=1)).id)), StageKind.TRAINING)
+    assert [(TrainingResult.of(stage).reused_from, TrainingResult.of(stage).drift > 0) for stage in grown] == [
+        (None, True)
+    ] * 2
+
+
+def test_the_time_left_goes_by_each_kinds_pace_and_the_workers():
+    def stage(name, total, done=0, seconds=0):
+        timed = {"started_at": 100.0, "updated_at": 100.0 + seconds} if done else {}
+        return Stage(
+            run_id="", lane=name, name=name, total=total, done=done, finished=done == total, fingerprint="x", **timed
+        )
+
+    method = MethodResult(episode_tokens=100, workers=2).store(Stage(run_id="", lane="contest", name="method"))
+    stages = [method, stage("warm start", 1000, 1000, 10), stage("branching", 3000), stage("golden a", 50)]
+    assert seconds_left(stages) == pytest.approx((18 + 50 * 0.3) / 2)
+    stages += [stage("golden a", 10, 10, 20), stage("general check", 32, 1, 60)]  # the last has hardly begun
+    assert seconds_left(stages, ["golden a"]) == pytest.approx(50 * 2)
