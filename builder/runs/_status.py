@@ -14,7 +14,7 @@ from builder.store.database import VARIABLE, is_shared
 from builder.store.tables import Attempt, Run
 from students.environments.contract import CONTRACT_VERSION
 
-PACKAGES = ("teachback", "torch", "transformers", "peft", "trl", "pydantic-monty")
+PACKAGES = ("teachback", "torch", "transformers", "peft", "pydantic-monty")
 START_SECONDS = 60  # a queued run whose worker has not appeared by then is shown as interrupted
 _HELD = "held"  # the status of a contest that waits for the rest of its study
 

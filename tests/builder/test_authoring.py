@@ -1,8 +1,10 @@
+from functools import partial
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blocks._demands import Demands
+from blocks._demands import Demands, demands
 from blocks.errors import TeachbackError
 from blocks.files import digest
 from blocks.settings import tool_inputs
@@ -15,6 +17,7 @@ from builder.authoring.recordings import recording, recording_names
 from builder.authoring.replies import extract_module
 from builder.authoring.settings import EndpointAuthor, FileAuthor, RecordedAuthor
 from builder.runs import lifecycle
+from builder.runs._services import offered
 from builder.runs.contest import Contest
 from builder.runs.contest._admission import admit
 from builder.runs.results.report import report
@@ -57,9 +60,10 @@ def test_any_prose_around_a_fence_is_ignored(prose):
     assert extract_module(prose) is None
 
 
-def ask(settings, spec="Lockers.\n", tools=None, **brief):
+def ask(settings, spec="Lockers.\n", tools=None, asked=None, **brief):
     runs.put(Run(id="r", name="test", settings={}))
-    brief = Brief("r", spec, Limits(), 2, lambda source: inspect(source, tools=tools), **brief)
+    check = partial(inspect, tools=tools, demands=asked, services=asked and offered(asked))
+    brief = Brief("r", spec, Limits(), 2, check, **brief)
     return commission(brief, make_author(settings, Ledger()), settings.name, 0, lambda number: None)
 
 
@@ -129,7 +133,10 @@ def test_an_overridden_error_does_not_block(endpoint, author):
 @pytest.mark.parametrize("name", [name for name in recording_names() if name[-2] == "-"])
 def test_each_recording_is_accepted_and_the_order_desks_after_one_repair(name):
     project = template(name[:-2])
-    assert ask(RecordedAuthor(name="r", recording=name), render(project), tool_inputs(project)).failure is None
+    assert (
+        ask(RecordedAuthor(name="r", recording=name), render(project), tool_inputs(project), demands(project)).failure
+        is None
+    )
     refused = [[f["check"] for f in attempt.findings if f["severity"] == "error"] for attempt in runs.attempts("r")]
     assert refused == [["call_everything"]] * name.startswith("order-desk") + [[]]
 

@@ -71,7 +71,7 @@ def test_a_contests_settings_are_calibrated_through_a_cancel_and_its_report_says
 
     execute(run_id)
     found = report(run_id)
-    assert (found.status, found.pairs, contests_of(run_id)) == ("done", 1, {"parcel-dispatch-c": inner})
+    assert (found.status, found.pairs, contests_of(run_id)) == ("done", 1, {"parcel-dispatch-d": inner})
     assert all(0 < rung.likelihood < 1 for rung in found.rungs)
     assert contest_report(first).calibration == run_id
     assert contest_report(lifecycle.create(contest.model_copy(update={"budget": 601})).id).calibration is None

@@ -68,6 +68,7 @@ def _contest(run_id: str, calibration: Calibration, subject: Subject) -> Contest
         "authors": authors,
         "golden": [subject.golden],
         "repairs": 0,
+        "likelihood": 8,  # questions, for the report's second ordering
         "play_held_out": False,  # a ladder is read on its benchmark
         "controls": {"placebo": False},
         "inspection": {"override": OVERRIDABLE},
