@@ -1,18 +1,23 @@
 """What a contest measures as it starts."""
 
+import re
+
 import pytest
 
+from blocks.settings import Train
 from builder.runs import lifecycle
 from builder.runs.contest import recipe
 from builder.runs.contest._growth import Growth, grow
 from builder.runs.execution import execute
-from builder.runs.jobs.measuring import has_spread
-from builder.runs.jobs.work import Survey
+from builder.runs.jobs.measuring import has_spread, survey
+from builder.runs.jobs.work import Setting, Survey, Work
 from builder.runs.progress import seconds_left
 from builder.runs.results.report import report
 from builder.runs.stages import MethodResult, StageKind, TrainingResult, of_kind
 from builder.store import runs
 from builder.store.tables import Stage
+from students.policies.scripted import Scripted
+from students.types import Call
 from tests.support.contests import Inline, execute_inline, tiny_contest
 from tests.support.modules import LOCKERS, fenced
 
@@ -33,9 +38,9 @@ def measuring(tmp_path, monkeypatch):
 
         authors = [{"kind": "pasted", "name": name} for name in findings if name != "placebo"]
         run = lifecycle.create(contest := tiny_contest(tmp_path, "any", **OPEN | {"authors": authors} | changes))
-        setting = recipe.Setting("any", contest.decoding, contest.limits, contest.recipe)
-        works = {name: recipe.Work(run.id, name, "", setting, 0) for name in findings}
-        train = recipe.Train(student="any", method=contest.method, budget=contest.budget)
+        setting = Setting("any", contest.decoding, contest.limits, contest.recipe)
+        works = {name: Work(run.id, name, "", setting, 0) for name in findings}
+        train = Train(student="any", method=contest.method, budget=contest.budget)
         return recipe.recipe_for(run, contest, train, setting, works, Workers())
 
     return measure
@@ -66,6 +71,23 @@ def test_what_the_user_sets_is_not_measured(measuring):
     )
     assert {found.budget, found.warm_start_share, found.max_turn_tokens, found.max_idle_calls} == {None}
     assert list(found.rates) == ["branching"]
+
+
+def test_the_limit_on_a_turn_leaves_room_for_an_untrained_student_that_is_wordy_and_right(
+    tmp_path, tiny_llama, monkeypatch
+):
+    def wordy(episode):
+        held = yield Call(name="open_locker", arguments={"locker": re.findall(r"L\d+", episode.task)[0]})
+        return "Well now. " * 40 + held["holds"]
+
+    run = lifecycle.create(contest := tiny_contest(tmp_path, tiny_llama))
+    work = Work(
+        run.id, "filed", "", Setting(tiny_llama, contest.decoding, contest.limits, contest.recipe), 0, source=LOCKERS
+    )
+    monkeypatch.setattr("builder.runs.jobs.measuring.policy_for", lambda work: (Scripted(wordy), None))
+    shown, played = survey(work, play=False), survey(work, play=True)
+    assert (shown.success, played.success) == (None, 1)
+    assert shown.longest_turn < 40 < 80 < played.longest_turn
 
 
 @pytest.mark.parametrize(

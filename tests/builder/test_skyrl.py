@@ -52,7 +52,7 @@ def contest_on(url, folder, student, **changes):
     contest = tiny_contest(
         folder,
         student,
-        budget=7000,
+        budget=2200,
         decoding=DECODING,
         limits={"max_calls": 2, "max_tokens": 1024},
         recipe={"held_out": 2, "rank": 8, "warm_start_rate": 5e-3, "warm_start_share": 0.7, "grpo_rate": 1e-3},
@@ -93,7 +93,8 @@ def test_a_contest_trains_through_a_kill_and_its_adapter_is_the_same_here(tiny_l
             [point["loss"] for point in before.curve[8:10]], abs=1e-3
         )  # and Adam's state
         assert len(list(episodes.of_stage(warm()))) == trained.steps == len(losses)
-        assert trained_tokens(tmp_path, "cross_entropy") < trained.tokens + 4 * trained.tokens / trained.steps
+        sent = [asked for asked, _ in requests(tmp_path, "FORWARD_BACKWARD") if asked["loss_fn"] == "cross_entropy"]
+        assert trained.steps < len(sent) <= trained.steps + 4
         assert TrainingResult.of(runs.stage(run.id, "filed", "GRPO")).had_gradient
         played = [s for s in of_kind(stages, StageKind.HELD_OUT, StageKind.GOLDEN) if s.lane == "filed"]
         assert [PlayResult.of(stage).adapter_effect > 0.1 for stage in played] == [True] * 3

@@ -80,7 +80,7 @@ def _measure(
 
 
 def _limits(setting: Setting, method: Method, surveys: list[Survey]) -> dict[str, int | None]:
-    """A student that imitates gets twice the room that any demonstration needs. One that does not, keeps its own."""
+    """A student that imitates gets twice the room that a sound turn needs. One that does not, keeps its own."""
     decoding, imitates = setting.decoding, WARM_START in method.phases
     longest = max((survey.longest_turn for survey in surveys), default=0)
     turn = max(SHORTEST_TURN if imitates and surveys and not decoding.thinking else decoding.turn_tokens, 2 * longest)

@@ -35,11 +35,14 @@ def survey(work: Work, play: bool) -> Survey | None:
     except EnvironmentFault:
         return None
     idle = max(idle_calls(e.calls[:end]) for e, _ in shown for end in range(len(e.calls) + 1))
+    played = _untrained(work, module, idle) if play else []
+    paid = [episode for episode in played if episode.reward and episode.ending in ("answered", "done")]
+    sound, rewards = [episode for episode, _ in shown] + paid, _rewards(played)
     return Survey(
         episode_tokens=fmean(cost(dialect, episode, tape) for episode, tape in shown),
-        longest_turn=max(_length(dialect, episode, turn) for episode, _ in shown for turn in episode.turns),
+        longest_turn=max(_length(dialect, episode, turn) for episode in sound for turn in episode.turns),
         idle_calls=idle,
-        success=_success(work, module, idle) if play else None,
+        success=fmean(reward >= PAID for reward in rewards) if rewards else None,
     )
 
 
@@ -67,12 +70,11 @@ def has_spread(rewards: list[float]) -> bool:
     return bool(rewards) and (min(rewards) >= PAID or (len(set(rewards)) > 1 and fmean(rewards) >= SCRAPS))
 
 
-def _success(work: Work, module: Module, idle: int) -> float | None:
+def _untrained(work: Work, module: Module, idle: int) -> list[Episode]:
     decoding = work.setting.decoding
     patient = decoding.model_copy(update={"max_idle_calls": decoding.max_idle_calls or idle + 4})
     policy, _ = policy_for(replace(work, setting=replace(work.setting, decoding=patient)))
-    rewards = _rewards(play_all(assignments(module, seeds("survey", 2 * TASKS)), policy, work.setting.limits))
-    return fmean(reward >= PAID for reward in rewards) if rewards else None
+    return list(play_all(assignments(module, seeds("survey", 2 * TASKS)), policy, work.setting.limits))
 
 
 def _module(work: Work) -> Module:
@@ -84,4 +86,6 @@ def _rewards(episodes: Iterable[Episode]) -> list[float]:
 
 
 def _length(dialect: Dialect, episode: Episode, turn: Turn) -> int:
-    return len(dialect.grammar.spell(next(iter(turn.calls), None), turn.text, episode.tools))
+    """Count the tokens of a turn that the student wrote, or of a script's as the student would write it."""
+    grammar = dialect.grammar
+    return len(grammar.encode(turn.raw) or grammar.spell(next(iter(turn.calls), None), turn.text, episode.tools))

@@ -83,6 +83,6 @@ class Survey:
     """What a few episodes of one environment show, before any training."""
 
     episode_tokens: float  # what one of its demonstrations costs a budget, on average
-    longest_turn: int  # of those demonstrations, in tokens
-    idle_calls: int  # the most failed or repeated calls in a row in them
+    longest_turn: int  # in tokens, of those and of the episodes for which the untrained student was paid
+    idle_calls: int  # the most failed or repeated calls in a row in the demonstrations
     success: float | None  # the share of its tasks that the untrained student solves, if it played
