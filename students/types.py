@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol, get_args
 
 from pydantic import BaseModel, Field
@@ -65,6 +65,9 @@ class ValueSchema:
         if self.type != "any" and type(value) not in _PYTHON_TYPES[self.type]:
             return False
         return self.items is None or all(map(self.items.admits, value))
+
+    def without_choices(self) -> "ValueSchema":
+        return replace(self, choices=(), items=self.items and self.items.without_choices())
 
     def describe(self, null: bool = True) -> str:
         """Name the values, as in `integer`, `"am" | "pm"` or `array of string`. Without `null`, leave that one out."""

@@ -40,6 +40,7 @@ class BranchingPolicy(LocalPolicy):
         super().__init__(weights, limits, keep_tapes=True, runner=runner)
         self.starts: dict[str, Fork] = {}
         self.forks: dict[str, list[Fork]] = {}  # by episode: those after its own start
+        self.doubts: dict[str, dict[int, float]] = {}  # by episode and choice: its nats, were there no constraint
         self._decode, self._words = weights.dialect.decode, cache(self._described_words)
         self._episodes: dict[Seat, Episode] = {}
         self._kept: dict[str, Cache] = {}
@@ -59,7 +60,7 @@ class BranchingPolicy(LocalPolicy):
 
     def forget(self) -> None:
         """Drop every episode, as is needed once the weights have changed."""
-        for kept in (self.starts, self.forks, self.tapes, self._kept):
+        for kept in (self.starts, self.forks, self.doubts, self.tapes, self._kept):
             kept.clear()
         if isinstance(self._runner, PackedRunner):
             self._runner._donor = Cache()
@@ -94,6 +95,7 @@ class BranchingPolicy(LocalPolicy):
         for tokens, text, rank in options:
             if (logprob := float(logprobs[tokens[0]])) > -torch.inf:
                 self.forks[key].append(Fork(key, choice, tokens, logprob, site, text, rank, instead, text in read))
+        self.doubts.setdefault(key, {})[choice] = -float(logits.log_softmax(-1)[taken])
         seat.write(taken, float(logprobs[taken]))
 
     def _other_labels(self, seat: Seat, taken: int, logprobs: torch.Tensor) -> list[tuple[int, ...]]:

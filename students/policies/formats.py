@@ -83,7 +83,7 @@ class TextFormat:
     def messages(self, episode: Episode) -> list[Message]:
         lines = [episode.instruction, f'Reply with one call, as name(key="value"), or with "{ANSWER}" and your answer.']
         for tool in episode.tools:
-            inputs = ", ".join(_declaration(tool, parameter) for parameter in tool.parameters)
+            inputs = ", ".join(_declaration(tool, parameter, self._describe_tools) for parameter in tool.parameters)
             lines.append(f"{tool.name}({inputs})" + (f": {tool.description}" if self._describe_tools else ""))
         messages = [{"role": "system", "content": "\n".join(lines)}, {"role": "user", "content": episode.task}]
         for turn in episode.turns:
@@ -142,10 +142,14 @@ class NativeFormat:
         return Turn(text=text.strip(), calls=[_parse_tagged(block.split(CALL_CLOSE)[0]) for block in blocks], raw=raw)
 
 
-def _declaration(tool: Tool, parameter: Parameter) -> str:
-    """Write an input as a signature shows it. A plain string, the commonest kind, goes by its name alone."""
-    values = tool.value_schema(parameter).describe(null=parameter.required)
-    return parameter.name if values == "string" else f"{parameter.name}: {values}"
+def _declaration(tool: Tool, parameter: Parameter, described: bool) -> str:
+    """An input as its signature shows it. Its choices are shown only where descriptions are.
+
+    A small student learns to copy a value from a list in its prompt, and is then lost on a tool that has no list.
+    """
+    schema = tool.value_schema(parameter)
+    kind = (schema if described else schema.without_choices()).describe(null=parameter.required)
+    return parameter.name if kind == "string" else f"{parameter.name}: {kind}"
 
 
 def _parse_tagged(text: str) -> Call:

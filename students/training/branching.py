@@ -13,10 +13,11 @@ showed it to matter, since a student that is drilled in terse answers stops work
 beats its parent teaches just the choices that made it better.
 """
 
+import itertools
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
@@ -26,7 +27,7 @@ from students.loop import play_all
 from students.policies._branches import BranchingPolicy, Fork
 from students.policies.dialect import Dialect
 from students.policies.runners import common_prefix, runner_for
-from students.policies.tape import Tape
+from students.policies.tape import Segment, Tape, Target
 from students.training.learner import SHORTEST_EPISODE, Course, Lesson, cost, rate_share
 from students.training.local import LocalLearner
 from students.training.movement import Pacer
@@ -74,14 +75,31 @@ def branching(learner: LocalLearner, course: Course) -> Iterator[Step]:
         drawn += len(searches)
         learner.begin([policy.tapes[search.best] for search in searches if search.best in policy.tapes])
         chosen = {search.best: _choices(search, explorer.played[search.best], policy) for search in searches}
-        lessons = [_lesson(policy.tapes[key], choices) for key, choices in chosen.items() if choices]
+        lessons = [
+            unconstrained(policy.tapes[key], choices, learner.dialect.end_of_turn)
+            for key, choices in chosen.items()
+            if choices
+        ]
         steps = [pacer.step([lesson], share) for lesson in lessons] or [pacer.step([])]
         metrics = {name: (sum if name == "taken_back" else fmean)([step[name] for step in steps]) for name in steps[0]}
         yield Step(explorer.tokens, metrics | explorer.metrics(searches), list(explorer.played.values()))
 
 
-def _lesson(tape: Tape, choices: list[int]) -> Lesson:
-    return Lesson(tape, [float(choice in choices) for choice in range(len(tape.targets))])
+def unconstrained(tape: Tape, choices: Collection[int], end_of_turn: int) -> Lesson:
+    """Return a lesson in these choices and in the tokens that the grammar forced after each, under no mask.
+
+    Otherwise an input's `Literal` hint would do the student's work, and it would fail wherever there is no such hint.
+    """
+    segments, numbers = [], itertools.count()
+    for segment in tape.segments:
+        ids, taught = segment.ids, list[Target]()
+        starts = [target.position for target in segment.targets]
+        for start, end in itertools.pairwise([*starts, len(ids)]):
+            if next(numbers) in choices:
+                last = next((position for position in range(start, end) if ids[position] == end_of_turn), end - 1)
+                taught += map(Target, range(start, last + 1))
+        segments.append(Segment(ids, taught))
+    return Lesson(free := Tape(segments), [1.0] * len(free.targets))
 
 
 def _choices(search: _Search, best: Episode, policy: BranchingPolicy) -> list[int]:
@@ -95,7 +113,8 @@ def _choices(search: _Search, best: Episode, policy: BranchingPolicy) -> list[in
     ):
         wording -= 1
     choices = sorted({*range(wording), *search.improved} & set(range(len(targets))))
-    return choices if -sum(targets[choice].logprob for choice in choices) > LEARNT else []
+    doubts = policy.doubts.get(search.best, {})
+    return choices if search.improved or sum(doubts.get(choice, 0.0) for choice in choices) > LEARNT else []
 
 
 def _beats(reward: float, best: float | None) -> bool:

@@ -11,8 +11,10 @@ from students.loop import play_all, play_one
 from students.policies._branches import BranchingPolicy
 from students.policies.local import LocalPolicy
 from students.policies.runners import runner_for
+from students.policies.tape import Segment, Tape, Target
 from students.policies.weights import load_weights
 from students.training.adapters import with_adapter
+from students.training.branching import unconstrained
 from students.training.directions import common_directions
 from students.training.likelihood import _choice_likelihoods, target_logprobs
 from students.training.methods import METHODS
@@ -64,6 +66,14 @@ def test_flat_or_failed_rewards_teach_nothing(tiny_llama, tmp_path, reward):
     steps, trained = train(branching, tiny_llama, graded_by(reward), 1500, tmp_path / "adapter")
     assert {(step.metrics["flat_groups"], step.metrics["gradient"]) for step in steps} == {(1, 0)}
     assert trained.adapter_effect == 0 and steps[-1].tokens >= 1500
+
+
+def test_a_choice_is_taught_with_what_the_grammar_forced_after_it_and_under_no_mask():
+    mask, end = torch.ones(1), 0
+    ids = [9, 1, 2, 3, 4, end, 9, 9, 5, 6, end]  # a prompt, a call with two choices, its output, and an answer
+    tape = Tape([Segment(ids, [Target(1, mask), Target(3, mask), Target(8, mask), Target(9, mask)])])
+    lesson = unconstrained(tape, [1, 2], end)
+    assert (lesson.tape.targets, lesson.weights) == ([Target(3), Target(4), Target(5), Target(8)], [1] * 4)
 
 
 def test_branching_passes_its_budget_by_little(tiny_llama, tmp_path):

@@ -268,9 +268,17 @@ Tree = list["Tree"]
         ("x", "x: any"),
     ],
 )
-def test_a_signature_shows_what_its_hints_allow(hint, shown):
-    [system, _] = TextFormat(describe_tools=False).messages(Episode(key="", tools=typed(hint, ALIASES).tools))
-    assert system["content"].endswith(f"open_locker(locker, {shown})")
+def test_a_described_signature_shows_what_its_hints_allow(hint, shown):
+    [system, _] = TextFormat(describe_tools=True).messages(Episode(key="", tools=typed(hint, ALIASES).tools))
+    assert f"({shown}):" in system["content"]
+
+
+def test_listing_an_inputs_choices_does_not_change_a_bare_prompt():
+    listed, plain = (
+        TextFormat(describe_tools=False).messages(Episode(key="", tools=typed(hint, ALIASES).tools))
+        for hint in ("x: Day, y: Days", "x: str, y: list[str]")
+    )
+    assert listed == plain
 
 
 def test_tools_that_differ_only_in_their_choices_get_grammars_of_their_own():
