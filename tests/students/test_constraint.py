@@ -270,7 +270,7 @@ Tree = list["Tree"]
 )
 def test_a_described_signature_shows_what_its_hints_allow(hint, shown):
     [system, _] = TextFormat(describe_tools=True).messages(Episode(key="", tools=typed(hint, ALIASES).tools))
-    assert f"({shown}):" in system["content"]
+    assert f"open_locker(locker, {shown}):" in system["content"]
 
 
 def test_listing_an_inputs_choices_does_not_change_a_bare_prompt():
