@@ -14,7 +14,7 @@ from tests.support.modules import LOCKERS, fenced
 
 WORKER_MS = 300_000  # a worker imports PyTorch, perhaps on a busy machine
 SETTINGS = {
-    "Budget": 8000,
+    "Budget": 2000,
     "Tokens per turn": 16,
     "Held-out seeds": 2,
     "GRPO group size": 2,
@@ -47,6 +47,7 @@ def start_tiny_contest(page, student):
     page.get_by_role("checkbox", name="supply-chain").click()
     page.get_by_role("group", name="supply-chain").get_by_label("Sample").fill("3")
     page.get_by_text("Advanced").click()
+    page.get_by_role("checkbox", name="Measure trainability").click()
     for label, value in SETTINGS.items():
         page.get_by_label(label).fill(str(value))
     expect(page.get_by_role("region", name="Before you start")).to_contain_text("3 questions")

@@ -144,7 +144,9 @@ def test_the_canvas_drafts_an_environment_with_no_contest(page, endpoint):
 def test_a_run_opens_with_its_answer_and_is_run_again_grown_compared_renamed_and_deleted(page, finished):
     page.goto(f"/runs/{finished}")
     answer = page.get_by_role("region", name="The answer")
-    expect(answer).to_contain_text("able's environment clearly taught best on supply-chain (+100 points")
+    expect(answer).to_contain_text(
+        "One seed names no winner, but able's student beat the baseline on supply-chain (+100"
+    )
     assert answer.bounding_box()["y"] < page.get_by_role("region", name="Leaderboard").bounding_box()["y"]
     page.get_by_role("link", name="Run again").click()
     expect(outlook(page)).to_contain_text("2 students")
@@ -154,7 +156,7 @@ def test_a_run_opens_with_its_answer_and_is_run_again_grown_compared_renamed_and
 
     page.goto(f"/runs/{finished}")
     page.get_by_role("button", name="Settle it").click()
-    assert Contest.model_validate(started(page, [finished]).settings).golden[0].sample > 12
+    assert Contest.model_validate(started(page, [finished]).settings).seeds == (0, 1, 2)
     page.goto(f"/runs/{finished}")
     page.get_by_role("button", name="Grow this run").click()
     page.get_by_label("More seeds").fill("2")

@@ -21,7 +21,7 @@ from students.types import Call
 from tests.support.contests import Inline, execute_inline, tiny_contest
 from tests.support.modules import LOCKERS, fenced
 
-OPEN = {"method": "auto", "budget": None, "decoding": {}}
+OPEN = {"method": "auto", "budget": None, "decoding": {}, "recipe": {"held_out": 2}}
 
 
 @pytest.fixture
@@ -51,12 +51,17 @@ def test_a_weak_student_gets_the_median_warm_start_and_room_for_every_arm(measur
         {
             "a": (Survey(100, 20, 0, 0.0), 1200),
             "b": (Survey(110, 50, 1, 0.9), 1320),
-            "c": (Survey(900, 20, 0, 0.1), 4400),
+            "c": (Survey(900, 20, 0, 0.1), None),
             "placebo": (Survey(5000, 10, 3, None), None),
         }
     )
     assert (found.method, found.budget, found.warm_start_share) == ("warm_start_branching", 8800, 0.15)
     assert (found.max_turn_tokens, found.max_idle_calls, list(found.rates)) == (112, 5, ["branching", "warm start"])
+
+
+@pytest.mark.parametrize(("needed", "share"), [(1200, 0.0006), (None, 0.5)])
+def test_a_large_budget_gets_no_longer_a_warm_start_than_it_needs(measuring, needed, share):
+    assert measuring({"a": (Survey(100, 20, 0, 0.0), needed)}, budget=2_000_000).warm_start_share == share
 
 
 def test_a_student_that_often_succeeds_imitates_nothing_and_keeps_its_room(measuring):

@@ -26,7 +26,7 @@ def tiny_contest(folder, student, **changes):
         "workers": 1,
         "controls": {"placebo": False},
         "decoding": {"max_turn_tokens": 32},
-        "recipe": {"held_out": 4, "group_size": 2},
+        "recipe": {"held_out": 4, "group_size": 2, "warm_start_share": 0.75},
     }
     return Contest.model_validate(settings | changes)
 

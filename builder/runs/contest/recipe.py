@@ -22,6 +22,7 @@ from students.training.methods import GRPO, METHODS, WARM_START, Method, Phase, 
 
 OFTEN = 0.25  # the share of its tasks that a student must solve untrained, to learn from the reward alone
 MOST_WARM_START = 0.5  # of the budget
+PILOT_EPISODES = 60  # after which a pilot gives up, however large the budget
 SHORTEST_TURN = 48  # tokens
 
 
@@ -73,9 +74,10 @@ def _measure(
     progress.advance(2)
     if method.phases[0] == WARM_START and method.reads_reward and not setting.recipe.warm_start_share:
         most, rate = max(1, round(budget * MOST_WARM_START)), measured.rates.get(WARM_START.name)
-        pilots = [replace(works[name], phase=WARM_START, total=most, rate=rate) for name in authored]
-        needed = median_high(workers.run([("measuring:warm_start_needed", (work,)) for work in pilots]))
-        measured.warm_start_share = min(MOST_WARM_START, max(0.01, round(needed / budget, 2)))
+        tried = min(most, PILOT_EPISODES * tokens)
+        pilots = [replace(works[name], phase=WARM_START, total=tried, rate=rate) for name in authored]
+        needed = median_high(n or most for n in workers.run([("measuring:warm_start_needed", (w,)) for w in pilots]))
+        measured.warm_start_share = min(MOST_WARM_START, float(f"{needed / budget:.2g}"))
     return measured
 
 

@@ -50,8 +50,8 @@ def rate(work: Work) -> float:
     return probed_rate(new_learner(work))
 
 
-def warm_start_needed(work: Work) -> int:
-    """Return the tokens of warm start after which the student's rewards have a spread, or else all the work's."""
+def warm_start_needed(work: Work) -> int | None:
+    """Return the tokens of warm start after which the student's rewards have a spread. None if they never do."""
     module, learner, limits = _module(work), new_learner(work := replace(work, seed=2**32 - 1)), work.setting.limits
     due = assignments(module, seeds("pilot", TASKS))
     try:
@@ -62,7 +62,7 @@ def warm_start_needed(work: Work) -> int:
                         return step.tokens
     except EnvironmentFault:
         pass  # its own training will report that
-    return work.total
+    return None
 
 
 def has_spread(rewards: list[float]) -> bool:

@@ -92,7 +92,7 @@ def measured(recipe: MethodResult, contest: Contest, stages: list[Stage]) -> Ite
     found = {
         f"the method ({method}), {solved}": recipe.success is not None,
         f"a budget of {recipe.budget or 0:,} tokens": recipe.budget,
-        f"{recipe.warm_start_share or 0:.0%} of the budget for the warm start": recipe.warm_start_share,
+        f"{100 * (recipe.warm_start_share or 0):g}% of the budget for the warm start": recipe.warm_start_share,
         **{f"a rate of {rate:.2g} for {phase}": rate for phase, rate in recipe.rates.items()},
         f"turns of up to {recipe.max_turn_tokens} tokens": recipe.max_turn_tokens,
         f"a stop after {recipe.max_idle_calls} idle calls": recipe.max_idle_calls,
