@@ -112,4 +112,5 @@ def test_from_a_blank_canvas_to_a_transcript(page, server, tiny_llama, request):
         expect(page.get_by_role("region", name=f"{side} transcript").locator(".turns > *").first).to_be_visible()
 
     page.goto(f"/runs/new?project={runs.get(run_id).project_key}")
+    page.get_by_role("checkbox", name="supply-chain").click()
     expect(page.get_by_role("region", name="Before you start")).to_contain_text("scored on supply-chain once")
