@@ -193,6 +193,4 @@ def test_a_whole_contest_plays_on_vllm(tiny_qwen3, tmp_path, monkeypatch):
     rows = {row.student: row for row in report(run.id).leaderboard}
     assert rows["filed"].adapter_effect > 0
     assert (rows["baseline"].questions, rows["baseline"].adapter_effect) == (2, None)
-    assert (tmp_path / "started").read_text().count(
-        "vllm_process.py"
-    ) == 9  # the pilot, GRPO, 3 held-out, 2 general, 2 golden
+    assert (tmp_path / "started").read_text().count("vllm_process.py") == 8  # GRPO, 3 held-out, 2 general, 2 golden

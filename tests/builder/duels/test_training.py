@@ -24,6 +24,7 @@ def test_an_authors_environments_train_a_student_who_then_duels(endpoint, tiny_l
         method="warm_start",
         budget=600,
         golden=[{"name": "supply-chain", "sample": 2}],
+        seeds=[0],
         controls={"placebo": False},
         recipe={"held_out": 2, "group_size": 2},
         limits={"max_calls": 4},
