@@ -9,9 +9,9 @@ unexport PYTHONDONTWRITEBYTECODE
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -I builder/_install.py .venv
+	$(PYTHON) -I builder/install.py .venv
 	$(BIN)/pip install --quiet --no-compile -c constraints.txt torch==2.13.0 -e '.[dev]'
-	$(BIN)/python -c 'import builder.runs.execution, builder.runs.jobs.learning, builder.web.server, builder.cli.app'
+	$(BIN)/python -c 'import builder.engine.execution, builder.engine.jobs.learning, builder.web.server, builder.cli.app'
 	touch $@
 
 demo: install

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from blocks._data import tables
-from blocks.errors import TeachbackError
+from blocks.data import tables
 from blocks.kinds import KINDS, Field
-from blocks.tree import Block, Project
+from blocks.project import Block, Project
+from blocks.support.errors import TeachbackError
 
 RESERVED_TOOL_NAMES = frozenset({"task", "grade", "done"})  # the contract's own methods
 ASK_USER = "ask_user"  # the tool that a User block brings

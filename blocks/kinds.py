@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from blocks._methods import WORDINGS, Wording
+from blocks.methods import WORDINGS, Wording
 
 ROOT = "project"
 DEFAULT_STUDENT = "HuggingFaceTB/SmolLM2-135M-Instruct"

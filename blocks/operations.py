@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from blocks.errors import TeachbackError
-from blocks.files import suggest, validate
 from blocks.kinds import KINDS, ROOT
-from blocks.tree import Block, Project, new_id
+from blocks.project import Block, Project, new_id
+from blocks.support.errors import TeachbackError
+from blocks.support.files import suggest, validate
 
 
 def new_block(kind: str) -> Block:

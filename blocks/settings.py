@@ -4,11 +4,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel
 
-from blocks._methods import WORDINGS
 from blocks.checks import ASK_USER, parse_count, require_complete
-from blocks.files import suggest
+from blocks.methods import WORDINGS
 from blocks.operations import edit, insert, new_block
-from blocks.tree import Block, Project
+from blocks.project import Block, Project
+from blocks.support.files import suggest
 
 
 def _known(method: str) -> str:

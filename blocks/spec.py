@@ -7,11 +7,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel
 
-from blocks._data import describe
-from blocks._methods import WORDINGS
 from blocks.checks import _file_fault, parse_count
+from blocks.data import describe
 from blocks.kinds import KINDS, MEASURED_EPISODES, ROOT
-from blocks.tree import Block, Project
+from blocks.methods import WORDINGS
+from blocks.project import Block, Project
 
 BLANK = "…"  # stands for a field that is still empty
 _APART = ("data", "user", "attachment")  # each has a paragraph of its own

@@ -8,22 +8,23 @@ import sys
 import time
 from pathlib import Path
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
+from builder.calibration.record import contests_of
+from builder.contest import Contest, read_contest
+from builder.contest import growth as contest_growth
+from builder.contest.growth import Growth
+from builder.engine import lifecycle
+from builder.engine.session import has_work
 from builder.home import home
-from builder.runs import lifecycle
-from builder.runs.calibration.record import contests_of
-from builder.runs.contest import Contest, _growth, read_contest
-from builder.runs.contest._growth import Growth
-from builder.runs.results._standings import standings
-from builder.runs.results.model import Report, Row
-from builder.runs.results.report import report
-from builder.runs.results.takeaways import environment_bundle, student_bundle
-from builder.runs.session import has_work
-from builder.runs.study import _creation as studies
-from builder.runs.study._report import StudyReport
-from builder.runs.study._report import report as _study_report
+from builder.reports.artifacts import environment_bundle, student_bundle
+from builder.reports.model import Report, Row
+from builder.reports.report import report
+from builder.reports.standings import standings
 from builder.store import runs
-from students.environments.export import Target
+from builder.study import creation as studies
+from builder.study.report import StudyReport
+from builder.study.report import report as _study_report
+from students.export import Target
 
 __all__ = [
     "Contest",
@@ -59,7 +60,7 @@ def run_study(*contests: Contest | Path | str, quiet: bool = False) -> StudyRepo
 
 def grow(run_id: str, growth: Growth, *, quiet: bool = False) -> Report:
     """Add to a finished contest, and run only the new part. The report is a new run's."""
-    return resume(_growth.grow(run_id, growth).id, quiet=quiet)
+    return resume(contest_growth.grow(run_id, growth).id, quiet=quiet)
 
 
 def resume(run_id: str, *, quiet: bool = False) -> Report:

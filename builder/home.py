@@ -6,7 +6,7 @@ from platformdirs import user_data_path
 from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 
 
 class Settings(BaseSettings):

@@ -18,7 +18,7 @@ class Item(BaseModel, frozen=True):
     templated: bool = False  # its wording is shared with other items, so only its ids and numbers are secret
     excluded: str | None = None  # why verification left it out
     # These stay out of the repr, which versions are hashed from.
-    excluded_by: str | None = Field(default=None, repr=False)  # a step of `golden.verification.STEPS`
+    excluded_by: str | None = Field(default=None, repr=False)  # a step of `golden.catalog.verification.STEPS`
     premise: str | None = Field(default=None, repr=False)  # a model's verdict on what code cannot check
     verbatim: bool = Field(default=False, repr=False)  # one changed word makes it another question, and no leak
 

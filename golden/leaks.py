@@ -18,7 +18,7 @@ from difflib import SequenceMatcher
 from golden.benchmark import Benchmark, Item
 from students.environments.authored import assignments
 from students.environments.contract import Module, load, seeds
-from students.environments.inspection.findings import Finding
+from students.inspection.findings import Finding
 from students.loop import play_all
 from students.policies.scripted import do_nothing
 from students.syntax import parse

@@ -62,7 +62,7 @@ def score_interval(rewards: Rewards, weights: Rewards) -> tuple[float, float]:
 
 def compare(first: Arm, second: Arm, weights: Rewards, comparisons: float = 1) -> Comparison:
     """Estimate `first` less `second`. With several `comparisons`, their intervals hold together at 95% (Bonferroni)."""
-    gain, questions, parts = _luck(first, second, weights)
+    gain, questions, parts = variance_components(first, second, weights)
     if not questions:
         return Comparison(gain=0, interval=(-1, 1), verdict="inconclusive", questions=0)
     half = _half_width(parts, comparisons)
@@ -73,7 +73,7 @@ def compare(first: Arm, second: Arm, weights: Rewards, comparisons: float = 1) -
     )
 
 
-def _luck(first: Arm, second: Arm, weights: Rewards) -> tuple[float, int, list[_Part]]:
+def variance_components(first: Arm, second: Arm, weights: Rewards) -> tuple[float, int, list[_Part]]:
     """The gain, how many questions it rests on, and its variance: from the questions, then from each arm's training."""
     students = [student for arm in (first, second) for environment in arm for student in environment]
     if not (keys := sorted(set(weights).intersection(*students))):

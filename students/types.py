@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, get_args
 
 from pydantic import BaseModel, Field
 
-from blocks.files import Strict
+from blocks.support.files import Strict
 
 INSTRUCTION = "Use the tools to find what the task needs, then answer."
 

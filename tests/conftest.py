@@ -35,7 +35,7 @@ def supchain_data(shared_data):
 
 @pytest.fixture
 def endpoint(monkeypatch):
-    monkeypatch.setattr("students.policies.chat.FIRST_WAIT", 0.01)
+    monkeypatch.setattr("students.policies.hosted.chat.FIRST_WAIT", 0.01)
     fake = FakeEndpoint()
     yield fake
     fake.close()

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from blocks.errors import TeachbackError
-from blocks.files import read_text, suggest
-from blocks.tree import Project, loads
+from blocks.project import Project, loads
+from blocks.support.errors import TeachbackError
+from blocks.support.files import read_text, suggest
 
 TEMPLATES = (
     "order-desk",

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from blocks._demands import Demands
+from blocks.requirements import SpecRequirements
 from builder.authoring.authors import Author, NoReply
 from builder.authoring.dialogue import Awaiting, Dialogue, Refused, RunLog, failures
 from builder.authoring.prompts import author_prompt, repair_prompt
 from builder.authoring.replies import extract_module
 from builder.store import runs
 from builder.store.tables import Attempt
-from students.environments.inspection.findings import Finding
+from students.inspection.findings import Finding
 from students.types import Limits
 
 CUT_OFF = "The reply was cut off at the token limit. Write a shorter module."
@@ -28,7 +28,7 @@ class Brief:
     repairs: int
     inspect: Callable[[str], list[Finding]]
     override: tuple[str, ...] = ()  # checks whose errors the user has chosen to accept
-    demands: Demands = field(default_factory=Demands)
+    demands: SpecRequirements = field(default_factory=SpecRequirements)
 
 
 @dataclass

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from blocks.errors import TeachbackError
-from blocks.files import read_text
-from builder.authoring._actions import as_reply
+from blocks.support.errors import TeachbackError
+from blocks.support.files import read_text
+from builder.authoring.actions import as_reply
 from builder.authoring.recordings import RecordedReply, find_reply, recording
 from builder.authoring.settings import AuthorSettings, EndpointAuthor, FileAuthor, RecordedAuthor
-from students.policies.chat import Chat, Completion, EndpointFailure
-from students.policies.spending import Ledger
+from students.policies.hosted.chat import Chat, Completion, EndpointFailure
+from students.policies.hosted.spending import Ledger
 from students.types import Tool
 
 _GROWTH = 4  # how many times more room an author gets after our limit has cut it off

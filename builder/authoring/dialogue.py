@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from blocks.files import digest
-from builder.authoring._lanes import step_lane as step_lane
+from blocks.support.files import digest
 from builder.authoring.authors import Author, Request
+from builder.authoring.lanes import step_lane as step_lane
 from builder.store import runs
 from builder.store.tables import Attempt
-from students.environments.inspection.findings import Finding, errors
+from students.inspection.findings import Finding, errors
 from students.types import Tool
 
 CUT_OFF = "The reply was cut off at the token limit. Write a shorter one."

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from blocks.files import Strict
-from students.policies.endpoint_settings import Endpoint
+from blocks.support.files import Strict
+from students.policies.hosted.settings import Endpoint
 
 Name = Annotated[str, StringConstraints(pattern=r"^\w([\w .+:-]{0,58}\w)?$")]
 

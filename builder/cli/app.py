@@ -57,7 +57,7 @@ def prompt(
     as_json: Json = False,
 ) -> None:
     """Print all that an author is sent first. A project alone has the default limits."""
-    from builder.cli._subjects import subject
+    from builder.cli.subjects import subject
 
     with command(as_json, prompt=None) as result:
         result["prompt"] = subject(project).prompt()
@@ -78,8 +78,8 @@ def demo(
 ) -> None:
     """Run a contest of recorded environments. It needs no key and no GPU."""
     from builder.cli.watch import follow
-    from builder.runs import lifecycle
-    from builder.runs.demo import demo_contest, demo_note
+    from builder.contest.demo import demo_contest, demo_note
+    from builder.engine import lifecycle
 
     with command(as_json, **runs.NO_RESULTS) as result:
         contest = demo_contest(placebo, exact, project)
@@ -97,8 +97,8 @@ def run(
 ) -> None:
     """Run the contest that a file describes."""
     from builder.cli.watch import follow
-    from builder.runs import lifecycle
-    from builder.runs.contest import read_contest
+    from builder.contest import read_contest
+    from builder.engine import lifecycle
 
     with command(as_json, **runs.NO_RESULTS) as result:
         follow(lifecycle.create(read_contest(contest), executor=executor).id, result, as_json)
@@ -112,8 +112,8 @@ def study(
 ) -> None:
     """Run contests as one study, over their students and budgets. With no file, repeat the README's study."""
     from builder.cli.watch import follow
-    from builder.runs.contest import read_contest
-    from builder.runs.study._creation import create, example
+    from builder.contest import read_contest
+    from builder.study.creation import create, example
 
     with command(as_json, run=None, points=[], conclusions=[]) as result:
         entered = [(contest, None, None) for contest in (map(read_contest, contests) if contests else example())]
@@ -123,11 +123,11 @@ def study(
 @app.command()
 def standings(as_json: Json = False) -> None:
     """Rank the authors over all finished contests that trained alike."""
-    from builder.cli._studies import print_standings
-    from builder.runs.results import _standings
+    from builder.cli.studies import print_standings
+    from builder.reports import standings as author_standings
 
     with command(as_json, tables=[]) as result:
-        tables = _standings.standings()
+        tables = author_standings.standings()
         result["tables"] = [table.model_dump(mode="json") for table in tables]
         if not as_json:
             print_standings(tables)
@@ -148,8 +148,8 @@ def calibrate(
     as_json: Json = False,
 ) -> None:
     """Plant known flaws in copies of an environment, and measure how often training ranks them rightly."""
+    from builder.calibration.creation import create, ladder
     from builder.cli.watch import follow
-    from builder.runs.calibration.creation import create, ladder
 
     with command(as_json, run=None, pairs=0, right=None, false_wins=None, rungs=[]) as result:
         planned = ladder(
@@ -175,9 +175,9 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Look for faults and reward hacks in an environment. Exits with 1 if it finds an error."""
-    from blocks.files import read_text
-    from builder.cli._subjects import subject
-    from students.policies.formats import TextFormat
+    from blocks.support.files import read_text
+    from builder.cli.subjects import subject
+    from students.rendering.formats import TextFormat
 
     with command(as_json, ok=False, findings=[]) as result:
         found = subject(project).inspect(read_text(module))
@@ -201,9 +201,9 @@ def export(
     ] = None,
 ) -> None:
     """Write an environment as a package for another framework. It needs no Teachback, and keeps the sandbox."""
-    from blocks.files import read_text
-    from builder.cli._subjects import subject
-    from builder.runs.results.takeaways import environment_bundle
+    from blocks.support.files import read_text
+    from builder.cli.subjects import subject
+    from builder.reports.artifacts import environment_bundle
 
     with command(as_json, to=to, out=str(folder), package=None, files=[], findings=[]) as result:
         package = (
@@ -225,8 +225,8 @@ def doctor(
     contest: Annotated[Path | None, typer.Argument(metavar="[CONTEST.toml]")] = None, as_json: Json = False
 ) -> None:
     """Check this machine, and the keys and endpoints of a contest file or of the models saved in the app."""
-    from builder.runs.contest import read_contest
-    from builder.runs.doctor import examine
+    from builder.contest import read_contest
+    from builder.engine.doctor import examine
 
     with command(as_json, ok=False, checks=[]) as result:
         checks = examine(read_contest(contest) if contest else None)

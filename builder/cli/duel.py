@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.cli import output, runs
 from builder.cli.output import Json, command, out
 
@@ -21,8 +21,8 @@ def run(
 ) -> None:
     """Run the duel that a file describes."""
     from builder.cli.watch import follow
-    from builder.runs.duels.creation import create
-    from builder.runs.duels.settings import EXAMPLE, read_duel
+    from builder.duel.creation import create
+    from builder.duel.settings import EXAMPLE, read_duel
 
     with command(as_json, **NO_RESULTS) as result:
         path = EXAMPLE if str(duel) == "example" and not duel.is_file() else duel
@@ -33,8 +33,8 @@ def run(
 def score(plays: Annotated[Path, typer.Argument(metavar="PLAYS.jsonl")], as_json: Json = False) -> None:
     """Score plays: lines of author, environment, solver, seed, hinted and won."""
     from builder.cli.standings import print_scores
-    from builder.runs.duels import scores
-    from builder.runs.duels.plays import read_plays
+    from builder.duel import scores
+    from builder.duel.plays import read_plays
 
     with command(as_json, models=[]) as result:
         scored = scores.score(read_plays(plays))
@@ -52,8 +52,8 @@ def review(
     as_json: Json = False,
 ) -> None:
     """List the instances that nobody won in some condition, or decide on those of one environment."""
-    from builder.runs.duels.record import Record
-    from builder.runs.duels.review import decide, queue
+    from builder.duel.record import Record
+    from builder.duel.review import decide, queue
 
     with command(as_json, run=run, review=[]) as result:
         if environment:
@@ -83,7 +83,7 @@ def train(
 ) -> None:
     """Run a contest on one author's duel environments. Training uses no hints."""
     from builder.cli.watch import follow
-    from builder.runs.duels.training import send
+    from builder.duel.training import send
 
     with command(as_json, **runs.NO_RESULTS) as result:
         student = str(Path(student).resolve()) if student and Path(student).is_dir() else student

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from builder.cli.output import out, table
-from builder.runs.results.model import Contrast, Harm, Interval, Learning, Report, Row, percent_level
-from builder.runs.study._report import Point
+from builder.reports.model import Contrast, Harm, Interval, Learning, Report, Row, percent_level
+from builder.study.report import Point
 
 
 def print_report(report: Report) -> None:

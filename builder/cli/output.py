@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import RunCommand, SetOption, TeachbackError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
@@ -35,14 +35,24 @@ out = _Console(markup=False, highlight=False, emoji=False, width=None if sys.std
 err = _Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
 
+def with_remedy(error: Exception) -> str:
+    """The error's cause, and what to type about it."""
+    match error.remedy if isinstance(error, TeachbackError) else None:
+        case SetOption(name, value):
+            return f"{error} Pass {f'--{name} '.replace('_', '-')}{value}".rstrip() + "."
+        case RunCommand(words):
+            return f"{error} Run `teachback {words}`."
+    return str(error)
+
+
 @contextmanager
 def command(as_json: bool = False, **keys: Any) -> Iterator[dict[str, Any]]:
     """Yields the JSON result, starting as `keys`. It is printed however the command ends, with `error` if it failed."""
     try:
         yield keys
     except (TeachbackError, OSError) as error:
-        keys["error"] = str(error)
-        err.print(f"Error: {error}")
+        keys["error"] = with_remedy(error)
+        err.print(f"Error: {keys['error']}")
         raise typer.Exit(1) from error
     except KeyboardInterrupt:
         keys["error"] = "Interrupted."

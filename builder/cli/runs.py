@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from blocks.errors import TeachbackError
-from blocks.files import read_text, validate
+from blocks.support.errors import TeachbackError
+from blocks.support.files import read_text, validate
 from builder.cli import output
 from builder.cli.output import Json, command, out
 
@@ -24,7 +24,7 @@ Executor = Annotated[
 @app.command("list")
 def list_runs(as_json: Json = False) -> None:
     """List every run, newest first."""
-    from builder.runs import lifecycle
+    from builder.engine import lifecycle
     from builder.store import runs
 
     with command(as_json, runs=[]) as result:
@@ -68,10 +68,10 @@ def resume(
 ) -> None:
     """Go on from where a run stopped, and try again what failed."""
     from builder.cli.watch import follow
-    from builder.runs import lifecycle
-    from builder.runs.session import has_work
+    from builder.engine import lifecycle
+    from builder.engine.session import has_work
     from builder.store import runs
-    from students.policies.spending import Cap
+    from students.policies.hosted.spending import Cap
 
     with command(as_json, **NO_RESULTS) as result:
         run = run or next((stored.id for stored in runs.every() if has_work(stored)), None)
@@ -100,33 +100,35 @@ def grow(
 ) -> None:
     """Add to a finished contest. The new run keeps all its work, and pays only for the rest."""
     from builder.cli.watch import follow
-    from builder.runs.contest import _growth
+    from builder.contest import growth as contest_growth
 
     with command(as_json, **NO_RESULTS) as result:
         counts = {
             name: n for name, n in (("seeds", seeds), ("environments", environments), ("questions", questions)) if n
         }
-        growth = validate(_growth.Growth, dict(_growth.read_growth(add) if add else {}) | counts, "The options")
-        follow(_growth.grow(run, growth).id, result, as_json)
+        growth = validate(
+            contest_growth.Growth, dict(contest_growth.read_growth(add) if add else {}) | counts, "The options"
+        )
+        follow(contest_growth.grow(run, growth).id, result, as_json)
 
 
 @app.command()
 def rename(run: str, name: str, as_json: Json = False) -> None:
     """Give a run another name."""
-    from builder.runs import _housekeeping
+    from builder.engine import housekeeping
 
     with command(as_json, run=run):
-        _housekeeping.rename(run, name)
+        housekeeping.rename(run, name)
 
 
 @app.command()
 def delete(run: str, as_json: Json = False) -> None:
     """Delete a run with its replies, episodes and adapters. Runs that reused its work keep their copies."""
-    from builder.runs import _housekeeping
+    from builder.engine import housekeeping
 
     with command(as_json, run=run, deleted=False) as result:
-        size = _housekeeping.disk_use(run)
-        _housekeeping.delete(run)
+        size = housekeeping.disk_use(run)
+        housekeeping.delete(run)
         result["deleted"] = True
         output.err.print(f"Deleted run {run}, with {size / 1e6:,.0f} MB of files.")
 
@@ -134,7 +136,7 @@ def delete(run: str, as_json: Json = False) -> None:
 @app.command()
 def reply(run: str, lane: str, file: Path) -> None:
     """Give a waiting run a pasted author's reply, from a file."""
-    from builder.runs import lifecycle
+    from builder.engine import lifecycle
 
     with command():
         lifecycle.paste_reply(run, lane, read_text(file))
@@ -144,7 +146,7 @@ def reply(run: str, lane: str, file: Path) -> None:
 @app.command()
 def cancel(run: str, as_json: Json = False) -> None:
     """Stop a run. It can be resumed."""
-    from builder.runs import lifecycle
+    from builder.engine import lifecycle
 
     with command(as_json, run=run):
         lifecycle.cancel(run)
@@ -165,8 +167,8 @@ def export(
     ] = None,
 ) -> None:
     """Write a run's results or episodes to a file, or one of its students to a folder."""
-    from builder.runs.formats import to_text
-    from builder.runs.results.takeaways import student_bundle
+    from builder.engine.formats import to_text
+    from builder.reports.artifacts import student_bundle
 
     own_json = path is None and form == "json" and student is None
     with command(as_json and not own_json, run=run, out=path and str(path)) as result:

@@ -1,8 +1,8 @@
 """A duel's results in the terminal."""
 
 from builder.cli.output import out, table
-from builder.runs.duels.report import Report
-from builder.runs.duels.scores import Authored, Scores
+from builder.duel.report import Report
+from builder.duel.scores import Authored, Scores
 
 SIGNED = ("hint_lift", "mean_margin")
 

@@ -9,32 +9,32 @@ from typing import Any
 from rich.live import Live
 from rich.text import Text
 
-from blocks.errors import TeachbackError
 from blocks.settings import train_settings
-from builder.cli._calibration import print_calibration
-from builder.cli._studies import print_study
+from blocks.support.errors import TeachbackError
+from builder.calibration.record import contests_of
+from builder.calibration.report import report as calibration_report
+from builder.cli.calibration import print_calibration
 from builder.cli.leaderboard import print_report
 from builder.cli.output import err
 from builder.cli.standings import print_duel
+from builder.cli.studies import print_study
+from builder.contest import Contest
+from builder.contest.cost import estimate
+from builder.contest.subject import Subject
+from builder.duel.report import report as duel_report
+from builder.engine import lifecycle
+from builder.engine.benchmarks import detectable_gain
+from builder.engine.execution import execute
+from builder.engine.failures import failed_episodes
+from builder.engine.progress import duration, seconds_left
+from builder.engine.stages import Result
+from builder.engine.streaming import streamed
 from builder.home import home
-from builder.runs import lifecycle
-from builder.runs._cost import estimate
-from builder.runs._failures import failed_episodes
-from builder.runs._streaming import streamed
-from builder.runs.benchmarks import detectable_gain
-from builder.runs.calibration.record import contests_of
-from builder.runs.calibration.report import report as calibration_report
-from builder.runs.contest import Contest
-from builder.runs.contest._subject import Subject
-from builder.runs.duels.report import report as duel_report
-from builder.runs.execution import execute
-from builder.runs.progress import duration, seconds_left
-from builder.runs.results.report import report
-from builder.runs.stages import Result
-from builder.runs.study._creation import contests_by_project
-from builder.runs.study._report import report as study_report
+from builder.reports.report import report
 from builder.store import runs
 from builder.store.tables import Run, Stage
+from builder.study.creation import contests_by_project
+from builder.study.report import report as study_report
 
 LOG_SECONDS = 20  # between progress lines, when standard error is not a terminal
 _REPORTS: dict[str, tuple[Callable[[str], Any], Callable[[Any], None]]] = {  # how each kind is read and printed

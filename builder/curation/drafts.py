@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from blocks.errors import TeachbackError
-from blocks.files import parse_json, read_text, validate
+from blocks.support.errors import TeachbackError
+from blocks.support.files import parse_json, read_text, validate
+from builder.engine.benchmarks import catalog
 from builder.home import home
-from builder.runs.benchmarks import catalog
-from golden.origins import MAX_SIZE
-from golden.storage import replace_text
-from students.policies.endpoint_settings import Endpoint
+from golden.catalog.origins import MAX_SIZE
+from golden.catalog.storage import replace_text
+from students.policies.hosted.settings import Endpoint
 
 CONTEXT, SMALLEST_CONTEXT = 100_000, 16_000
 SIZE = 100

@@ -6,11 +6,11 @@ that really are in the paper, and the draft is written from them.
 
 import re
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.curation.drafts import Draft, Exchange
 from builder.curation.papers import Paper, split
 from builder.curation.prompts import drafting_prompt, reading_prompt
-from golden.origins import Rule
+from golden.catalog.origins import Rule
 
 BYTES_PER_TOKEN = 3  # cautious: English prose has about four
 LONGEST_REPLY = 16_000  # tokens

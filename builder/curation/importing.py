@@ -8,21 +8,21 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from blocks.errors import TeachbackError
-from blocks.files import MAX_FILE_BYTES, validate
-from blocks.tree import dumps
+from blocks.project import dumps
+from blocks.support.errors import TeachbackError
+from blocks.support.files import MAX_FILE_BYTES, validate
 from builder.curation import drafts, fitting
-from builder.curation._stop import Stop
 from builder.curation.drafts import Draft
 from builder.curation.papers import read_paper
+from builder.curation.stop import Stop
 from builder.curation.vetting import Refused, Vetted, vet
+from builder.engine.benchmarks import catalog
 from builder.home import home
-from builder.runs.benchmarks import catalog
 from builder.store import projects
 from builder.store.tables import Attempt
-from golden import origins
-from students.environments.inspection.findings import Finding
-from students.policies.endpoint_settings import Endpoint
+from golden.catalog import origins
+from students.inspection.findings import Finding
+from students.policies.hosted.settings import Endpoint
 
 TRIES = 3  # at a draft, each time that an endpoint is set to work
 PROJECT = "project.json"
@@ -51,7 +51,7 @@ def advance(
     `stop` ends it with `Stopped`, unless the draft has passed its checks and is being installed.
     """
     from builder.authoring.dialogue import Awaiting, Dialogue  # openai is slow to import
-    from builder.curation._exchanges import DRAFTING, READING, DraftLog, Writer
+    from builder.curation.exchanges import DRAFTING, READING, DraftLog, Writer
 
     stop = stop or Stop()
 

@@ -6,12 +6,12 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from blocks.checks import require_complete
-from blocks.errors import TeachbackError
-from blocks.files import parse_json, validate
 from blocks.operations import new_block
-from blocks.tree import Project
+from blocks.project import Project
+from blocks.support.errors import TeachbackError
+from blocks.support.files import parse_json, validate
 from builder.authoring.replies import as_written
-from students.policies.formats import split_thinking
+from students.rendering.formats import split_thinking
 
 _FENCED = re.compile(r"^[ \t]*```(?:json)?[ \t]*\n\s*(\{(?:(?!^[ \t]*```).)*?\})\s*^[ \t]*```", re.M | re.S | re.I)
 

@@ -7,9 +7,9 @@ import unicodedata
 from functools import cached_property
 from pathlib import Path
 
-from blocks.errors import TeachbackError
-from blocks.files import MAX_FILE_BYTES, read_text
-from golden.origins import Rule
+from blocks.support.errors import TeachbackError
+from blocks.support.files import MAX_FILE_BYTES, read_text
+from golden.catalog.origins import Rule
 
 SUFFIXES = (".pdf", ".md", ".markdown", ".txt", ".tex")
 PAGE_BREAK = "\f"

@@ -6,23 +6,24 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from blocks import spec
-from blocks.errors import TeachbackError
-from blocks.files import read_text
+from blocks.project import loads
 from blocks.settings import tool_inputs
-from blocks.tree import loads
+from blocks.support.errors import TeachbackError
+from blocks.support.files import read_text
 from builder.curation.importing import PROJECT
-from builder.runs.benchmarks import catalog
-from golden import modules, origins
-from golden.adding import inspected
+from builder.engine.benchmarks import catalog
+from golden.adapters import module as modules
 from golden.benchmark import Item, verified
-from golden.catalog import require_items
-from golden.decisions import Action, Decision
+from golden.builtin.orders import supchain
+from golden.catalog import origins
+from golden.catalog.adding import inspected
+from golden.catalog.decisions import Action, Decision
+from golden.catalog.origins import Rule
+from golden.catalog.registry import require_items
+from golden.catalog.standing import Standing
+from golden.catalog.verification import STEPS, play
 from golden.leaks import LeakScreen
-from golden.orders import supchain
-from golden.origins import Rule
 from golden.quiz.benchmark import Quiz
-from golden.standing import Standing
-from golden.verification import STEPS, play
 from students.policies.scripted import do_nothing
 from students.types import Episode
 

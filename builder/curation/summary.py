@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from blocks.errors import TeachbackError
-from builder.runs.benchmarks import catalog
+from blocks.support.errors import TeachbackError
+from builder.engine.benchmarks import catalog
 from golden.benchmark import verified
-from golden.orders import supchain
-from golden.standing import Standing
-from golden.verification import STEPS
+from golden.builtin.orders import supchain
+from golden.catalog.standing import Standing
+from golden.catalog.verification import STEPS
 
 Approval = Literal["not needed", "awaited", "void", "given"]
 

@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 
 from blocks import spec
-from blocks._demands import Demands, demands
-from blocks.errors import TeachbackError
+from blocks.project import Project
+from blocks.requirements import SpecRequirements, demands
 from blocks.settings import tool_inputs
-from blocks.tree import Project
+from blocks.support.errors import TeachbackError
 from builder.authoring.replies import extract_module
 from builder.curation.drafts import Draft
 from builder.curation.outline import read_outline
 from builder.curation.papers import Paper
-from golden import modules
+from golden.adapters import module as modules
+from golden.catalog.origins import Origin, Rule
+from golden.catalog.verification import verify_item
 from golden.leaks import LeakScreen
-from golden.origins import Origin, Rule
-from golden.verification import verify_item
-from students.environments.inspection import inspect
-from students.environments.inspection.findings import errors
+from students.inspection import inspect
+from students.inspection.findings import errors
 
 TRIED = 20  # items
 NO_MODULE = "The reply holds no Python code block with a class Environment."
@@ -51,7 +51,7 @@ def vet(draft: Draft, reply: str) -> Vetted:
             failures.append(f"This passage is not in the paper word for word, or is too short: “{claim.passage[:300]}”")
     if (module := extract_module(reply)) is None:
         raise Refused([NO_MODULE, *failures])
-    findings = inspect(module, tools=tool_inputs(project), demands=Demands(lookups=demands(project).lookups))
+    findings = inspect(module, tools=tool_inputs(project), demands=SpecRequirements(lookups=demands(project).lookups))
     if failures := [finding.message for finding in errors(findings)] + failures:
         raise Refused(failures)
 

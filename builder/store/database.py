@@ -17,8 +17,8 @@ from sqlalchemy import URL, Connection, Engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 from sqlmodel import Session, create_engine
 
-from blocks.errors import TeachbackError
-from blocks.extras import require_extra
+from blocks.support.errors import TeachbackError
+from blocks.support.extras import require_extra
 from builder.home import home
 
 VARIABLE = "TEACHBACK_DATABASE_URL"  # of PostgreSQL. Without it, the store is SQLite

@@ -7,7 +7,7 @@ from filelock import FileLock, Timeout
 from sqlalchemy import func, select
 from sqlalchemy.exc import OperationalError
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.home import home
 from builder.store.database import engine, is_shared, location, transaction
 

@@ -4,7 +4,7 @@ from sqlmodel import col, delete, select
 
 from builder.store.database import transaction
 from builder.store.tables import SavedModel
-from students.policies.endpoint_settings import Endpoint
+from students.policies.hosted.settings import Endpoint
 
 
 def every() -> dict[str, Endpoint]:

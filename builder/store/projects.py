@@ -4,8 +4,8 @@ import time
 
 from sqlmodel import col, delete, select, update
 
-from blocks.errors import TeachbackError
-from blocks.tree import Project, dumps, new_id
+from blocks.project import Project, dumps, new_id
+from blocks.support.errors import TeachbackError
 from builder.store.database import transaction
 from builder.store.tables import SavedProject
 

@@ -8,7 +8,7 @@ from sqlalchemy import Insert, Table, bindparam
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import SQLModel, col, delete, func, select, update
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.store.database import transaction
 from builder.store.tables import Attempt, Played, Run, Stage
 

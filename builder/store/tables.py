@@ -36,7 +36,7 @@ class Run(SQLModel, table=True):
     id: str = Field(primary_key=True)
     kind: str = "contest"
     name: str
-    status: str = "queued"  # or running, waiting, done, failed, cancelled; see `builder.runs.lifecycle.status`
+    status: str = "queued"  # or running, waiting, done, failed, cancelled; see `builder.engine.lifecycle.status`
     error: str | None = None
     cancel_requested: bool = False
     settings: dict[str, Any] = Field(sa_type=JSON)

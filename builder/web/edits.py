@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from blocks import operations
-from blocks.errors import TeachbackError
-from blocks.tree import Block, Project
+from blocks.project import Block, Project
+from blocks.support.errors import TeachbackError
 
 MAX_NAME = 200
 

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from fastapi import Request, Response
 from nicegui import Client, app, ui
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.web.widgets import icon, link_button, text
 
 NAVIGATION = {

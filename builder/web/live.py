@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from nicegui import ui
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 
 Value = TypeVar("Value")
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from nicegui import ui
 
-from blocks.errors import TeachbackError
-from blocks.files import digest
-from builder.web._keeping import kept_text, send_text
+from blocks.support.errors import TeachbackError
+from blocks.support.files import digest
+from builder.web.keeping import kept_text, send_text
 from builder.web.parts import box, copy_button, hint, verbatim
 from builder.web.widgets import button, text
 

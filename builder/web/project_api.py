@@ -14,13 +14,13 @@ from fastapi.responses import JSONResponse
 from nicegui import app
 from starlette.requests import ClientDisconnect
 
-from blocks._data import pack, tables
 from blocks.checks import problems
-from blocks.errors import TeachbackError
-from blocks.files import MAX_FILE_BYTES, parse_json, validate
+from blocks.data import pack, tables
 from blocks.kinds import KINDS
+from blocks.project import Project, dumps, loads
 from blocks.spec import paragraphs
-from blocks.tree import Project, dumps, loads
+from blocks.support.errors import TeachbackError
+from blocks.support.files import MAX_FILE_BYTES, parse_json, validate
 from builder.store import projects
 from builder.web.edits import Batch, copy_of
 

@@ -16,7 +16,7 @@ import uvicorn
 from fastapi import FastAPI
 from nicegui import app, ui
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.store import projects
 from builder.web import frame
 from builder.web.access import LOCAL_HOSTS, Guard, url_host

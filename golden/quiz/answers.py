@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
 
-from golden.quiz._final import statements, unmarked
-from golden.quiz._numbers import stated_number
+from golden.quiz.final import statements, unmarked
+from golden.quiz.numbers import stated_number
 
 _NUMBER = re.compile(r"(?<![\w.])-?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?")
 _LEAD = re.compile(r"\A\s*(?:the )?(?:correct |final )?(?:answers?|options?)(?: is| are)?\b\s*:?\s*", re.I)

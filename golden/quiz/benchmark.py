@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, Literal
 
-from blocks.files import digest
+from blocks.support.files import digest
 from golden.benchmark import Fact, Item, Marking, Measure, full_success
-from golden.quiz import _mathematics
-from golden.quiz._numbers import stated_number
+from golden.quiz import mathematics
 from golden.quiz.answers import chosen, is_exact, is_number, plain
+from golden.quiz.numbers import stated_number
 from students.policies.scripted import Scripted, do_nothing, recite
 from students.types import INSTRUCTION, Call, Environment, Episode, Policy, Tool
 
@@ -66,7 +66,7 @@ class Question:
         if self.scoring == "numeric":
             return is_number(answer, Decimal(self.answer), self.text, self.tolerance)
         if self.scoring == "math":
-            return _mathematics.is_equal(answer.replace(self.prompt(), ""), self.answer)
+            return mathematics.is_equal(answer.replace(self.prompt(), ""), self.answer)
         return is_exact(answer, self.answer)
 
     def _can_read(self, answer: str) -> bool:
@@ -75,7 +75,7 @@ class Question:
             return bool(chosen(answer, self.options))
         if self.scoring == "numeric":
             return stated_number(answer, self.text) is not None
-        return bool(_mathematics.expressions(answer) if self.scoring == "math" else plain(answer))
+        return bool(mathematics.expressions(answer) if self.scoring == "math" else plain(answer))
 
     def _mentionable(self) -> set[str]:
         return {*self.options, *re.findall(r"\b[A-Z]\b", " ".join(self.options.values()))}

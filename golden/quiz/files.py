@@ -10,14 +10,14 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, cast, get_args
 
-from blocks.errors import TeachbackError
-from blocks.files import digest, slip, suggest
-from blocks.tables import read_rows
-from golden.quiz import _sources
-from golden.quiz._layouts import AnswerIs, Misfit, standardise
-from golden.quiz._sources import Numbered, Record, as_text
+from blocks.support.errors import TeachbackError
+from blocks.support.files import digest, slip, suggest
+from blocks.support.tables import read_rows
+from golden.quiz import sources
 from golden.quiz.answers import chosen, plain
 from golden.quiz.benchmark import PLAIN_NUMBER, TRUE_OR_FALSE, Question, Scoring
+from golden.quiz.layouts import AnswerIs, Misfit, standardise
+from golden.quiz.sources import Numbered, Record, as_text
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet")
 _REQUIRED, _OPTIONAL = ("question", "answer"), ("scoring", "options", "choices", "tolerance")
@@ -44,7 +44,7 @@ def read_questions(path: Path, scoring: Scoring | None = None, *, refuse_slips: 
 
     Unknown keys are ignored, except that `refuse_slips` refuses one that looks like an optional key mistyped.
     """
-    return _read(path, _sources.records(path, {}), scoring, refuse_slips=refuse_slips).questions
+    return _read(path, sources.records(path, {}), scoring, refuse_slips=refuse_slips).questions
 
 
 def _read(
@@ -73,8 +73,8 @@ def _read(
 
 def _read_stored(path: Path, scoring: Scoring | None) -> list[Question]:
     """An installed benchmark's file, in which nothing is inferred."""
-    is_table = path.suffix.lower() in _sources.TABLES
-    return _questions(path, read_rows(path, _REQUIRED) if is_table else _sources.objects(path), scoring)[0]
+    is_table = path.suffix.lower() in sources.TABLES
+    return _questions(path, read_rows(path, _REQUIRED) if is_table else sources.objects(path), scoring)[0]
 
 
 def _questions(

@@ -5,9 +5,9 @@ from functools import cache, partial
 from importlib import import_module, metadata
 from typing import Any
 
-from blocks.errors import TeachbackError
-from blocks.extras import require_extra
-from blocks.files import digest, suggest
+from blocks.support.errors import TeachbackError
+from blocks.support.extras import require_extra
+from blocks.support.files import digest, suggest
 from golden.benchmark import Item, Marking, Measure, full_success
 from golden.quiz.benchmark import Asked
 from students.policies.scripted import Scripted, do_nothing, recite

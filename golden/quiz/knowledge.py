@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from blocks.errors import TeachbackError
-from blocks.files import read_json_lines, validate
-from golden.orders.supchain import UPSTREAM
+from blocks.support.errors import TeachbackError
+from blocks.support.files import read_json_lines, validate
+from golden.builtin.orders.supchain import UPSTREAM
+from golden.catalog.storage import gather, staging
 from golden.quiz.benchmark import TRUE_OR_FALSE, Question, Quiz
-from golden.storage import gather, staging
 
 NAME = "supchain-knowledge"
 FILES = {

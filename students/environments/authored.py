@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from students.environments._services import Host
 from students.environments.contract import Module
 from students.environments.sandbox import Raised, Sandbox
+from students.environments.services import Host
 from students.loop import play_one
 from students.policies.scripted import Script, Scripted
 from students.types import INSTRUCTION, Assignment, Call, EnvironmentFault, Episode, Limits, Policy

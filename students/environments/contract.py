@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from students.environments import stepwise
-from students.environments._services import Services
-from students.environments._signatures import aliases_in, tool_of
 from students.environments.sandbox import Sandbox
+from students.environments.services import Services
+from students.environments.signatures import aliases_in, tool_of
 from students.syntax import parse
 from students.types import EnvironmentFault, Tool
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from pydantic_monty import FunctionSnapshot, Monty, MontyComplete, MontyError, MontyRuntimeError, NameLookupSnapshot
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from students.types import EnvironmentFault
 
 MAX_SECONDS = 2.0  # of the processor, for each step: loading, one call, or grading

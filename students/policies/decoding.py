@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from blocks.files import Strict
+from blocks.support.files import Strict
 
 TURN_TOKENS = 384
 

@@ -9,8 +9,8 @@ from torch.nn import Linear
 from transformers import set_seed
 from transformers.pytorch_utils import Conv1D
 
-from students.policies.weights import Weights
-from students.training.economy import _blocks, add_lora_in_place
+from students.policies.local.weights import Weights
+from students.training.memory import _blocks, add_lora_in_place
 from students.training.recipe import Recipe
 
 

@@ -24,10 +24,10 @@ from statistics import fmean
 from students.environments.authored import assignments
 from students.environments.contract import seeds
 from students.loop import play_all
-from students.policies._branches import BranchingPolicy, Fork
-from students.policies.dialect import Dialect
-from students.policies.runners import common_prefix, runner_for
-from students.policies.tape import Segment, Tape, Target
+from students.policies.local.branches import BranchingPolicy, Fork
+from students.policies.local.runners import common_prefix, runner_for
+from students.rendering.renderer import Renderer
+from students.rendering.tokenized import Segment, Target, TokenizedEpisode
 from students.training.learner import SHORTEST_EPISODE, Course, Lesson, cost, rate_share
 from students.training.local import LocalLearner
 from students.training.movement import Pacer
@@ -85,7 +85,7 @@ def branching(learner: LocalLearner, course: Course) -> Iterator[Step]:
         yield Step(explorer.tokens, metrics | explorer.metrics(searches), list(explorer.played.values()))
 
 
-def unconstrained(tape: Tape, choices: Collection[int], end_of_turn: int) -> Lesson:
+def unconstrained(tape: TokenizedEpisode, choices: Collection[int], end_of_turn: int) -> Lesson:
     """Return a lesson in these choices and in the tokens that the grammar forced after each, under no mask.
 
     Otherwise an input's `Literal` hint would do the student's work, and it would fail wherever there is no such hint.
@@ -99,7 +99,7 @@ def unconstrained(tape: Tape, choices: Collection[int], end_of_turn: int) -> Les
                 last = next((position for position in range(start, end) if ids[position] == end_of_turn), end - 1)
                 taught += map(Target, range(start, last + 1))
         segments.append(Segment(ids, taught))
-    return Lesson(free := Tape(segments), [1.0] * len(free.targets))
+    return Lesson(free := TokenizedEpisode(segments), [1.0] * len(free.targets))
 
 
 def _choices(search: _Search, best: Episode, policy: BranchingPolicy) -> list[int]:
@@ -153,7 +153,7 @@ class _Odds:
 
 
 class _Explorer:
-    def __init__(self, policy: BranchingPolicy, dialect: Dialect, course: Course) -> None:
+    def __init__(self, policy: BranchingPolicy, dialect: Renderer, course: Course) -> None:
         self._policy, self._dialect, self._recipe, self._limits = policy, dialect, course.recipe, course.limits
         self._shuffler = random.Random(course.seed) if course.shuffle_rewards else None
         self._odds, self._budget = _Odds(), course.budget

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 from peft.tuners.lora import Linear as LoraLinear
 
-from students.lean.stack import Stack, gated, norm, suits
-from students.lean.tree import Tree
+from students.backends.cpu.stack import Stack, gated, norm, suits
+from students.backends.cpu.tree import Tree
 
 MOST_GAIN = 2.2  # unfamiliar text has more left after the drop, and a larger gain makes the student break on it
 SAMPLE = 800  # tokens in which the directions are found

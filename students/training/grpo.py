@@ -8,7 +8,7 @@ from statistics import fmean
 from students.environments.authored import grouped
 from students.environments.contract import seeds
 from students.loop import play_all
-from students.policies.tape import Tape
+from students.rendering.tokenized import TokenizedEpisode
 from students.training.learner import Course, Learner, Lesson, cost, rate_share
 from students.training.movement import Pacer
 from students.training.recipe import Step
@@ -25,7 +25,7 @@ def grpo(learner: Learner, course: Course) -> Iterator[Step]:
         with learner.playing(limits, recipe.temperature, course.seed) as policy:
             played = {episode.key: episode for episode in play_all(work, policy, limits)}
         episodes = [played[assignment.key] for assignment in work]
-        tapes = [policy.tapes.get(episode.key, Tape()) for episode in episodes]
+        tapes = [policy.tapes.get(episode.key, TokenizedEpisode()) for episode in episodes]
         groups = [[episode.reward for episode in episodes[n : n + size]] for n in range(0, len(work), size)]
         for index, group in enumerate(groups if course.shuffle_rewards else ()):
             random.Random(f"{course.seed} {number} {index}").shuffle(group)
@@ -50,7 +50,7 @@ def advantages(rewards: Sequence[float | None]) -> list[float]:
     return [0.0 if reward is None else reward - mean for reward in rewards]
 
 
-def reinforcement(tapes: Sequence[Tape], gains: Sequence[float]) -> list[Lesson]:
+def reinforcement(tapes: Sequence[TokenizedEpisode], gains: Sequence[float]) -> list[Lesson]:
     """Return a lesson for each tape that has an advantage, which is shared out over all the chosen tokens."""
     total = sum(len(tape.targets) for tape in tapes)
     return [

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Protocol
 
 from students.environments.contract import Module
-from students.policies.dialect import Dialect
-from students.policies.engines import TapedPolicy
-from students.policies.tape import Tape
+from students.policies.local.engines import TapedPolicy
+from students.rendering.renderer import Renderer
+from students.rendering.tokenized import TokenizedEpisode
 from students.training.recipe import Recipe, Step
 from students.types import Episode, Limits
 
@@ -21,16 +21,16 @@ DECAY_SHARE = 0.4  # of a budget, over which the rate falls
 class Lesson:
     """An episode to learn from. The loss is minus the sum of each target's log-probability times its weight."""
 
-    tape: Tape
+    tape: TokenizedEpisode
     weights: Sequence[float]
 
 
 class Learner(Protocol):
     """One adapter in training, with its optimiser."""
 
-    dialect: Dialect
+    dialect: Renderer
 
-    def begin(self, sample: Sequence[Tape]) -> None:
+    def begin(self, sample: Sequence[TokenizedEpisode]) -> None:
         """Fit the adapter's steps to episodes like these, where the back end can. Only the first call counts."""
 
     def step(self, lessons: Sequence[Lesson], rate: float, *, sampled: bool = False) -> dict[str, float]:
@@ -45,10 +45,10 @@ class Learner(Protocol):
     def take_back(self) -> None:
         """Return to what was last remembered."""
 
-    def logprobs(self, tapes: Sequence[Tape], *, sampled: bool = False) -> list[float]:
+    def logprobs(self, tapes: Sequence[TokenizedEpisode], *, sampled: bool = False) -> list[float]:
         """Return the log-probability of every target of these tapes, in order. `sampled` is as in `step`."""
 
-    def untrained_logprobs(self, tape: Tape) -> list[float]:
+    def untrained_logprobs(self, tape: TokenizedEpisode) -> list[float]:
         """Return the log-probability of every target, without the adapter."""
 
     def playing(self, limits: Limits, temperature: float, seed: int) -> AbstractContextManager[TapedPolicy]:
@@ -77,14 +77,14 @@ class Course:
 Train = Callable[[Learner, Course], Iterator[Step]]  # a phase's function
 
 
-def cost(dialect: Dialect, episode: Episode, tape: Tape) -> int:
+def cost(dialect: Renderer, episode: Episode, tape: TokenizedEpisode) -> int:
     """Return what an episode costs a budget: its longest context, less the instruction and the tools' descriptions."""
     preamble = dialect.context(Episode(key="", instruction=episode.instruction, tools=episode.tools))
     return max(SHORTEST_EPISODE, tape.length - _length(dialect, preamble))
 
 
 @lru_cache(16)
-def _length(dialect: Dialect, text: str) -> int:
+def _length(dialect: Renderer, text: str) -> int:
     return len(dialect.tokenizer.encode(text, add_special_tokens=False))
 
 

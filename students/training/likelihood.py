@@ -6,21 +6,21 @@ from typing import Any
 
 import torch
 
-from students.lean.backward import logits_at
-from students.lean.stack import Stack, plain_attention, suits
-from students.lean.tree import Tree
-from students.policies.tape import Segment, Tape
-from students.policies.weights import Weights
-from students.training import economy
+from students.backends.cpu.backward import logits_at
+from students.backends.cpu.stack import Stack, plain_attention, suits
+from students.backends.cpu.tree import Tree
+from students.policies.local.weights import Weights
+from students.rendering.tokenized import Segment, TokenizedEpisode
+from students.training import memory
 from students.types import Episode, Limits
 
 _SHARED_TOKENS = 1024  # of episodes measured in one pass, which computes their common prompt once
 
 # Tapes and a temperature, to each tape's `target_logprobs`.
-Likelihood = Callable[[Sequence[Tape], float], Sequence[torch.Tensor]]
+Likelihood = Callable[[Sequence[TokenizedEpisode], float], Sequence[torch.Tensor]]
 
 
-def target_logprobs(model: Any, tape: Tape, temperature: float = 1.0) -> torch.Tensor:
+def target_logprobs(model: Any, tape: TokenizedEpisode, temperature: float = 1.0) -> torch.Tensor:
     """One value per target, under the mask that it was sampled with. Logits are computed only there."""
     segments = _with_targets([tape])
     packs = [segments] if plain_attention(model) else [[segment] for segment in segments]
@@ -31,7 +31,7 @@ def likelihood_for(model: Any, int8: bool = False, backward_share: float = 1.0) 
     """On the lean stack where it suits, in one pass that the tapes share."""
     if not suits(model):
         return lambda tapes, temperature: [target_logprobs(model, tape, temperature) for tape in tapes]
-    logits = partial(logits_at, Stack(model, int8), share=backward_share, room=economy.CPU_ACTIVATION_BYTES)
+    logits = partial(logits_at, Stack(model, int8), share=backward_share, room=memory.CPU_ACTIVATION_BYTES)
     return lambda tapes, temperature: _logprobs(logits, _with_targets(tapes), temperature).split(
         [len(tape.targets) for tape in tapes]
     )
@@ -61,7 +61,7 @@ def _choice_likelihoods(weights: Weights, solved: Sequence[Episode], limits: Lim
     return {key: float(value.mean().exp()) for key, value in zip(tapes, values, strict=True)}
 
 
-def _with_targets(tapes: Sequence[Tape]) -> list[Segment]:
+def _with_targets(tapes: Sequence[TokenizedEpisode]) -> list[Segment]:
     return [segment for tape in tapes for segment in tape.segments if segment.targets]
 
 
@@ -90,5 +90,5 @@ def _model_logits(model: Any, tree: Tree, rows: torch.Tensor) -> torch.Tensor:
     if len(tree.paths) > 1:
         inputs["attention_mask"] = tree.mask()[None, None].to(device)
         inputs["position_ids"] = torch.tensor([tree.positions], device=device)
-    with economy.economical(model, len(tree.tokens), len(rows)):
+    with memory.economical(model, len(tree.tokens), len(rows)):
         return torch.as_tensor(model(**inputs, logits_to_keep=rows.to(device), use_cache=False).logits[0])

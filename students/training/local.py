@@ -8,15 +8,15 @@ from pathlib import Path
 import torch
 from peft import PeftModel
 
-from students.lean.stack import suits
-from students.policies.engines import TapedPolicy, rollout_policy
-from students.policies.tape import Tape
-from students.policies.weights import Weights
+from students.backends.cpu.stack import suits
+from students.policies.local.engines import TapedPolicy, rollout_policy
+from students.policies.local.weights import Weights
+from students.rendering.tokenized import TokenizedEpisode
 from students.training.adapters import save_adapter, with_adapter
 from students.training.directions import Directions, common_directions
-from students.training.economy import release_memory
 from students.training.learner import Lesson
 from students.training.likelihood import likelihood_for
+from students.training.memory import release_memory
 from students.training.muon import Muon
 from students.training.recipe import ADAM, Optimizer, Recipe
 from students.types import Limits
@@ -43,7 +43,7 @@ class LocalLearner:
         self._blind: Directions = {}
         self._blindness = recipe.common_directions if optimizer == "muon" else 0
 
-    def begin(self, sample: Sequence[Tape]) -> None:
+    def begin(self, sample: Sequence[TokenizedEpisode]) -> None:
         if self._blindness and sample and not self._blind:
             self._blind = common_directions(self._model, [tape.ids for tape in sample], self._blindness, self._new)
 
@@ -74,12 +74,12 @@ class LocalLearner:
             self._optimizer.state[parameter] = deepcopy(state)
 
     @torch.no_grad()
-    def logprobs(self, tapes: Sequence[Tape], *, sampled: bool = False) -> list[float]:
+    def logprobs(self, tapes: Sequence[TokenizedEpisode], *, sampled: bool = False) -> list[float]:
         passes = (self._pass(tapes[n : n + self._together], sampled) for n in range(0, len(tapes), self._together))
         return [value for values in passes for value in values.tolist()]
 
     @torch.no_grad()
-    def untrained_logprobs(self, tape: Tape) -> list[float]:
+    def untrained_logprobs(self, tape: TokenizedEpisode) -> list[float]:
         ups = [parameter for name, parameter in self._model.named_parameters() if "lora_B" in name]
         kept = [up.clone() for up in ups]
         for up in ups:
@@ -96,5 +96,5 @@ class LocalLearner:
     def save(self, folder: Path) -> None:
         save_adapter(self._model, folder)
 
-    def _pass(self, tapes: Sequence[Tape], sampled: bool) -> torch.Tensor:
+    def _pass(self, tapes: Sequence[TokenizedEpisode], sampled: bool) -> torch.Tensor:
         return torch.cat(list(self._likelihood(tapes, self._recipe.temperature if sampled else 1.0)))

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from blocks._methods import WORDINGS, Wording
 from blocks.kinds import _offer_method
+from blocks.methods import WORDINGS, Wording
 from students.training.recipe import Optimizer, Recipe
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
-from students.policies.dialect import Dialect
-from students.policies.tape import Segment, Tape, Target
+from students.rendering.renderer import Renderer
+from students.rendering.tokenized import Segment, Target, TokenizedEpisode
 from students.training.learner import Learner, Lesson
 from students.types import Call, Episode, Parameter, Tool, Turn
 
@@ -44,10 +44,10 @@ def drift(learner: Learner) -> float:
     return movement(learner.untrained_logprobs(text), learner.logprobs([text]))
 
 
-def text_tape(dialect: Dialect, tokens: int | None = None) -> Tape:
+def text_tape(dialect: Renderer, tokens: int | None = None) -> TokenizedEpisode:
     """Return the text, or its first `tokens`, with every token but the first as a target."""
     ids = dialect.grammar.encode(TEXT)[:tokens]
-    return Tape([Segment(ids, [Target(position) for position in range(1, len(ids))])])
+    return TokenizedEpisode([Segment(ids, [Target(position) for position in range(1, len(ids))])])
 
 
 def probed_rate(learner: Learner) -> float:

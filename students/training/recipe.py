@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from blocks.files import Strict
+from blocks.support.files import Strict
 from students.types import Episode
 
 Optimizer = Literal["adam", "muon"]

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import count
 
-from students.environments._derivable import Derivation
 from students.environments.authored import _reference_episode
 from students.environments.contract import Module, seeds
-from students.policies.dialect import Dialect
-from students.policies.tape import Tape
-from students.training._demonstrations import Demonstrations
+from students.environments.derivable import Derivation
+from students.rendering.renderer import Renderer
+from students.rendering.tokenized import TokenizedEpisode
+from students.training.demonstrations import Demonstrations
 from students.training.learner import Course, Learner, Lesson, cost, rate_share
 from students.training.movement import Pacer
 from students.training.recipe import Step
@@ -30,19 +30,19 @@ def warm_start(learner: Learner, course: Course) -> Iterator[Step]:
         yield Step(tokens := tokens + cost(learner.dialect, episode, tape), metrics, [episode])
 
 
-def imitation(tape: Tape) -> Lesson:
+def imitation(tape: TokenizedEpisode) -> Lesson:
     """Return the lesson whose loss is the weighted mean over a demonstration's targets."""
     total = sum(target.weight for target in tape.targets)
     return Lesson(tape, [target.weight / total for target in tape.targets])
 
 
 def demonstrations(
-    dialect: Dialect, module: Module, budget: int, limits: Limits, seed: int, choices_only: bool = False
-) -> Iterator[tuple[Episode, Tape]]:
+    dialect: Renderer, module: Module, budget: int, limits: Limits, seed: int, choices_only: bool = False
+) -> Iterator[tuple[Episode, TokenizedEpisode]]:
     """Episodes that earn 1, fit the token limit and can be learnt from. The last one may cross the budget."""
     misses = 0
     for episode in module.shuffled(seed) if isinstance(module, Demonstrations) else _solutions(module, limits, seed):
-        tape = dialect.demonstration(episode, choices_only) if episode else Tape()
+        tape = dialect.demonstration(episode, choices_only) if episode else TokenizedEpisode()
         if episode and tape.targets and tape.length <= limits.max_tokens:
             budget, misses = budget - cost(dialect, episode, tape), 0
             yield episode, tape

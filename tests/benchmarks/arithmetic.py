@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 
-from builder.runs.workers import _ENVIRONMENT
+from builder.engine.workers import _ENVIRONMENT
 from students.training.recipe import Recipe
 from tests.benchmarks.speed.workload import LIMITS, module, student
 from tests.support.training import warm_start

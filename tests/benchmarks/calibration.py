@@ -5,7 +5,7 @@ from itertools import combinations, product
 import numpy as np
 from scipy.special import expit
 
-from golden.statistics import LOOK_SHARES, Size, _look_factor, _luck, best_size, compare
+from golden.statistics import LOOK_SHARES, Size, _look_factor, best_size, compare, variance_components
 
 # questions, and each arm's environments and seeds, training's spread in logits, arms, and the pass rate in logits
 CASES = {
@@ -60,7 +60,7 @@ def false_alarms_while_waiting(trials, spread=0.7, shares=LOOK_SHARES):
                 range(size.seeds, 1 + min(12, 2 * size.seeds)), {size.questions, min(300, 3 * size.questions)}
             )
             prices = {Size(seeds, questions): seeds * (200 + questions) for seeds, questions in larger}
-            gain, _, parts = _luck(a, b, weights)
+            gain, _, parts = variance_components(a, b, weights)
             if look == len(shares) or not (size := best_size(gain, parts, 1, look, size, prices)):
                 break
     return alarms / trials

@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-from blocks.tree import Block, Project
+from blocks.project import Block, Project
 from tests.browser.canvas import blocks, hold, label, open_project, saved_project, tray
 from tests.browser.chromium import VIEWPORT, launch_options
 from tests.builder.web.server_process import Server

@@ -32,18 +32,18 @@ import psutil
 from playwright.sync_api import sync_playwright
 from sqlmodel import func, select
 
-from builder.runs import benchmarks, plan
-from builder.runs.benchmarks import catalog
-from builder.runs.contest import Golden
-from builder.runs.jobs.work import Setting, Work
-from builder.runs.lifecycle import new_id
-from builder.runs.playing import play_stage
+from builder.contest import Golden, plan
+from builder.engine import benchmarks
+from builder.engine.benchmarks import catalog
+from builder.engine.jobs.work import Setting, Work
+from builder.engine.lifecycle import new_id
+from builder.engine.playing import play_stage
 from builder.store import episodes, runs
 from builder.store.database import transaction
 from builder.store.tables import Played, Run
 from builder.web.runs.state import author_url
+from golden.builtin.orders.generated import supply_chain
 from golden.leaks import LeakScreen
-from golden.orders.generated import supply_chain
 from golden.statistics import compare
 from students.environments.authored import assignments, solver
 from students.environments.contract import load
@@ -117,7 +117,7 @@ def fastest(work):
 
 
 def sharded(folder, questions):
-    from builder.runs.jobs import scoring  # with PyTorch, which would swell the other processes that this file starts
+    from builder.engine.jobs import scoring  # with PyTorch, which would swell the other processes that this file starts
 
     os.environ["TEACHBACK_HOME"] = str(folder / f"shards-{questions}")
     rows = "".join(f"What is {n} times 7?,{7 * n}\n" for n in range(questions))
@@ -135,7 +135,7 @@ def sharded(folder, questions):
             scoring.golden(replace(work, shards=count, shard=shard))
         assert work.stage().finished
 
-    with patch("builder.runs.jobs._backends.student_policy", lambda *given, **manner: (do_nothing(), None)):
+    with patch("builder.engine.jobs.backends.student_policy", lambda *given, **manner: (do_nothing(), None)):
         return fastest(evaluate)
 
 

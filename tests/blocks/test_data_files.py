@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from blocks._data import connect, describe, merged, pack, tables, texts
-from blocks.errors import TeachbackError
+from blocks.data import connect, describe, merged, pack, tables, texts
+from blocks.support.errors import TeachbackError
 
 SHOP = [(1, "Jug, red", 1234.5, 1200), (2, "Whisk", 8.25, 3), (3, "Cup", 46, 78)]
 PLAIN = 'Id,Name,Unit price,Stock\n1,"Jug, red",1234.5,1200\n2,Whisk,8.25,3\n3,Cup,46,78\n'

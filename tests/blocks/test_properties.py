@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from blocks import operations as ops
 from blocks.checks import problems
-from blocks.errors import TeachbackError
 from blocks.kinds import KINDS, ROOT
+from blocks.project import Block, Project, dumps, loads, new_id
 from blocks.spec import paragraphs, render
+from blocks.support.errors import TeachbackError
 from blocks.templates import template
-from blocks.tree import Block, Project, dumps, loads, new_id
 
 FEWER = settings(max_examples=25)  # whole projects are slow to draw
 POSITIONS = st.none() | st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 2)

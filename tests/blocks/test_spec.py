@@ -2,10 +2,10 @@ import pytest
 
 from blocks import operations as ops
 from blocks.kinds import KINDS, ROOT
+from blocks.project import Project
 from blocks.settings import train_settings, with_train
 from blocks.spec import paragraphs, render
 from blocks.templates import TEMPLATES, template
-from blocks.tree import Project
 
 
 @pytest.mark.parametrize("name", TEMPLATES)

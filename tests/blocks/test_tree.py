@@ -4,10 +4,10 @@ import pytest
 
 from blocks import operations as ops
 from blocks.checks import problems
-from blocks.errors import TeachbackError
+from blocks.project import MAX_BLOCKS, MAX_TASK_DEPTH, MAX_TEXT, Project, dumps, loads
 from blocks.settings import train_settings, with_train
+from blocks.support.errors import TeachbackError
 from blocks.templates import TEMPLATES, open_project, template
-from blocks.tree import MAX_BLOCKS, MAX_TASK_DEPTH, MAX_TEXT, Project, dumps, loads
 
 
 def first(project, kind):

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import Locator, Page, expect
 
-from blocks.tree import Project, loads
+from blocks.project import Project, loads
 from builder.store import projects
 
 Point = tuple[float, float]

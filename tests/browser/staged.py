@@ -1,17 +1,17 @@
 """Runs for page tests. Inspection and marking are real; scripted policies stand in for the students."""
 
-from builder.runs import lifecycle, plan
-from builder.runs.admission import admit, screen_spec
-from builder.runs.benchmarks import open_golden
-from builder.runs.contest import BASELINE, CONTEST, Contest
-from builder.runs.golden_play import play_golden
-from builder.runs.playing import play_stage
-from builder.runs.progress import Progress
+from builder.contest import BASELINE, CONTEST, Contest, plan
+from builder.contest.admission import admit, screen_spec
+from builder.engine import lifecycle
+from builder.engine.benchmarks import open_golden
+from builder.engine.golden_play import play_golden
+from builder.engine.playing import play_stage
+from builder.engine.progress import Progress
 from builder.store import runs
 from students.environments.authored import assignments, solver
 from students.environments.contract import load
+from students.policies.hosted.spending import Ledger
 from students.policies.scripted import Scripted, do_nothing, recite
-from students.policies.spending import Ledger
 from tests.support.modules import LOCKERS, fenced, graded_by, lockers_project
 
 MARKUP = "<img src=x onerror=window.pwned=1><b id=injected>bold</b>"

@@ -6,11 +6,11 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from blocks.project import Project
 from blocks.templates import template
-from blocks.tree import Project
-from builder.runs import lifecycle
-from builder.runs.duels.creation import create
-from builder.runs.execution import execute
+from builder.duel.creation import create
+from builder.engine import lifecycle
+from builder.engine.execution import execute
 from builder.store import models as saved_models
 from builder.store import projects
 from tests.browser.axe import overflows, violations

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from blocks.operations import edit, find, remove
+from blocks.project import loads
 from blocks.templates import template
-from blocks.tree import loads
 from builder.store import projects
 from tests.browser.canvas import blocks, open_project, saved_project, spec, visit, wait_until_saved
 

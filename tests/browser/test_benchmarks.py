@@ -6,13 +6,13 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.curation import drafts
-from builder.runs import lifecycle
-from builder.runs.benchmarks import catalog
-from builder.runs.results.report import report
+from builder.engine import lifecycle
+from builder.engine.benchmarks import catalog
+from builder.reports.report import report
 from builder.store import models, runs
-from golden.decisions import Decision
+from golden.catalog.decisions import Decision
 from tests.browser.canvas import click_when_connected
 from tests.builder.curation.paper import LOOK, reply, write_pdf
 from tests.support.contests import tiny_contest

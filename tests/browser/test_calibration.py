@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from builder.runs import lifecycle
+from builder.engine import lifecycle
 from tests.support.ladders import staged_calibration
 
 

@@ -4,10 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from blocks.operations import find
+from blocks.project import MAX_TASK_DEPTH, MAX_TEXT, Block, Project, dumps
 from blocks.settings import tool_inputs
 from blocks.spec import render
 from blocks.templates import template
-from blocks.tree import MAX_TASK_DEPTH, MAX_TEXT, Block, Project, dumps
 from builder.store import projects
 from tests.browser.canvas import (
     blocks,

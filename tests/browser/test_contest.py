@@ -6,7 +6,8 @@ from itertools import cycle
 
 from playwright.sync_api import expect
 
-from builder.runs import lifecycle, plan
+from builder.contest import plan
+from builder.engine import lifecycle
 from builder.store import runs
 from tests.browser.canvas import build_from_blank, click_when_connected, spec, wait_until_saved
 from tests.browser.staged import PAYS_ANYTHING

@@ -5,10 +5,10 @@ import random
 import pytest
 from playwright.sync_api import expect
 
-from blocks._data import pack, tables
+from blocks.data import pack, tables
 from blocks.operations import find
+from blocks.project import Block, Project
 from blocks.templates import template
-from blocks.tree import Block, Project
 from tests.browser.canvas import blocks, drop_file, open_project, saved_project, spec
 
 

@@ -4,13 +4,13 @@ import re
 
 from playwright.sync_api import expect
 
-from builder.runs import lifecycle
-from builder.runs.duels.creation import create
-from builder.runs.duels.training import contests
-from builder.runs.execution import execute
+from builder.duel.creation import create
+from builder.duel.training import contests
+from builder.engine import lifecycle
+from builder.engine.execution import execute
 from builder.store import models as saved
 from builder.store import runs
-from students.policies.endpoint_settings import Endpoint
+from students.policies.hosted.settings import Endpoint
 from tests.browser.canvas import click_when_connected
 from tests.support.duels import SHARPER, duel, ladder, models, plan
 

@@ -6,9 +6,9 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from builder.runs.duels.creation import create
-from builder.runs.duels.record import Record
-from builder.runs.execution import execute
+from builder.duel.creation import create
+from builder.duel.record import Record
+from builder.engine.execution import execute
 from builder.web.duels.shell import environment_url
 from tests.browser.staged import finished_run
 from tests.support.duels import SHARPER, duel, ladder, models

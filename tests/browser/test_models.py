@@ -5,10 +5,10 @@ import threading
 from playwright.sync_api import expect
 
 from builder.cli.watch import _summary
-from builder.runs import lifecycle
-from builder.runs.admission import admit
+from builder.contest.admission import admit
+from builder.engine import lifecycle
 from builder.store import locks, models, runs
-from students.policies.spending import Ledger
+from students.policies.hosted.spending import Ledger
 from tests.browser.canvas import click_when_connected
 from tests.browser.staged import MARKUP, contest_of
 from tests.support.endpoint import Response, says

@@ -4,13 +4,13 @@ import json
 import random
 from collections import Counter
 
-from blocks import tree
-from blocks.errors import TeachbackError
-from blocks.files import validate
+from blocks import project as tree
 from blocks.kinds import KINDS, ROOT
 from blocks.operations import new_block
+from blocks.project import Project
+from blocks.support.errors import TeachbackError
+from blocks.support.files import validate
 from blocks.templates import TEMPLATES, template
-from blocks.tree import Project
 from builder.web.edits import Batch
 from tests.browser.canvas import open_project
 

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
+from blocks.project import MAX_TEXT, Block, Project, dumps, loads
 from blocks.templates import template
-from blocks.tree import MAX_TEXT, Block, Project, dumps, loads
 from builder.store import projects
 from tests.browser.canvas import click_when_connected, saved_project
 

@@ -4,8 +4,9 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from builder.runs import lifecycle, plan
-from builder.runs.progress import Progress
+from builder.contest import plan
+from builder.engine import lifecycle
+from builder.engine.progress import Progress
 from builder.store import runs
 from tests.browser.canvas import click_when_connected
 from tests.browser.staged import MARKUP, QUESTIONS, finished_run, waiting_run

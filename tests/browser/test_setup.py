@@ -3,13 +3,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from blocks.project import Project
 from blocks.templates import template
-from blocks.tree import Project
-from builder.runs import lifecycle
-from builder.runs.benchmarks import detectable_gain
-from builder.runs.contest import Contest, Golden
-from builder.runs.contest.sizing import sized
-from builder.runs.demo import demo_contest
+from builder.contest import Contest, Golden
+from builder.contest.demo import demo_contest
+from builder.contest.sizing import sized
+from builder.engine import lifecycle
+from builder.engine.benchmarks import detectable_gain
 from builder.store import models, projects, runs
 from tests.browser.canvas import click_when_connected
 from tests.browser.staged import MARKUP

@@ -6,11 +6,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from builder.runs import lifecycle
-from builder.runs.contest import Contest
-from builder.runs.contest._admission import admit
+from builder.contest import Contest
+from builder.contest.admission import admit
+from builder.engine import lifecycle
 from builder.store import models, projects, runs
-from students.policies.spending import Ledger
+from students.policies.hosted.spending import Ledger
 from tests.browser.canvas import click_when_connected
 from tests.browser.staged import MARKUP, PAYS_ANYTHING, contest_of, finished_run, waiting_run
 from tests.support.contests import execute_inline, tiny_contest

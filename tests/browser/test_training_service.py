@@ -3,8 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from builder.runs import lifecycle
-from builder.runs.contest import Contest
+from builder.contest import Contest
+from builder.engine import lifecycle
 from builder.store import runs
 from tests.browser.canvas import click_when_connected
 from tests.support.skyrl import free_port

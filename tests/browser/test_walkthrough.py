@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from builder.authoring.recordings import recording
-from builder.runs.results.report import report
+from builder.reports.report import report
 from builder.store import runs
 from tests.browser.canvas import SUMS, build_from_blank
 from tests.builder.web.server_process import REPOSITORY

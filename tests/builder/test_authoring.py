@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blocks._demands import Demands, demands
-from blocks.errors import TeachbackError
-from blocks.files import digest
+from blocks.requirements import SpecRequirements, demands
 from blocks.settings import tool_inputs
 from blocks.spec import render
+from blocks.support.errors import TeachbackError
+from blocks.support.files import digest
 from blocks.templates import template
 from builder.authoring.attempts import CUT_OFF, Brief, commission
 from builder.authoring.authors import make_author
@@ -16,16 +16,16 @@ from builder.authoring.prompts import author_prompt
 from builder.authoring.recordings import recording, recording_names
 from builder.authoring.replies import extract_module
 from builder.authoring.settings import EndpointAuthor, FileAuthor, RecordedAuthor
-from builder.runs import lifecycle
-from builder.runs._services import offered
-from builder.runs.contest import Contest
-from builder.runs.contest._admission import admit
-from builder.runs.results.report import report
-from builder.runs.study._creation import contests_by_project
+from builder.contest import Contest
+from builder.contest.admission import admit
+from builder.engine import lifecycle
+from builder.engine.services import offered
+from builder.reports.report import report
 from builder.store import runs
 from builder.store.tables import Run
-from students.environments.inspection import inspect
-from students.policies.spending import Ledger
+from builder.study.creation import contests_by_project
+from students.inspection import inspect
+from students.policies.hosted.spending import Ledger
 from students.types import Limits
 from tests.support.endpoint import refuses, says
 from tests.support.modules import LOCKERS, fenced, graded_by
@@ -76,7 +76,7 @@ def test_an_endpoint_gets_the_spec_then_its_failure_and_is_never_paid_twice(endp
     endpoint.script(says(fenced(HACKABLE), usage=(700, 300)), says(fenced(MODULE), usage=(1100, 310)))
     assert ask(author).source == ask(author).source == MODULE
     first, second = (request["messages"] for request in endpoint.requests)
-    assert first == [{"role": "user", "content": author_prompt("Lockers.\n", Limits(), Demands())}]
+    assert first == [{"role": "user", "content": author_prompt("Lockers.\n", Limits(), SpecRequirements())}]
     assert "the right answer with no calls earns 1.00" in second[0]["content"]
     assert [(a.prompt, a.prompt_hash, a.reply, a.prompt_tokens, a.reply_tokens) for a in runs.attempts("r")] == [
         (first[0]["content"], digest(first[0]["content"]), fenced(HACKABLE), 700, 300),

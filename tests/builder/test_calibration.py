@@ -3,26 +3,26 @@ import re
 
 import pytest
 
-from blocks.errors import TeachbackError
-from blocks.tree import dumps
+from blocks.project import dumps
+from blocks.support.errors import TeachbackError
 from builder.authoring.recordings import _recorded_module
-from builder.runs import lifecycle
-from builder.runs.benchmarks import catalog
-from builder.runs.calibration import creation
-from builder.runs.calibration.conduct import conduct
-from builder.runs.calibration.record import contests_of
-from builder.runs.calibration.report import report
-from builder.runs.calibration.settings import Calibration, Rung
-from builder.runs.contest import Contest
-from builder.runs.contest._admission import admit
-from builder.runs.execution import execute
-from builder.runs.playing import Cancelled
-from builder.runs.results import html
-from builder.runs.results.report import report as contest_report
+from builder.calibration import creation
+from builder.calibration.conduct import conduct
+from builder.calibration.record import contests_of
+from builder.calibration.report import report
+from builder.calibration.settings import Calibration, Rung
+from builder.contest import Contest
+from builder.contest.admission import admit
+from builder.engine import lifecycle
+from builder.engine.benchmarks import catalog
+from builder.engine.execution import execute
+from builder.engine.playing import Cancelled
+from builder.reports import html
+from builder.reports.report import report as contest_report
 from builder.store import runs
-from golden.adding import Options
+from golden.catalog.adding import Options
 from students.environments.flaws import FLAWS
-from students.policies.spending import Ledger
+from students.policies.hosted.spending import Ledger
 from tests.builder.test_cli import as_json, teachback
 from tests.support.contests import Inline, tiny_contest
 from tests.support.ladders import CALENDAR, CALENDAR_PROJECT, UNLABELLED, short_ladder, staged_calibration, with_rungs

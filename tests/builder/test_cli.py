@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from blocks.spec import render
 from blocks.templates import template
 from builder.cli.app import app
-from golden.orders.generated import supply_chain
+from golden.builtin.orders.generated import supply_chain
 from tests.support.contests import tiny_contest
 from tests.support.endpoint import refuses
 from tests.support.modules import LOCKERS, graded_by

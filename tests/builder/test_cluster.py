@@ -14,17 +14,17 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from blocks.errors import TeachbackError
-from builder.runs import adapters, lifecycle, plan
-from builder.runs.benchmarks import catalog, opened, pack
-from builder.runs.contest import Golden
-from builder.runs.execution import execute
-from builder.runs.results.export import FORMATS
-from builder.runs.results.report import report
+from blocks.support.errors import TeachbackError
+from builder.contest import Golden, plan
+from builder.engine import adapters, lifecycle
+from builder.engine.benchmarks import catalog, opened, pack
+from builder.engine.execution import execute
+from builder.reports.export import FORMATS
+from builder.reports.report import report
 from builder.store import database, episodes, runs
 from builder.store.database import VARIABLE
 from builder.store.tables import Attempt, Run, SQLModel
-from golden.decisions import Decision
+from golden.catalog.decisions import Decision
 from students.types import Episode
 from tests.support.contests import Inline, execute_inline, tiny_contest
 from tests.support.postgres import PASSWORD, postgres

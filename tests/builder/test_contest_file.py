@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.authoring.settings import EndpointAuthor
-from builder.runs import lifecycle
-from builder.runs.contest import REMOVED_KEYS, read_contest
+from builder.contest import REMOVED_KEYS, read_contest
+from builder.engine import lifecycle
 
 DOCS = Path(__file__).parents[2] / "docs"
 AUTHOR = '[[authors]]\nkind = "pasted"\nname = "me"\n'

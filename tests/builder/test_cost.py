@@ -1,9 +1,9 @@
 import pytest
 
 from builder.cli.watch import _print_outlook, follow
-from builder.runs import lifecycle
-from builder.runs._cost import estimate
-from builder.runs.contest import Contest, read_contest
+from builder.contest import Contest, read_contest
+from builder.contest.cost import estimate
+from builder.engine import lifecycle
 
 PROMPT = "x" * 8000  # 2,000 tokens
 MODEL = {"base_url": "https://lab.example", "model": "m", "input_price": 10, "output_price": 100}

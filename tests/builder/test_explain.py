@@ -1,8 +1,8 @@
 import pytest
 
-from builder.runs.results.explain import Evidence, explain
-from builder.runs.results.model import Contrast
-from builder.runs.results.wording import conclusion
+from builder.reports.explain import Evidence, explain
+from builder.reports.model import Contrast
+from builder.reports.wording import conclusion
 from golden.statistics import Comparison
 
 

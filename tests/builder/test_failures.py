@@ -6,23 +6,23 @@ from collections import Counter
 
 import pytest
 
-from blocks.errors import TeachbackError
-from builder.runs import lifecycle
-from builder.runs.benchmarks import catalog
-from builder.runs.duels.creation import create as create_duel
-from builder.runs.duels.plays import Play
-from builder.runs.duels.report import report as duel_report
-from builder.runs.duels.scores import score
-from builder.runs.execution import execute
-from builder.runs.results.export import FORMATS
-from builder.runs.results.report import report
+from blocks.support.errors import TeachbackError
+from builder.duel.creation import create as create_duel
+from builder.duel.plays import Play
+from builder.duel.report import report as duel_report
+from builder.duel.scores import score
+from builder.engine import lifecycle
+from builder.engine.benchmarks import catalog
+from builder.engine.execution import execute
+from builder.reports.export import FORMATS
+from builder.reports.report import report
 from builder.store import models, runs
 from builder.web.duels import pipeline, shell
 from builder.web.runs import lanes
-from builder.web.runs._resuming import correctable
+from builder.web.runs.resuming import correctable
 from builder.web.runs.state import read_state
 from golden.statistics import _compare_despite_failures
-from students.policies.endpoint_settings import Endpoint
+from students.policies.hosted.settings import Endpoint
 from tests.builder.duels.test_duels import teachback
 from tests.builder.test_runs import KEY, hosted
 from tests.support.contests import Inline, tiny_contest
@@ -94,7 +94,7 @@ def test_episodes_that_failed_are_not_reused(tmp_path, tiny_llama, monkeypatch):
     contest = tiny_contest(tmp_path, tiny_llama, **QUICK)
     first = lifecycle.create(contest).id
     with monkeypatch.context() as patch:
-        patch.setattr("golden.orders.desk.Investigation.grade", crash)
+        patch.setattr("golden.builtin.orders.desk.Investigation.grade", crash)
         execute(first)
     execute(second := lifecycle.create(contest).id)
     assert (report(first).leaderboard, report(first).retry) == ([], True)

@@ -13,9 +13,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from builder.runs import lifecycle, plan
-from builder.runs.results.export import FORMATS
-from builder.runs.results.report import report
+from builder.contest import plan
+from builder.engine import lifecycle
+from builder.reports.export import FORMATS
+from builder.reports.report import report
 from builder.store import database, runs
 from tests.builder.web.server_process import Server
 from tests.support.contests import execute_inline, tiny_contest
@@ -58,7 +59,9 @@ def test_a_run_that_is_killed_at_twenty_seeded_moments_ends_the_same(tmp_path, t
 
     # Most tries are forked with PyTorch imported, which saves minutes. Every fifth is started by a real server.
     forks = multiprocessing.get_context("forkserver")
-    forks.set_forkserver_preload(["tests.support.contests", "builder.runs.jobs.learning", "builder.runs.jobs.machine"])
+    forks.set_forkserver_preload(
+        ["tests.support.contests", "builder.engine.jobs.learning", "builder.engine.jobs.machine"]
+    )
     path = os.pathsep.join(map(str, (Path(stall.__file__).parent, REPOSITORY)))
 
     for number, (place, share) in enumerate(moments):

@@ -8,22 +8,22 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from blocks.errors import TeachbackError
-from builder.runs import workers
-from builder.runs._cards import workers_for
-from builder.runs.jobs import machine
-from builder.runs.jobs.work import Setting
-from builder.runs.preflight import check_student, workers_that_fit
-from builder.runs.workers import run_job
+from blocks.support.errors import TeachbackError
+from builder.engine import workers
+from builder.engine.cards import workers_for
+from builder.engine.jobs import machine
+from builder.engine.jobs.work import Setting
+from builder.engine.preflight import check_student, workers_that_fit
+from builder.engine.workers import run_job
+from students.backends.vllm.engine import VARIABLE
 from students.environments.authored import assignments
 from students.environments.contract import load
 from students.loop import play_all
-from students.policies import weights
 from students.policies.decoding import Decoding
-from students.policies.footprint import ACTIVATION_SHARE, cache_bytes, layer_bytes
-from students.policies.local import LocalPolicy
-from students.policies.vllm_engine import VARIABLE
-from students.training import adapters, economy
+from students.policies.local import weights
+from students.policies.local.footprint import ACTIVATION_SHARE, cache_bytes, layer_bytes
+from students.policies.local.policy import LocalPolicy
+from students.training import adapters, memory
 from students.training.likelihood import target_logprobs
 from students.training.recipe import Recipe
 from students.types import Limits
@@ -165,7 +165,7 @@ def test_running_out_of_memory_says_what_to_lower(monkeypatch):
     def hungry():
         raise torch.OutOfMemoryError("CUDA out of memory.")
 
-    monkeypatch.setitem(sys.modules, "builder.runs.jobs.hungry", SimpleNamespace(job=hungry))
+    monkeypatch.setitem(sys.modules, "builder.engine.jobs.hungry", SimpleNamespace(job=hungry))
     monkeypatch.setattr("os.environ", {})
     monkeypatch.setattr(torch, "set_flush_denormal", lambda _: None)
     with pytest.raises(TeachbackError, match="ran out of memory. Lower decoding.batch"):
@@ -204,5 +204,5 @@ def test_a_student_trains_and_plays_in_bf16(bf16, tiny_qwen3, tmp_path):
 @pytest.mark.slow
 def test_the_estimate_covers_a_training_pass_which_checkpointing_keeps_small(survey, monkeypatch):
     estimate = survey(80).memory_needed - machine.OVERHEAD
-    monkeypatch.setattr(economy, "CPU_ACTIVATION_BYTES", 80e9 * ACTIVATION_SHARE)
+    monkeypatch.setattr(memory, "CPU_ACTIVATION_BYTES", 80e9 * ACTIVATION_SHARE)
     assert 0.85 * estimate < training_peak(tokens=4096, targets=400) < estimate

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from builder import _install
+from builder import install
 
 
 @pytest.mark.parametrize(
@@ -21,12 +21,12 @@ def test_set_up_says_why_it_would_fail_before_it_makes_anything(monkeypatch, tmp
     monkeypatch.setattr(platform, "mac_ver", lambda: (macos,))
     with monkeypatch.context() as patch, pytest.raises(SystemExit, match=reason):
         patch.setattr(sys, "version_info", python)
-        _install.main(str(tmp_path / "venv"))
+        install.main(str(tmp_path / "venv"))
     assert not (tmp_path / "venv").exists()
 
 
 def test_supported_machines_meet_no_obstacle():
-    assert _install.obstacle((3, 11), "aarch64", "") is _install.obstacle((3, 14), "arm64", "26.0") is None
+    assert install.obstacle((3, 11), "aarch64", "") is install.obstacle((3, 14), "arm64", "26.0") is None
 
 
 @pytest.mark.parametrize(
@@ -42,9 +42,9 @@ def test_supported_machines_meet_no_obstacle():
 def test_the_cpu_build_is_for_linux_with_no_card(monkeypatch, system, card, chosen, cpu):
     monkeypatch.setattr(platform, "system", lambda: system)
     monkeypatch.setattr(shutil, "which", lambda name: name if card else None)
-    monkeypatch.setattr(_install.Path, "exists", lambda path: False)
+    monkeypatch.setattr(install.Path, "exists", lambda path: False)
     monkeypatch.setenv("TORCH", chosen)
-    assert _install.wants_cpu_build() == cpu
+    assert install.wants_cpu_build() == cpu
 
 
 @pytest.mark.parametrize(("found", "tries"), [("*", 1), ("*--index-url*", 2), ("nowhere", 2)])
@@ -53,9 +53,9 @@ def test_the_cpu_build_is_sought_in_pips_sources_and_then_in_pytorchs(tmp_path, 
         f'#!/bin/sh\necho "$*" >> "$0.log"\ncase "$*" in {found}) exit;; esac\nexit 1\n'
     )
     pip.chmod(0o755)
-    _install.install_cpu_build(str(pip))
+    install.install_cpu_build(str(pip))
     asked = (tmp_path / "pip.log").read_text().splitlines()
-    assert [("torch==2.13.0+cpu" in line, _install.CPU_INDEX in line) for line in asked] == [
+    assert [("torch==2.13.0+cpu" in line, install.CPU_INDEX in line) for line in asked] == [
         (True, False),
         (True, True),
     ][:tries]

@@ -4,14 +4,14 @@ import shutil
 
 import pytest
 
-from builder.runs import lifecycle
-from builder.runs.preflight import check_endpoint
-from builder.runs.results.report import report
+from builder.engine import lifecycle
+from builder.engine.preflight import check_endpoint
+from builder.reports.report import report
 from builder.store import episodes, runs
 from students.environments.contract import load
-from students.policies._model_list import model_names
-from students.policies.chat import Chat, ContextFull
-from students.policies.endpoint_settings import Endpoint
+from students.policies.hosted.chat import Chat, ContextFull
+from students.policies.hosted.model_list import model_names
+from students.policies.hosted.settings import Endpoint
 from students.types import Episode
 from tests.support.contests import execute_inline, tiny_contest
 from tests.support.llama_cpp import llama_server, write_granite

@@ -5,9 +5,9 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
-from builder.runs.progress import Progress
-from builder.runs.results import tally
-from builder.runs.results.report import report
+from builder.engine.progress import Progress
+from builder.reports import tally
+from builder.reports.report import report
 from builder.store import episodes, overview, runs
 from builder.store.tables import Run, Stage
 from builder.web.runs.grid import read_grid

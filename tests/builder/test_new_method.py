@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from blocks._methods import WORDINGS, Wording
-from builder.runs import lifecycle
-from builder.runs.results.export import FORMATS
-from builder.runs.results.report import report
-from builder.runs.results.takeaways import student_bundle
+from blocks.methods import WORDINGS, Wording
+from builder.engine import lifecycle
+from builder.reports.artifacts import student_bundle
+from builder.reports.export import FORMATS
+from builder.reports.report import report
 from builder.store import runs
 from builder.web.setup.sections import METHODS as MENU
 from students.training import methods

@@ -1,7 +1,7 @@
 import pytest
 
-from builder.runs.contest import Contest
-from builder.runs.preflight import Machine, check_disk, check_endpoint, check_endpoints, check_student
+from builder.contest import Contest
+from builder.engine.preflight import Machine, check_disk, check_endpoint, check_endpoints, check_student
 from tests.support.endpoint import Response, refuses, says
 
 

@@ -10,13 +10,13 @@ from itertools import count
 
 import pytest
 
-from blocks.errors import TeachbackError
-from builder.runs import lifecycle
-from builder.runs.benchmarks import catalog
-from builder.runs.duels.creation import create as create_duel
-from builder.runs.duels.report import report as duel_report
-from builder.runs.execution import execute
-from builder.runs.results.report import report
+from blocks.support.errors import TeachbackError
+from builder.duel.creation import create as create_duel
+from builder.duel.report import report as duel_report
+from builder.engine import lifecycle
+from builder.engine.benchmarks import catalog
+from builder.engine.execution import execute
+from builder.reports.report import report
 from builder.store import episodes, runs
 from tests.support.contests import Inline, tiny_contest
 from tests.support.duels import duel, ladder, models

@@ -5,15 +5,15 @@ import re
 import pytest
 
 from blocks.settings import Train
-from builder.runs import lifecycle
-from builder.runs.contest import recipe
-from builder.runs.contest._growth import Growth, grow
-from builder.runs.execution import execute
-from builder.runs.jobs.measuring import has_spread, survey
-from builder.runs.jobs.work import Setting, Survey, Work
-from builder.runs.progress import seconds_left
-from builder.runs.results.report import report
-from builder.runs.stages import MethodResult, StageKind, TrainingResult, of_kind
+from builder.contest import recipe
+from builder.contest.growth import Growth, grow
+from builder.engine import lifecycle
+from builder.engine.execution import execute
+from builder.engine.jobs.measuring import has_spread, survey
+from builder.engine.jobs.work import Setting, Survey, Work
+from builder.engine.progress import seconds_left
+from builder.engine.stages import MethodResult, StageKind, TrainingResult, of_kind
+from builder.reports.report import report
 from builder.store import runs
 from builder.store.tables import Stage
 from students.policies.scripted import Scripted
@@ -89,7 +89,7 @@ def test_the_limit_on_a_turn_leaves_room_for_an_untrained_student_that_is_wordy_
     work = Work(
         run.id, "filed", "", Setting(tiny_llama, contest.decoding, contest.limits, contest.recipe), 0, source=LOCKERS
     )
-    monkeypatch.setattr("builder.runs.jobs.measuring.policy_for", lambda work: (Scripted(wordy), None))
+    monkeypatch.setattr("builder.engine.jobs.measuring.policy_for", lambda work: (Scripted(wordy), None))
     shown, played = survey(work, play=False), survey(work, play=True)
     assert (shown.success, played.success) == (None, 1)
     assert shown.longest_turn < 40 < 80 < played.longest_turn

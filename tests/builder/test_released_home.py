@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from builder.runs import lifecycle
-from builder.runs.duels.report import report as duel_report
-from builder.runs.formats import FORMATS, to_text
-from builder.runs.results.report import report
-from builder.runs.results.takeaways import student_bundle
-from builder.runs.stages import result_of
+from builder.duel.report import report as duel_report
+from builder.engine import lifecycle
+from builder.engine.formats import FORMATS, to_text
+from builder.engine.stages import result_of
+from builder.reports.artifacts import student_bundle
+from builder.reports.report import report
 from builder.store import runs
 from tests.support.contests import execute_inline
 from tests.support.duels import ladder, models

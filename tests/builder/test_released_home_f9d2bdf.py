@@ -13,14 +13,14 @@ from pathlib import Path
 
 import pytest
 
-from blocks.files import digest
-from builder.runs.benchmarks import catalog
-from builder.runs.calibration.record import contests_of
-from builder.runs.contest._growth import Growth, grow
-from builder.runs.formats import FORMATS, to_text
-from builder.runs.results.report import report
-from builder.runs.results.takeaways import student_bundle
-from builder.runs.stages import StageKind, of_kind
+from blocks.support.files import digest
+from builder.calibration.record import contests_of
+from builder.contest.growth import Growth, grow
+from builder.engine.benchmarks import catalog
+from builder.engine.formats import FORMATS, to_text
+from builder.engine.stages import StageKind, of_kind
+from builder.reports.artifacts import student_bundle
+from builder.reports.report import report
 from builder.store import episodes, runs
 from tests.support.contests import execute_inline
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.authoring.duels.replies import Plan, plan_faults, read_plan, review_faults
 from builder.authoring.replies import extract_module
 from builder.curation.outline import read_outline

@@ -11,18 +11,19 @@ from collections import Counter
 import psutil
 import pytest
 
-from blocks.errors import TeachbackError
 from blocks.kinds import DEFAULT_STUDENT
-from builder.runs import lifecycle, plan
-from builder.runs.benchmarks import catalog
-from builder.runs.execution import execute
-from builder.runs.jobs import shards
-from builder.runs.results.export import FORMATS
-from builder.runs.results.report import report
+from blocks.support.errors import TeachbackError
+from builder.contest import plan
+from builder.engine import lifecycle
+from builder.engine.benchmarks import catalog
+from builder.engine.execution import execute
+from builder.engine.jobs import shards
+from builder.reports.export import FORMATS
+from builder.reports.report import report
 from builder.store import episodes, runs
-from golden.orders.generated import supply_chain
+from golden.builtin.orders.generated import supply_chain
 from students.environments.controls import control_source
-from students.policies.spending import CapReached
+from students.policies.hosted.spending import CapReached
 from tests.support.contests import Inline, tiny_contest
 from tests.support.endpoint import refuses, says
 from tests.support.modules import LOCKERS, fenced, graded_by, lockers, lockers_project
@@ -134,7 +135,7 @@ def test_a_contest_with_every_kind_of_lane(tmp_path, tiny_llama, endpoint, monke
 def test_a_canary_in_the_benchmark_reaches_no_author_and_no_training_token(tmp_path, tiny_llama, endpoint, inline):
     from students.environments.contract import load
     from students.policies.decoding import Decoding
-    from students.policies.weights import load_weights
+    from students.policies.local.weights import load_weights
     from students.types import Episode
 
     canary, planted = "zebra-canary-7741", tmp_path / "planted"
@@ -189,7 +190,7 @@ def test_an_author_whose_endpoint_was_down_is_asked_again_on_resuming(
     with pytest.raises(TeachbackError, match="No author delivered"):
         execute(run_id)
     endpoint.script(says(LOCKERS))
-    interrupt(monkeypatch, run_id, "builder.runs.jobs.learning.train")
+    interrupt(monkeypatch, run_id, "builder.engine.jobs.learning.train")
     assert (runs.stage(run_id, "hosted", plan.SCREEN).finished, report(run_id).failures) == (True, [])
 
 
@@ -242,7 +243,7 @@ def test_an_interrupted_run_resumes_to_the_same_results_and_a_rerun_reuses_them(
 @pytest.mark.parametrize("how", ["cancel", "Ctrl-C", "kill -9"])
 def test_a_run_and_its_workers_stop_when_asked(tmp_path, tiny_llama, inline, monkeypatch, how):
     run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, budget=500_000)).id
-    interrupt(monkeypatch, run_id, "builder.runs.jobs.learning.train")
+    interrupt(monkeypatch, run_id, "builder.engine.jobs.learning.train")
     process = psutil.Popen(
         [sys.executable, "-m", "main", "runs", "resume", "--json"],
         stdout=subprocess.PIPE,

@@ -7,14 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from blocks.errors import TeachbackError
-from blocks.files import MAX_FILE_BYTES, MAX_TOML_BYTES
+from blocks.support.errors import TeachbackError
+from blocks.support.files import MAX_FILE_BYTES, MAX_TOML_BYTES
 from blocks.templates import open_project
-from builder.runs.contest import read_contest
-from builder.runs.duels.plays import read_plays
-from builder.runs.duels.settings import EXAMPLE, read_duel
-from builder.runs.results import export
-from builder.runs.results.model import Measured, Row
+from builder.contest import read_contest
+from builder.duel.plays import read_plays
+from builder.duel.settings import EXAMPLE, read_duel
+from builder.reports import export
+from builder.reports.model import Measured, Row
 
 PLAY = {"author": "Zoë", "environment": "e", "solver": "b", "seed": 1, "hinted": False, "won": True}
 SAMPLES = {

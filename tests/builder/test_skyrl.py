@@ -11,20 +11,20 @@ import psutil
 import pytest
 import torch
 
-from blocks.errors import TeachbackError
-from builder.runs import adapters, lifecycle
-from builder.runs.jobs.machine import survey
-from builder.runs.jobs.work import Setting
-from builder.runs.stages import PlayResult, StageKind, TrainingResult, of_kind
+from blocks.support.errors import TeachbackError
+from builder.engine import adapters, lifecycle
+from builder.engine.jobs.machine import survey
+from builder.engine.jobs.work import Setting
+from builder.engine.stages import PlayResult, StageKind, TrainingResult, of_kind
 from builder.store import episodes, runs
-from students._tinker.adapter import Saved
-from students._tinker.learner import TinkerLearner
-from students._tinker.service import Service
-from students._tinker.settings import Tinker
+from students.backends.tinker.adapter import Saved
+from students.backends.tinker.learner import TinkerLearner
+from students.backends.tinker.service import Service
+from students.backends.tinker.settings import Tinker
 from students.environments.contract import load
 from students.policies.decoding import Decoding
-from students.policies.spending import CapReached, Ledger
-from students.policies.weights import _load_dialect, load_weights
+from students.policies.hosted.spending import CapReached, Ledger
+from students.policies.local.weights import _load_dialect, load_weights
 from students.training.grpo import grpo
 from students.training.learner import Course
 from students.training.recipe import Recipe
@@ -67,7 +67,7 @@ def contest_on(url, folder, student, **changes):
 def test_a_contest_trains_through_a_kill_and_its_adapter_is_the_same_here(tiny_llama, tmp_path, port):
     with skyrl_server(tiny_llama, tmp_path, port) as url:
         run = lifecycle.create(contest_on(url, tmp_path, tiny_llama))
-        worker = subprocess.Popen([sys.executable, "-m", "builder.runs.execution", run.id], cwd=REPOSITORY)
+        worker = subprocess.Popen([sys.executable, "-m", "builder.engine.execution", run.id], cwd=REPOSITORY)
 
         def warm():
             return runs.stage(run.id, "filed", "warm start")

@@ -5,15 +5,15 @@ from collections import Counter
 
 import pytest
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from blocks.templates import template
-from builder.runs import lifecycle
-from builder.runs.contest import Contest
-from builder.runs.contest.sizing import as_asked, sized
-from builder.runs.execution import execute
-from builder.runs.results.report import report
+from builder.contest import Contest
+from builder.contest.sizing import as_asked, sized
+from builder.engine import lifecycle
+from builder.engine.execution import execute
+from builder.reports.report import report
 from builder.store import runs
-from golden.orders.walks import oracle
+from golden.builtin.orders.walks import oracle
 from students.environments.general import GENERAL_CHECK
 from students.policies.scripted import Scripted, recite
 from tests.builder.test_runs import interrupt
@@ -46,7 +46,7 @@ def played(monkeypatch):
 
     asked = Played()
     Inline.install(monkeypatch)
-    monkeypatch.setattr("builder.runs.jobs._backends.student_policy", policy)
+    monkeypatch.setattr("builder.engine.jobs.backends.student_policy", policy)
     return asked
 
 

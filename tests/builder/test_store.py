@@ -9,13 +9,13 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from blocks._methods import WORDINGS
-from blocks.errors import TeachbackError
+from blocks.methods import WORDINGS
+from blocks.project import dumps, loads
 from blocks.settings import train_settings, with_train
 from blocks.spec import render
+from blocks.support.errors import TeachbackError
 from blocks.templates import open_project, template
-from blocks.tree import dumps, loads
-from builder.runs.results.export import FORMATS
+from builder.reports.export import FORMATS
 from builder.store import database, models, projects, runs
 from builder.store.tables import Run, SQLModel, Stage
 

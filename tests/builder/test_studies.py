@@ -7,23 +7,23 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from blocks.errors import TeachbackError
-from blocks.tree import dumps
-from builder.runs import _housekeeping, lifecycle
-from builder.runs.contest._growth import Growth, grow
-from builder.runs.formats import to_text
-from builder.runs.results._standings import standings
-from builder.runs.results.report import report
-from builder.runs.results.takeaways import student_bundle
-from builder.runs.stages import StageKind, of_kind
-from builder.runs.study import _report
-from builder.runs.study._creation import contests_by_project
+from blocks.project import dumps
+from blocks.support.errors import TeachbackError
+from builder.contest.growth import Growth, grow
+from builder.engine import housekeeping, lifecycle
+from builder.engine.formats import to_text
+from builder.engine.stages import StageKind, of_kind
+from builder.reports.artifacts import student_bundle
+from builder.reports.report import report
+from builder.reports.standings import standings
 from builder.store import episodes, runs
+from builder.study import report as _report
+from builder.study.creation import contests_by_project
 from golden.statistics import _pass_at
 from students.environments.authored import assignments
 from students.environments.contract import load, seeds
-from students.training._curriculum import Curriculum
-from students.training._demonstrations import read_demonstrations
+from students.training.curriculum import Curriculum
+from students.training.demonstrations import read_demonstrations
 from students.types import Episode
 from tests.benchmarks.calibration import false_alarms
 from tests.support.contests import Inline, execute_inline, tiny_contest
@@ -135,9 +135,9 @@ def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new
     monkeypatch.setattr(
         episodes, "add", lambda stage, *rest: (played.append((stage.lane, stage.name)), add(stage, *rest))
     )
-    _housekeeping.delete(first)
+    housekeeping.delete(first)
     executor = Inline.install(monkeypatch)
-    from builder.runs.execution import execute
+    from builder.engine.execution import execute
 
     execute(second)
     assert [job[1][0].lane for job in executor.jobs if job[0] == "learning:train"] == ["late"]
@@ -176,7 +176,7 @@ def test_a_tracker_that_is_not_installed_is_refused_before_any_work(tmp_path, mo
 
 @pytest.mark.slow
 def test_a_second_seed_and_environment_keep_the_first_ones_work(tmp_path, tiny_llama, monkeypatch):
-    from builder.runs.execution import execute
+    from builder.engine.execution import execute
 
     paths = [str(tmp_path / "reply.md"), other_author(tmp_path)["path"]]
     author = {"kind": "file", "name": "filed", "path": paths}
@@ -196,7 +196,7 @@ def test_a_second_seed_and_environment_keep_the_first_ones_work(tmp_path, tiny_l
 def test_a_study_writes_once_and_scores_only_when_all_have_trained(
     tmp_path, tiny_llama, tiny_qwen3, endpoint, monkeypatch
 ):
-    from builder.runs.execution import execute
+    from builder.engine.execution import execute
 
     endpoint.script(says(fenced(LOCKERS)))
     authors = [endpoint.settings().model_dump() | {"kind": "endpoint", "name": "hosted"}, other_author(tmp_path)]
@@ -213,8 +213,8 @@ def test_a_study_writes_once_and_scores_only_when_all_have_trained(
     assert len(ElementTree.fromstring(to_text(study.id, "svg")).findall(".//{*}title")) == 8
     assert len(to_text(study.id, "csv").splitlines()) == 9 and "Gain against tokens" in to_text(study.id, "html")
     with pytest.raises(TeachbackError, match="a part of the study"):
-        _housekeeping.delete(contests_by_project(study.id)[0][0].id)
-    _housekeeping.delete(study.id)
+        housekeeping.delete(contests_by_project(study.id)[0][0].id)
+    housekeeping.delete(study.id)
     assert runs.every() == []
 
 

@@ -10,12 +10,12 @@ import zipfile
 
 import pytest
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder import api
-from builder.runs import lifecycle, plan
-from builder.runs.contest import CONTEST
-from builder.runs.formats import to_text
-from builder.runs.progress import Progress
+from builder.contest import CONTEST, plan
+from builder.engine import lifecycle
+from builder.engine.formats import to_text
+from builder.engine.progress import Progress
 from builder.store import runs
 from builder.web.runs import downloads
 from tests.browser.staged import QUESTIONS, contest_of, finished_run
@@ -63,7 +63,7 @@ def test_the_export_command(tmp_path):
 
 
 def test_an_environment_leaves_a_run_with_its_limits_unless_it_leaks(staged, tmp_path, monkeypatch):
-    monkeypatch.setattr("students.environments.export.inspect", lambda *_: [])
+    monkeypatch.setattr("students.export.inspect", lambda *_: [])
     assert teachback("export", "idle", "--run", staged, "--to", "trl", "--out", tmp_path / "out").exit_code == 0
     assert (tmp_path / "out/idle_trl/environment.txt").read_text().strip() == LOCKERS.strip()
     assert json.loads((tmp_path / "out/idle_trl/limits.json").read_text()) == {"max_calls": 39}
@@ -152,7 +152,7 @@ def test_a_script_with_no_guard_runs_a_contest_and_its_student_loads(tmp_path, t
     import torch
 
     from students.policies.decoding import Decoding
-    from students.policies.weights import load_weights
+    from students.policies.local.weights import load_weights
 
     (tmp_path / "contest.json").write_text(tiny_contest(tmp_path, tiny_llama).model_dump_json())
     (tmp_path / "script.py").write_text(SCRIPT)

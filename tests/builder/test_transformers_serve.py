@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from blocks.kinds import DEFAULT_STUDENT
-from builder.runs import lifecycle
-from builder.runs.execution import execute
-from builder.runs.preflight import check_endpoint
-from builder.runs.results.report import report
+from builder.engine import lifecycle
+from builder.engine.execution import execute
+from builder.engine.preflight import check_endpoint
+from builder.reports.report import report
 from builder.store import runs
-from students.policies.endpoint_settings import Endpoint
+from students.policies.hosted.settings import Endpoint
 from tests.support.contests import tiny_contest
 
 pytestmark = pytest.mark.slow

@@ -8,16 +8,17 @@ from statistics import fmean
 
 import pytest
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.cli.output import out, table
-from builder.runs import lifecycle, plan
-from builder.runs.benchmarks import catalog
-from builder.runs.execution import execute
-from builder.runs.results._answer import answer
-from builder.runs.results.export import FORMATS
-from builder.runs.results.report import report
+from builder.contest import plan
+from builder.engine import lifecycle
+from builder.engine.benchmarks import catalog
+from builder.engine.execution import execute
+from builder.reports.answer import answer
+from builder.reports.export import FORMATS
+from builder.reports.report import report
 from builder.store import runs
-from students.environments.inspection import inspect
+from students.inspection import inspect
 from tests.browser.staged import finished_run
 from tests.builder.test_runs import interrupt
 from tests.support.contests import Inline, execute_inline, tiny_contest
@@ -62,7 +63,7 @@ def test_other_weights_in_the_same_folder_are_neither_reused_nor_resumed(tmp_pat
     Inline.install(monkeypatch)
     student = shutil.copytree(tiny_llama, tmp_path / "student")
     contest = tiny_contest(tmp_path, str(student), method="warm_start", budget=100)
-    interrupt(monkeypatch, stopped := lifecycle.create(contest).id, "builder.runs.jobs.scoring.golden")
+    interrupt(monkeypatch, stopped := lifecycle.create(contest).id, "builder.engine.jobs.scoring.golden")
     execute(lifecycle.create(contest).id)
     other_weights(student)
     execute(later := lifecycle.create(contest).id)
@@ -74,8 +75,8 @@ def test_other_weights_in_the_same_folder_are_neither_reused_nor_resumed(tmp_pat
 
 @pytest.mark.parametrize("in_a_new_worker", [False, True])
 def test_a_benchmark_that_is_replaced_during_a_run_is_not_played(tmp_path, tiny_llama, monkeypatch, in_a_new_worker):
-    from builder.runs import benchmarks
-    from builder.runs.jobs import learning
+    from builder.engine import benchmarks
+    from builder.engine.jobs import learning
 
     def add(word):
         (path := tmp_path / "quiz.csv").write_text(
@@ -101,7 +102,7 @@ def test_a_benchmark_that_is_replaced_during_a_run_is_not_played(tmp_path, tiny_
 
 
 def test_a_benchmark_is_opened_as_often_for_many_shards_as_for_one(tmp_path, tiny_llama, monkeypatch):
-    from golden.catalog import Catalog
+    from golden.catalog.registry import Catalog
 
     opened, real = [], Catalog.open
     monkeypatch.setattr(Catalog, "open", lambda *given: opened.append(1) or real(*given))
@@ -114,8 +115,8 @@ def test_a_benchmark_is_opened_as_often_for_many_shards_as_for_one(tmp_path, tin
 
 
 def test_only_a_change_to_what_is_taught_counts_as_editing_the_spec(tmp_path):
-    from builder.runs.progress import Progress
-    from builder.runs.results.wording import times_scored
+    from builder.engine.progress import Progress
+    from builder.reports.wording import times_scored
 
     def scored(project, **changes):
         run = lifecycle.create(tiny_contest(tmp_path, "any", **changes), project, project_key="one")
@@ -128,9 +129,9 @@ def test_only_a_change_to_what_is_taught_counts_as_editing_the_spec(tmp_path):
 
 
 def test_missing_operators_are_reported(tmp_path, tiny_llama, monkeypatch):
-    monkeypatch.setattr("students.lean.matrices._is_x86", lambda: True)
-    monkeypatch.setattr("students.lean.matrices._FBGEMM", ("no_such_operator",))
-    monkeypatch.setattr("builder.runs.jobs.machine.best_device", lambda: "cpu")
+    monkeypatch.setattr("students.backends.cpu.matrices._is_x86", lambda: True)
+    monkeypatch.setattr("students.backends.cpu.matrices._FBGEMM", ("no_such_operator",))
+    monkeypatch.setattr("builder.engine.jobs.machine.best_device", lambda: "cpu")
     results = report(execute_inline(lifecycle.create(tiny_contest(tmp_path, tiny_llama, budget=100)).id))
     assert (results.status, sum("lacks some quantized operators" in note for note in results.notes)) == ("done", 1)
 
@@ -163,7 +164,7 @@ def test_control_characters_are_spelled_out_in_the_terminal(capsys):
 
 
 def test_one_module_sent_three_times_counts_once_in_a_duel(endpoint):
-    from builder.runs.duels.report import report as duel_report
+    from builder.duel.report import report as duel_report
     from tests.builder.duels.test_duels import finished
     from tests.support.duels import duel, ladder, models
 
@@ -175,7 +176,7 @@ def test_one_module_sent_three_times_counts_once_in_a_duel(endpoint):
 def test_a_resume_trains_again_when_its_own_adapter_is_damaged(tmp_path, tiny_llama, monkeypatch):
     Inline.install(monkeypatch)
     run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, method="warm_start", budget=100)).id
-    interrupt(monkeypatch, run_id, "builder.runs.jobs.scoring.golden")
+    interrupt(monkeypatch, run_id, "builder.engine.jobs.scoring.golden")
     whole = (path := plan.adapter_folder(run_id, "filed", plan.WARM_START) / "adapter_model.safetensors").read_bytes()
     path.write_bytes(whole[:-100])
     execute(run_id)

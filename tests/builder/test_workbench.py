@@ -4,15 +4,15 @@ import json
 
 import pytest
 
-from builder.authoring._actions import actions_in, as_reply
+from builder.authoring.actions import actions_in, as_reply
 from builder.authoring.recordings import RecordedReply, Recording
-from builder.runs import lifecycle, plan
-from builder.runs.contest import Contest
-from builder.runs.contest._admission import admit
-from builder.runs.stages import AUTHORING, AuthoringResult
-from builder.runs.study._creation import example
+from builder.contest import Contest, plan
+from builder.contest.admission import admit
+from builder.engine import lifecycle
+from builder.engine.stages import AUTHORING, AuthoringResult
 from builder.store import runs
-from students.policies.spending import Ledger
+from builder.study.creation import example
+from students.policies.hosted.spending import Ledger
 from students.types import Call
 from tests.support.endpoint import says
 from tests.support.modules import LOCKERS, fenced, graded_by, lockers_project

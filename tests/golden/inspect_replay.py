@@ -7,11 +7,11 @@ import json
 import sys
 from pathlib import Path
 
-from blocks.errors import TeachbackError
-from golden.adding import Options
+from blocks.support.errors import TeachbackError
 from golden.benchmark import verified
-from golden.catalog import Catalog
-from golden.verification import play
+from golden.catalog.adding import Options
+from golden.catalog.registry import Catalog
+from golden.catalog.verification import play
 from students.policies.scripted import Scripted, recite
 from students.types import Call
 

@@ -9,12 +9,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from blocks.errors import TeachbackError
-from golden import _bfcl
-from golden._bfcl.matching import are_expected, example
+from blocks.support.errors import TeachbackError
 from golden.benchmark import verified
-from golden.catalog import Catalog
-from golden.verification import play
+from golden.builtin import bfcl
+from golden.builtin.bfcl.matching import are_expected, example
+from golden.catalog.registry import Catalog
+from golden.catalog.verification import play
 from students.policies.scripted import Scripted, do_nothing, recite
 from students.types import Call
 
@@ -38,18 +38,18 @@ def test_matching(arguments, right):
 
 
 def test_another_file_is_refused(tmp_path):
-    (path := tmp_path / _bfcl.WHEEL).write_text("Something else.")
+    (path := tmp_path / bfcl.WHEEL).write_text("Something else.")
     with pytest.raises(TeachbackError, match="SHA-256 differs"):
         Catalog(tmp_path / "golden").add("bfcl", path)
 
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    return _bfcl._download(tmp_path_factory.mktemp("wheel"))
+    return bfcl._download(tmp_path_factory.mktemp("wheel"))
 
 
 def test_a_failed_download_says_how_to_do_without(tmp_path, monkeypatch):
-    monkeypatch.setattr(_bfcl.subprocess, "run", lambda *_, **__: SimpleNamespace(returncode=1, stderr="No route.\n"))
+    monkeypatch.setattr(bfcl.subprocess, "run", lambda *_, **__: SimpleNamespace(returncode=1, stderr="No route.\n"))
     with pytest.raises(TeachbackError, match="No route. If you have the file, pass --from"):
         Catalog(tmp_path).add("bfcl")
     assert not Catalog(tmp_path).installed("bfcl")
@@ -94,9 +94,9 @@ def test_we_agree_with_upstream_on_right_and_damaged_calls(tmp_path, wheel, monk
     models = SimpleNamespace(MODEL_CONFIG_MAPPING={"any": SimpleNamespace(underscore_to_dot=False)})
     monkeypatch.setitem(sys.modules, "bfcl_eval.constants.model_config", models)  # it imports every vendor's client
     upstream = importlib.import_module("bfcl_eval.eval_checker.ast_eval.ast_checker")
-    _bfcl.install(tmp_path / "bfcl", wheel.parent)
+    bfcl.install(tmp_path / "bfcl", wheel.parent)
     rng, verdicts = random.Random(0), Counter()
-    for problem in (problem for problem in _bfcl.load(tmp_path / "bfcl").problems.values() if problem.keys):
+    for problem in (problem for problem in bfcl.load(tmp_path / "bfcl").problems.values() if problem.keys):
         functions = {function["name"]: function for function in problem.functions}
         right = [(name, example(accepted, functions[name])) for key in problem.keys for name, accepted in key.items()]
         for calls in (right, *(damaged(rng, right) for _ in range(8))):

@@ -5,15 +5,15 @@ import pytest
 from blocks import spec
 from blocks.settings import tool_inputs
 from blocks.templates import TEMPLATES, template
-from builder.runs.benchmarks import own_benchmark
+from builder.engine.benchmarks import own_benchmark
 from golden.benchmark import verified
-from golden.catalog import Catalog
-from golden.drawn.calculator import word_problems
-from golden.drawn.tickets import help_desk
-from golden.drawn.word_game import WORDS, marks, secret_word
+from golden.builtin.drawn.calculator import word_problems
+from golden.builtin.drawn.tickets import help_desk
+from golden.builtin.drawn.word_game import WORDS, marks, secret_word
+from golden.catalog.origins import GENERATED
+from golden.catalog.registry import Catalog
+from golden.catalog.verification import play
 from golden.leaks import LeakScreen
-from golden.origins import GENERATED
-from golden.verification import play
 from students.policies.scripted import Scripted, recite
 from students.types import Call
 

@@ -7,9 +7,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from blocks.errors import TeachbackError
-from golden.orders import supchain
-from golden.quiz import _gsm8k
+from blocks.support.errors import TeachbackError
+from golden.builtin.orders import supchain
+from golden.quiz import gsm8k
 from tests.support.supchain import write_supchain
 
 
@@ -32,15 +32,15 @@ def upstream(tmp_path):
 
 
 def test_gsm8k_is_installed_only_whole_and_unchanged(tmp_path, upstream, shared_data):
-    published, installed = (shared_data("gsm8k") / _gsm8k.FILE).read_text(), tmp_path / "installed"
+    published, installed = (shared_data("gsm8k") / gsm8k.FILE).read_text(), tmp_path / "installed"
     for folder, text in {"data": published, "broken": published, "edited": published.replace("## 18", "## 19")}.items():
         (tmp_path / folder).mkdir()
-        (tmp_path / folder / _gsm8k.FILE).write_text(text)
-    _gsm8k.install(installed, upstream=f"{upstream}/data")
+        (tmp_path / folder / gsm8k.FILE).write_text(text)
+    gsm8k.install(installed, upstream=f"{upstream}/data")
     for folder, said in {"broken": "Cannot download", "edited": "SHA-256 differs", "gone": "404"}.items():
         with pytest.raises(TeachbackError, match=said):
-            _gsm8k.install(installed, upstream=f"{upstream}/{folder}")
-    assert (installed / _gsm8k.FILE).read_text() == published
+            gsm8k.install(installed, upstream=f"{upstream}/{folder}")
+    assert (installed / gsm8k.FILE).read_text() == published
 
 
 def test_supchain_bench_refuses_a_broken_download_and_a_page_in_place_of_a_table(tmp_path, upstream):

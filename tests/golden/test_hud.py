@@ -6,13 +6,13 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.curation.review import card
-from builder.runs.benchmarks import catalog
-from golden import hud
-from golden.adding import Options
+from builder.engine.benchmarks import catalog
+from golden.adapters import hud
 from golden.benchmark import assignments, verified
-from golden.verification import play, reference_scores
+from golden.catalog.adding import Options
+from golden.catalog.verification import play, reference_scores
 from students.loop import Play
 from students.policies.scripted import Scripted, recite
 from students.types import Call, Limits, Turn
@@ -86,7 +86,7 @@ def test_it_runs_only_when_the_user_says_so(tmp_path):
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("blocks.extras.find_spec", lambda _: None)
+    monkeypatch.setattr("blocks.support.extras.find_spec", lambda _: None)
     monkeypatch.setattr(hud, "_worker", hud._worker.__wrapped__)
     (tmp_path / "tasks.py").write_text(SPELLING)
     with pytest.raises(TeachbackError, match="needs the hud extra"):

@@ -8,9 +8,9 @@ from uuid import uuid4
 
 import pytest
 
-from blocks.errors import TeachbackError
-from golden.adding import Options
-from golden.catalog import Catalog
+from blocks.support.errors import TeachbackError
+from golden.catalog.adding import Options
+from golden.catalog.registry import Catalog
 from tests.support.endpoint import says
 from tests.support.frameworks import environment, framework_python
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from golden import _ladder as ladder
+from golden import ordering as ladder
 
 
 def students(generator, skill, seeds, questions, spread=0.0):

@@ -5,13 +5,13 @@ import json
 import pytest
 from openpyxl import Workbook
 
-from blocks.errors import TeachbackError
-from golden.adding import Options, _reading
+from blocks.support.errors import TeachbackError
 from golden.benchmark import verified
-from golden.catalog import Catalog
+from golden.catalog.adding import Options, _reading
+from golden.catalog.registry import Catalog
+from golden.catalog.verification import reference_scores
 from golden.quiz.benchmark import Quiz
 from golden.quiz.files import read_questions
-from golden.verification import reference_scores
 from tests.builder.duels.test_duels import teachback
 
 SKY = ["Red", "Blue", "Grey"]

@@ -8,11 +8,11 @@ from blocks.templates import TEMPLATES, template
 from builder.authoring.recordings import recording, recording_names
 from builder.authoring.replies import extract_module
 from golden.benchmark import Item
-from golden.catalog import Catalog
+from golden.builtin.orders import supchain
+from golden.builtin.orders.generated import supply_chain
+from golden.catalog.origins import GENERATED
+from golden.catalog.registry import Catalog
 from golden.leaks import LeakScreen
-from golden.orders import supchain
-from golden.orders.generated import supply_chain
-from golden.origins import GENERATED
 from students.environments.controls import control_source
 from tests.support.modules import lockers
 

@@ -8,13 +8,13 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from golden.benchmark import assignments, verified
-from golden.orders import supchain
-from golden.orders.desk import NEEDED, UPSTREAM
-from golden.orders.generated import supply_chain
-from golden.orders.traces import grade_traces
-from golden.orders.walks import named
+from golden.builtin.orders import supchain
+from golden.builtin.orders.desk import NEEDED, UPSTREAM
+from golden.builtin.orders.generated import supply_chain
+from golden.builtin.orders.traces import grade_traces
+from golden.builtin.orders.walks import named
 from students.loop import play_all
 from students.types import Limits
 from tests.support.supchain import write_supchain

@@ -2,11 +2,11 @@
 
 import pytest
 
-from blocks.errors import TeachbackError
-from golden import verification
-from golden.adding import Options
+from blocks.support.errors import TeachbackError
 from golden.benchmark import verified
-from golden.catalog import Catalog
+from golden.catalog import verification
+from golden.catalog.adding import Options
+from golden.catalog.registry import Catalog
 from tests.support.modules import LOCKERS, graded_by
 
 TRUSTED = """

@@ -7,15 +7,15 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from blocks.errors import TeachbackError
-from golden.adding import Options
+from blocks.support.errors import TeachbackError
 from golden.benchmark import verified
-from golden.catalog import Catalog
+from golden.catalog.adding import Options
+from golden.catalog.registry import Catalog
+from golden.catalog.verification import play, reference_scores
 from golden.leaks import LeakScreen
 from golden.quiz import knowledge
 from golden.quiz.benchmark import TRUE_OR_FALSE, Question, Quiz
 from golden.quiz.files import read_questions
-from golden.verification import play, reference_scores
 from students.policies.scripted import Scripted, recite
 
 COLOURS = {"A": "A deep red", "B": "Green", "C": "Blue", "D": "Grey"}

@@ -5,20 +5,20 @@ import random
 
 import pytest
 
-from blocks.files import digest
+from blocks.support.files import digest
 from golden.benchmark import verified
-from golden.catalog import Catalog
-from golden.decisions import Decision
-from golden.drawn._parcels import deliveries
-from golden.drawn.tickets import help_desk
-from golden.drawn.word_game import marks, secret_word
-from golden.orders import supchain
-from golden.orders._claims import false_claims
-from golden.orders.desk import UPSTREAM
-from golden.orders.generated import supply_chain
-from golden.orders.tools import FulfillmentOrder, Tables, TradeOrder, WarehouseOrder
-from golden.origins import GENERATED
-from golden.verification import play, reference_scores
+from golden.builtin.drawn.parcels import deliveries
+from golden.builtin.drawn.tickets import help_desk
+from golden.builtin.drawn.word_game import marks, secret_word
+from golden.builtin.orders import supchain
+from golden.builtin.orders.claims import false_claims
+from golden.builtin.orders.desk import UPSTREAM
+from golden.builtin.orders.generated import supply_chain
+from golden.builtin.orders.tools import FulfillmentOrder, Tables, TradeOrder, WarehouseOrder
+from golden.catalog.decisions import Decision
+from golden.catalog.origins import GENERATED
+from golden.catalog.registry import Catalog
+from golden.catalog.verification import play, reference_scores
 from students.policies.scripted import Scripted, recite
 from students.types import Call
 from tests.golden.test_built_in import call, reference, score

@@ -2,7 +2,7 @@ import pytest
 
 from blocks.spec import render
 from blocks.templates import template
-from golden.drawn._returns import POLICY, returns_desk
+from golden.builtin.drawn.returns import POLICY, returns_desk
 from tests.golden.test_built_in import call, reference, score
 
 

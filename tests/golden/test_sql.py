@@ -6,13 +6,13 @@ from contextlib import closing
 
 import pytest
 
-from blocks.errors import TeachbackError
-from golden._sql import sql_questions
+from blocks.support.errors import TeachbackError
 from golden.benchmark import verified
-from golden.catalog import Catalog
-from golden.decisions import Decision
+from golden.builtin.sql import sql_questions
+from golden.catalog.decisions import Decision
+from golden.catalog.registry import Catalog
+from golden.catalog.verification import reference_scores
 from golden.leaks import LeakScreen
-from golden.verification import reference_scores
 from tests.golden.test_built_in import call, score
 
 

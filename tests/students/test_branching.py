@@ -4,15 +4,15 @@ import pytest
 import torch
 
 from blocks.kinds import KINDS
+from students.backends.cpu.stack import Stack, norm
 from students.environments.authored import assignments, grouped
 from students.environments.contract import load, seeds
-from students.lean.stack import Stack, norm
 from students.loop import play_all, play_one
-from students.policies._branches import BranchingPolicy
-from students.policies.local import LocalPolicy
-from students.policies.runners import runner_for
-from students.policies.tape import Segment, Tape, Target
-from students.policies.weights import load_weights
+from students.policies.local.branches import BranchingPolicy
+from students.policies.local.policy import LocalPolicy
+from students.policies.local.runners import runner_for
+from students.policies.local.weights import load_weights
+from students.rendering.tokenized import Segment, Target, TokenizedEpisode
 from students.training.adapters import with_adapter
 from students.training.branching import unconstrained
 from students.training.directions import common_directions
@@ -71,7 +71,7 @@ def test_flat_or_failed_rewards_teach_nothing(tiny_llama, tmp_path, reward):
 def test_a_choice_is_taught_with_what_the_grammar_forced_after_it_and_under_no_mask():
     mask, end = torch.ones(1), 0
     ids = [9, 1, 2, 3, 4, end, 9, 9, 5, 6, end]  # a prompt, a call with two choices, its output, and an answer
-    tape = Tape([Segment(ids, [Target(1, mask), Target(3, mask), Target(8, mask), Target(9, mask)])])
+    tape = TokenizedEpisode([Segment(ids, [Target(1, mask), Target(3, mask), Target(8, mask), Target(9, mask)])])
     lesson = unconstrained(tape, [1, 2], end)
     assert (lesson.tape.targets, lesson.weights) == ([Target(3), Target(4), Target(5), Target(8)], [1] * 4)
 

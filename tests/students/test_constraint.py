@@ -13,12 +13,12 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from students.environments.authored import assignments, grouped, solver
 from students.environments.contract import load
 from students.loop import perform, play_one
-from students.policies._branches import BranchingPolicy
 from students.policies.decoding import Decoding
-from students.policies.dialect import Dialect
-from students.policies.formats import TextFormat
-from students.policies.seats import Seat
-from students.policies.weights import Weights
+from students.policies.local.branches import BranchingPolicy
+from students.policies.local.decode_state import DecodeState
+from students.policies.local.weights import Weights
+from students.rendering.formats import TextFormat
+from students.rendering.renderer import Renderer
 from students.types import Call, Episode, Limits, Parameter, Tool, Turn
 from tests.support.families import ARCHITECTURES, TEMPLATES, family_of, tokenizer_for
 from tests.support.modules import lockers
@@ -125,7 +125,7 @@ def dialect_of(name):
             pytest.skip(f"{name} has not been downloaded")
     else:
         tokenizer = merging_tokenizer(*name.split()) if name in MERGING else tokenizer_for(name)
-    return Dialect(tokenizer, len(tokenizer), Decoding(max_turn_tokens=10_000))
+    return Renderer(tokenizer, len(tokenizer), Decoding(max_turn_tokens=10_000))
 
 
 def typed(hint, aliases=""):
@@ -160,7 +160,7 @@ def test_a_student_that_repeats_a_demonstration_writes_its_very_tokens(name):
         for turn in [*(Turn(calls=[some_call(draw, episode.tools)]) for _ in range(4)), Turn(text=draw.choice(TEXTS))]:
             shown = episode.model_copy(update={"turns": [turn]})
             whole, choices = dialect.demonstration(shown), dialect.demonstration(shown, choices_only=True)
-            seat = Seat(dialect, LIMITS, 0)
+            seat = DecodeState(dialect, LIMITS, 0)
             seat.begin(episode, thoughts=False)
             for target in choices.targets:
                 assert not seat.fill()

@@ -5,17 +5,17 @@ import sys
 
 import pytest
 
-from blocks._demands import demands, with_data
-from blocks.errors import TeachbackError
 from blocks.operations import edit
+from blocks.requirements import demands, with_data
+from blocks.support.errors import TeachbackError
 from blocks.templates import template
-from builder.runs._services import asking, offered
-from builder.runs.contest import Inspection
-from builder.runs.contest._subject import ALONE, Subject
-from students.environments import _sql
-from students.environments._sql import Database, QueryFailed
+from builder.contest import Inspection
+from builder.contest.subject import ALONE, Subject
+from builder.engine.services import asking, offered
+from students.environments import sql
 from students.environments.authored import assignments
 from students.environments.contract import load
+from students.environments.sql import Database, QueryFailed
 from students.loop import play_one
 from students.policies.scripted import Scripted, recite
 from students.types import Call, Limits
@@ -57,7 +57,7 @@ def test_a_write_needs_leave_and_lasts_one_episode():
 
 
 def test_an_endless_query_is_the_students_error_and_the_episode_goes_on(monkeypatch):
-    monkeypatch.setattr(_sql, "MAX_SECONDS", 0.05)
+    monkeypatch.setattr(sql, "MAX_SECONDS", 0.05)
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
     episode = played(load(SQL, SHOP), [Call(name="run_sql", arguments={"query": q}) for q in (endless, "SELECT 7")])
     assert "ran past the limit" in episode.calls[0].output["error"]
@@ -87,7 +87,7 @@ HIDDEN = changed(HIDDEN, "task = world.task()", "task = world.wanted")
 
 def test_only_a_reference_that_a_student_could_follow_is_imitated(tiny_llama):
     from students.policies.decoding import Decoding
-    from students.policies.weights import load_weights
+    from students.policies.local.weights import load_weights
     from students.training.warm_start import demonstrations
     from students.types import EnvironmentFault
 
@@ -175,8 +175,8 @@ def test_an_export_carries_its_data_and_asks_its_judge(tmp_path, endpoint):
     code = """if True:
         import re, sys
         sys.path[:0] = ["a", "b"]
-        from kind_inspect._runtime.students.environments.export.session import Exported as Kind
-        from shop_inspect._runtime.students.environments.export.session import Exported as Shop
+        from kind_inspect._runtime.students.export.session import Exported as Kind
+        from shop_inspect._runtime.students.export.session import Exported as Shop
         print(Shop.here().open(1).call("run_sql", {"query": "SELECT count(*) FROM sales"}))
         session = Kind.here().open(1)
         print(session.finish(session.call("open_locker", {"locker": re.findall("L[0-9]+", session.task)[0]})))

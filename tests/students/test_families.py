@@ -12,16 +12,16 @@ import torch
 from jinja2 import TemplateError
 from safetensors.torch import load_file
 
-from blocks.errors import TeachbackError
-from builder.runs.jobs.machine import survey
-from builder.runs.jobs.work import Setting
+from blocks.support.errors import TeachbackError
+from builder.engine.jobs.machine import survey
+from builder.engine.jobs.work import Setting
 from students.environments.authored import assignments, solver
 from students.environments.contract import load
 from students.loop import play_all, play_one
 from students.policies.decoding import Decoding
-from students.policies.dialect import Dialect
-from students.policies.local import LocalPolicy
-from students.policies.weights import Weights, load_weights
+from students.policies.local.policy import LocalPolicy
+from students.policies.local.weights import Weights, load_weights
+from students.rendering.renderer import Renderer
 from students.training.likelihood import target_logprobs
 from students.training.recipe import Recipe
 from students.types import Limits
@@ -40,7 +40,7 @@ def each(names, quick):
 
 def dialect_of(template, **decoding):
     tokenizer = tokenizer_for(template)
-    return Dialect(tokenizer, len(tokenizer), Decoding(**decoding))
+    return Renderer(tokenizer, len(tokenizer), Decoding(**decoding))
 
 
 def conversation(dialect, episode):

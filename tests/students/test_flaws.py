@@ -9,7 +9,7 @@ from builder.authoring.recordings import _recorded_module
 from students.environments.authored import assignments, solver
 from students.environments.contract import load
 from students.environments.controls import control_source
-from students.environments.flaws import FLAWS, Specimen
+from students.environments.flaws import FLAWS, FlawInjector
 from students.loop import play_one
 from students.policies.scripted import Scripted, recite
 from students.types import Call, Limits
@@ -17,7 +17,7 @@ from students.types import Call, Limits
 
 @cache
 def specimen(name="ticket-triage-a"):
-    return Specimen(control_source(name) if name == "order_desk" else _recorded_module(name), Limits())
+    return FlawInjector(control_source(name) if name == "order_desk" else _recorded_module(name), Limits())
 
 
 @cache

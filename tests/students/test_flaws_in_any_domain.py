@@ -6,14 +6,14 @@ from statistics import fmean
 
 import pytest
 
-from blocks._demands import demands
-from blocks.errors import TeachbackError
+from blocks.requirements import demands
+from blocks.support.errors import TeachbackError
 from blocks.templates import template
 from builder.authoring.recordings import _recorded_module
-from builder.runs._services import offered
+from builder.engine.services import offered
 from students.environments.authored import _as_script, _reference_episode, _with_world, assignments, solver
 from students.environments.contract import load
-from students.environments.flaws import FLAWS, Specimen
+from students.environments.flaws import FLAWS, FlawInjector
 from students.loop import play_one
 from students.policies.scripted import Scripted, do_nothing, recite, replay
 from students.types import Call, Limits
@@ -65,7 +65,7 @@ SOURCES = {"calendar": CALENDAR, "sql": _recorded_module("text-to-sql-one-shot")
 @cache
 def specimen(name):
     data = offered(demands(template("text-to-sql"))) if name in ("sql", "stock") else None
-    return Specimen(SOURCES[name], Limits(), data)
+    return FlawInjector(SOURCES[name], Limits(), data)
 
 
 @cache
@@ -143,7 +143,7 @@ def test_a_reward_that_ignores_the_tool_still_wants_the_right_event_and_a_call()
 def test_words_that_the_reward_never_reads_are_not_labels():
     chatty = changed(CALENDAR, 'return {"moved": True}', 'return {"status": "Moved"}')
     chatty = changed(chatty, 'return {"cancelled": True}', 'return {"status": "Cancelled"}')
-    assert Specimen(chatty, Limits()).choices == specimen("calendar").choices
+    assert FlawInjector(chatty, Limits()).choices == specimen("calendar").choices
 
 
 def test_a_querys_labels_are_its_comparisons_and_aggregates():
@@ -183,13 +183,13 @@ def test_a_probe_plays_in_its_copys_labels():
 
 
 def test_a_copy_keeps_its_user():
-    module = load(Specimen(TALKING, Limits()).copy("mislabelled", 1))
+    module = load(FlawInjector(TALKING, Limits()).copy("mislabelled", 1))
     assert module.has_user_instructions
     assert play_one(assignments(module, [0])[0], solver(module), Limits()).reward == 1
 
 
 def test_with_no_labels_only_the_flaws_that_need_none_are_planted():
-    unlabelled = Specimen(UNLABELLED, Limits())
+    unlabelled = FlawInjector(UNLABELLED, Limits())
     assert [flaw for flaw in FLAWS if not unlabelled.why_not(flaw, 0.9)] == ["leaky", "pays for length", "noisy"]
     with pytest.raises(TeachbackError, match="has none"):
         unlabelled.copy("narrow", 0.9)
@@ -197,6 +197,6 @@ def test_with_no_labels_only_the_flaws_that_need_none_are_planted():
 
 def test_a_flaw_that_changes_nothing_is_found_out():
     generous = lockers("1.0 if looked and right else 0.0", "1.0", '[0]})["holds"]', '[0]}) and "Done."')
-    reasons = {Specimen(generous, Limits()).why_not(flaw, 0.9) for flaw in ("leaky", "pays for length")}
+    reasons = {FlawInjector(generous, Limits()).why_not(flaw, 0.9) for flaw in ("leaky", "pays for length")}
     assert reasons == {"It changes nothing in this environment."}
     assert specimen("calendar").why_not("narrow", 0.1) == "It changes nothing in this environment."

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from students.policies.formats import MAX_NESTING, NativeFormat, TextFormat, call_from_json, to_json
+from students.rendering.formats import MAX_NESTING, NativeFormat, TextFormat, call_from_json, to_json
 from students.types import Call, Parameter, Tool, Turn
 
 TOOLS = (Tool(name="find", parameters=(Parameter(name="id"), Parameter(name="deep", type="boolean", required=False))),)

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import pytest
 
-from students.environments.inspection import inspect
-from students.environments.inspection._gaps import GAPS, advice
 from students.environments.sandbox import Sandbox
+from students.inspection import inspect
+from students.inspection.gaps import GAPS, advice
 from students.types import EnvironmentFault
 from tests.support.modules import LOCKERS, lockers
 

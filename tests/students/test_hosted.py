@@ -4,13 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import ValidationError
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from students.environments.authored import assignments
 from students.environments.contract import load
 from students.loop import play_all
-from students.policies.chat import Chat, EndpointFailure, KeyRefused
-from students.policies.hosted import HostedPolicy
-from students.policies.spending import Cap, CapReached, Ledger
+from students.policies.hosted.chat import Chat, EndpointFailure, KeyRefused
+from students.policies.hosted.policy import HostedPolicy
+from students.policies.hosted.spending import Cap, CapReached, Ledger
 from students.types import Limits
 from tests.support.endpoint import Response, refuses, says
 from tests.support.modules import LOCKERS
@@ -56,7 +56,7 @@ def test_requests_arrive_whole_over_one_connection(endpoint):
 
 def test_retry_after_sets_the_wait(endpoint, monkeypatch):
     waits = []
-    monkeypatch.setattr("students.policies.chat.sleep", waits.append)
+    monkeypatch.setattr("students.policies.hosted.chat.sleep", waits.append)
     endpoint.script(refuses(429, Retry_After=7), says("fine"))
     Chat(endpoint.settings()).complete(HELLO)
     assert sum(waits) == 7

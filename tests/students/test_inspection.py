@@ -3,12 +3,12 @@ import pytest
 from students.environments.authored import assignments
 from students.environments.contract import load
 from students.environments.controls import control_source
-from students.environments.inspection import inspect
-from students.environments.inspection.findings import errors
-from students.environments.inspection.with_models import measure_trainability, trainable
+from students.inspection import inspect
+from students.inspection.findings import errors
+from students.inspection.with_models import measure_trainability, trainable
 from students.loop import play_one
-from students.policies.chat import Chat
-from students.policies.hosted import HostedPolicy
+from students.policies.hosted.chat import Chat
+from students.policies.hosted.policy import HostedPolicy
 from students.policies.scripted import replay
 from students.types import Episode, Limits
 from tests.support.endpoint import says

@@ -3,13 +3,13 @@
 import pytest
 import torch
 
-from students.lean.matrices import Packing
-from students.lean.stack import suits
-from students.lean.tree import Tree
+from students.backends.cpu.matrices import Packing
+from students.backends.cpu.stack import suits
+from students.backends.cpu.tree import Tree
 from students.policies.decoding import Decoding
-from students.policies.runners import Cache, LeanRunner
-from students.policies.tape import Segment, Tape, Target
-from students.policies.weights import load_weights
+from students.policies.local.runners import Cache, LeanRunner
+from students.policies.local.weights import load_weights
+from students.rendering.tokenized import Segment, Target, TokenizedEpisode
 from students.training.adapters import with_adapter
 from students.training.likelihood import likelihood_for
 from students.training.recipe import Recipe
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(torch.cuda.is_available() or torch.backends.mps.
 ARCHITECTURES = ("llama", "qwen2", "qwen3", "granitemoehybrid")
 TRUNK = [(7 * n * n + n) % 400 for n in range(150)]
 SEQUENCES = [TRUNK, TRUNK[:70] + TRUNK[:90], TRUNK[:100], TRUNK[:70] + TRUNK[:20] + [5] * 9]
-TAPES = [Tape([Segment(ids, [Target(at) for at in range(60, len(ids), 7)])]) for ids in SEQUENCES]
+TAPES = [TokenizedEpisode([Segment(ids, [Target(at) for at in range(60, len(ids), 7)])]) for ids in SEQUENCES]
 
 
 def adapted(student, layers=None):
@@ -51,7 +51,7 @@ def plainly(model):
     [("llama", 1, 1e9), ("qwen3", None, 1)] + [(name, None, 1e9) for name in ARCHITECTURES],
 )
 def test_values_and_gradients_are_those_of_autograd(tmp_path, monkeypatch, architecture, layers, room):
-    monkeypatch.setattr("students.training.economy.CPU_ACTIVATION_BYTES", room)
+    monkeypatch.setattr("students.training.memory.CPU_ACTIVATION_BYTES", room)
     model = adapted(tiny_student(tmp_path, architecture), layers)
     assert suits(model)
     ours, expected = torch.cat(likelihood_for(model)(TAPES, 1.0)), plainly(model)
@@ -82,7 +82,7 @@ def test_packing_loses_nothing_whatever_the_checkpoint_was_saved_in(dtype):
 @needs_x86
 @pytest.mark.parametrize(("rotated", "close"), [(64, True), (1, False)])
 def test_int8_bears_a_huge_row_and_thanks_to_its_rotation_a_huge_channel(monkeypatch, rotated, close):
-    monkeypatch.setattr("students.lean.matrices.ROTATED", rotated)
+    monkeypatch.setattr("students.backends.cpu.matrices.ROTATED", rotated)
     torch.manual_seed(0)
     weight, x = torch.randn(96, 128), torch.randn(5, 128)
     x[:, 3], weight[:, 3] = 60, 0
@@ -98,7 +98,7 @@ def test_products_are_the_same_on_avx2_and_without_the_deprecated_operators(monk
     weight, x = torch.randn(96, 128).bfloat16().float(), torch.randn(5, 128)
     monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: "AVX2")
     with_them = Packing("with", int8).product([weight])(x)
-    monkeypatch.setattr("students.lean.matrices._FBGEMM", ("no_such_operator",))
+    monkeypatch.setattr("students.backends.cpu.matrices._FBGEMM", ("no_such_operator",))
     torch.testing.assert_close(Packing("without", int8).product([weight])(x), with_them, atol=2e-5, rtol=0)
 
 
@@ -112,8 +112,8 @@ def test_a_changed_weight_is_packed_again(tiny_llama):
 
 
 def test_mkl_s_products_give_the_same_gradients(tiny_llama, monkeypatch):
-    monkeypatch.setattr("students.lean.matrices._is_intel", lambda: True)
-    monkeypatch.setattr("students.lean.matrices._BLAS_ROWS", 1)
+    monkeypatch.setattr("students.backends.cpu.matrices._is_intel", lambda: True)
+    monkeypatch.setattr("students.backends.cpu.matrices._BLAS_ROWS", 1)
     model = adapted(tiny_llama)
     ours = torch.cat(likelihood_for(model)(TAPES, 1.0))
     torch.testing.assert_close(gradient(model, ours), gradient(model, plainly(model)), atol=2e-3, rtol=1e-3)

@@ -9,10 +9,10 @@ from students.environments.authored import assignments, solver
 from students.environments.contract import load
 from students.loop import Play, play_all, play_one
 from students.policies.decoding import Decoding
-from students.policies.local import LocalPolicy
-from students.policies.runners import LeanRunner, PackedRunner, PlainRunner, runner_for
-from students.policies.seats import Seat
-from students.policies.weights import best_device, load_weights
+from students.policies.local.decode_state import DecodeState
+from students.policies.local.policy import LocalPolicy
+from students.policies.local.runners import LeanRunner, PackedRunner, PlainRunner, runner_for
+from students.policies.local.weights import best_device, load_weights
 from students.training.adapters import with_adapter
 from students.training.likelihood import target_logprobs
 from students.training.recipe import Recipe
@@ -115,7 +115,7 @@ def test_a_turn_seen_before_is_checked_in_few_passes(weights):
 
 @pytest.mark.parametrize("room", [1e9, 1], ids=["kept", "recomputed"])
 def test_training_sees_each_token_as_it_was_sampled(weights, monkeypatch, room):
-    monkeypatch.setattr("students.training.economy.CPU_ACTIVATION_BYTES", room)
+    monkeypatch.setattr("students.training.memory.CPU_ACTIVATION_BYTES", room)
     policy = LocalPolicy(weights, LIMITS, temperature=0.8, keep_tapes=True)
     list(play_all(WORK, policy, LIMITS))
     assert weights.dialect.tagged == any(len(tape.segments) > 1 for tape in policy.tapes.values())
@@ -167,7 +167,10 @@ def test_a_demonstrations_choices_are_those_that_decoding_asks_for(weights):
     module = load(LOCKERS)
     episode = play_one(assignments(module, [3])[0], solver(module), Limits())
     whole, shown = (weights.dialect.demonstration(episode, choices_only) for choices_only in (False, True))
-    seat, script = Seat(weights.dialect, Limits(), 0), (s.ids[t.position] for s in shown.segments for t in s.targets)
+    seat, script = (
+        DecodeState(weights.dialect, Limits(), 0),
+        (s.ids[t.position] for s in shown.segments for t in s.targets),
+    )
     for count in range(len(episode.turns)):
         seat.begin(episode.model_copy(update={"turns": episode.turns[:count]}), thoughts=False)
         while not seat.fill():

@@ -9,8 +9,8 @@ from students.environments.contract import load
 from students.environments.general import GENERAL_CHECK
 from students.loop import play_all
 from students.policies.decoding import Decoding
+from students.policies.local.weights import load_weights
 from students.policies.scripted import Scripted, recite
-from students.policies.weights import load_weights
 from students.training import movement
 from students.training.learner import Course, cost
 from students.training.local import LocalLearner

@@ -13,22 +13,22 @@ import torch
 from pydantic import ValidationError
 from safetensors.torch import save
 
-from blocks.errors import TeachbackError
-from students._tinker import checkpoints
-from students._tinker.adapter import unpack
-from students._tinker.learner import TinkerLearner, as_data
-from students._tinker.policy import TinkerPolicy
-from students._tinker.service import NotFound, Service
-from students._tinker.settings import Tinker
+from blocks.support.errors import TeachbackError
+from students.backends.tinker import checkpoints
+from students.backends.tinker.adapter import unpack
+from students.backends.tinker.learner import TinkerLearner, as_data
+from students.backends.tinker.policy import TinkerPolicy
+from students.backends.tinker.service import NotFound, Service
+from students.backends.tinker.settings import Tinker
 from students.environments.authored import assignments, solver
 from students.environments.contract import load
 from students.loop import play_all, play_one
-from students.policies.chat import EndpointFailure, KeyRefused
 from students.policies.decoding import Decoding
-from students.policies.local import LocalPolicy
-from students.policies.spending import Cap
-from students.policies.tape import Segment, Tape, Target
-from students.policies.weights import _load_dialect, load_weights
+from students.policies.hosted.chat import EndpointFailure, KeyRefused
+from students.policies.hosted.spending import Cap
+from students.policies.local.policy import LocalPolicy
+from students.policies.local.weights import _load_dialect, load_weights
+from students.rendering.tokenized import Segment, Target, TokenizedEpisode
 from students.training.grpo import advantages, reinforcement
 from students.training.learner import Course
 from students.training.likelihood import target_logprobs
@@ -95,7 +95,7 @@ def test_the_warm_starts_data_give_the_local_loss(tiny_qwen3):
 def test_only_chosen_tokens_of_episodes_that_stand_out_get_an_advantage():
     assert advantages([1, None, 0, 0.5]) == [0.5, 0, -0.5, 0]
     assert advantages([0.5, 0.5, None]) == [0, 0, 0]
-    tape = Tape([Segment([7, 8, 9, 10, 11], [Target(2, logprob=-1.5), Target(3, logprob=-0.5)])])
+    tape = TokenizedEpisode([Segment([7, 8, 9, 10, 11], [Target(2, logprob=-1.5), Target(3, logprob=-0.5)])])
     [lesson] = reinforcement([tape, tape], [2.0, 0.0])
     [datum] = as_data(lesson, sampled=True)
     assert (datum.ids, datum.inputs) == ([7, 8, 9, 10], {"advantages": [0, 0.5, 0.5], "logprobs": [0, -1.5, -0.5]})
@@ -178,7 +178,7 @@ def test_a_step_that_goes_too_far_on_a_service_returns_to_its_state_and_optimise
 
     service = SimpleNamespace(trainer_from=lambda state, with_optimizer: with_optimizer and Trainer(state))
     learner = TinkerLearner(service, Trainer(0), _load_dialect(tiny_llama, FREE)[1])
-    pacer, lesson = Pacer(learner, 1.0, guarded=True), imitation(Tape([Segment([7, 8], [Target(1)])]))
+    pacer, lesson = Pacer(learner, 1.0, guarded=True), imitation(TokenizedEpisode([Segment([7, 8], [Target(1)])]))
     assert [pacer.step([lesson])["taken_back"] for _ in range(2)] == [1, 0]
     assert learner.trainer.place == 0.5
 

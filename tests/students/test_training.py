@@ -8,8 +8,8 @@ from students.environments.authored import assignments
 from students.environments.contract import load, seeds
 from students.loop import play_all
 from students.policies.decoding import Decoding
-from students.policies.local import LocalPolicy
-from students.policies.weights import load_weights
+from students.policies.local.policy import LocalPolicy
+from students.policies.local.weights import load_weights
 from students.training.adapters import with_adapter
 from students.training.muon import evened
 from students.training.recipe import Recipe

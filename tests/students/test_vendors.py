@@ -8,19 +8,19 @@ import pytest
 from openai.types.responses import Response as OpenAIResponse
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
 
-from blocks.errors import TeachbackError
-from blocks.files import validate
+from blocks.support.errors import TeachbackError
+from blocks.support.files import validate
 from students.environments.authored import assignments
 from students.environments.contract import load
-from students.environments.export import export
+from students.export import export
 from students.loop import play_all
-from students.policies._model_list import model_names
-from students.policies._presets import PRESETS
-from students.policies.chat import Chat, EndpointFailure, KeyRefused
-from students.policies.endpoint_settings import Endpoint
-from students.policies.formats import TextFormat
-from students.policies.hosted import HostedPolicy
-from students.policies.spending import Ledger
+from students.policies.hosted.chat import Chat, EndpointFailure, KeyRefused
+from students.policies.hosted.model_list import model_names
+from students.policies.hosted.policy import HostedPolicy
+from students.policies.hosted.presets import PRESETS
+from students.policies.hosted.settings import Endpoint
+from students.policies.hosted.spending import Ledger
+from students.rendering.formats import TextFormat
 from students.types import Episode, Limits, Parameter, Tool
 from tests.support import vendors
 from tests.support.endpoint import Response, refuses, says

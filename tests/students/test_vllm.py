@@ -10,20 +10,20 @@ import pytest
 import torch
 from transformers import AutoConfig
 
-from blocks.errors import TeachbackError
-from builder.runs import lifecycle
-from builder.runs.execution import execute
-from builder.runs.results.report import report
+from blocks.support.errors import TeachbackError
+from builder.engine import lifecycle
+from builder.engine.execution import execute
+from builder.reports.report import report
+from students.backends.vllm.engine import VARIABLE, Engine, Request, vllm_python
+from students.backends.vllm.policy import VllmPolicy
 from students.environments.authored import assignments
 from students.environments.contract import load
 from students.loop import play_all
 from students.policies.decoding import Decoding
-from students.policies.engines import rollout_policy, student_policy
-from students.policies.local import LocalPolicy
+from students.policies.local.engines import rollout_policy, student_policy
+from students.policies.local.policy import LocalPolicy
+from students.policies.local.weights import load_weights
 from students.policies.scripted import do_nothing
-from students.policies.vllm_engine import VARIABLE, Engine, Request, vllm_python
-from students.policies.vllm_policy import VllmPolicy
-from students.policies.weights import load_weights
 from students.training.adapters import with_adapter
 from students.training.likelihood import target_logprobs
 from students.training.recipe import Recipe
@@ -69,7 +69,7 @@ def nudged(weights):
 
 
 def engines():
-    return {child for child in psutil.Process().children() if "vllm_process.py" in " ".join(child.cmdline())}
+    return {child for child in psutil.Process().children() if "vllm/process.py" in " ".join(child.cmdline())}
 
 
 def play(policy, seeds=range(3), limits=LIMITS):
@@ -193,4 +193,4 @@ def test_a_whole_contest_plays_on_vllm(tiny_qwen3, tmp_path, monkeypatch):
     rows = {row.student: row for row in report(run.id).leaderboard}
     assert rows["filed"].adapter_effect > 0
     assert (rows["baseline"].questions, rows["baseline"].adapter_effect) == (2, None)
-    assert (tmp_path / "started").read_text().count("vllm_process.py") == 8  # GRPO, 3 held-out, 2 general, 2 golden
+    assert (tmp_path / "started").read_text().count("vllm/process.py") == 8  # GRPO, 3 held-out, 2 general, 2 golden

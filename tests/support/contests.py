@@ -5,9 +5,9 @@ from concurrent.futures import Future
 
 import pytest
 
-from blocks.tree import dumps
-from builder.runs.contest import Contest
-from builder.runs.execution import execute
+from blocks.project import dumps
+from builder.contest import Contest
+from builder.engine.execution import execute
 from tests.support.modules import LOCKERS, fenced, lockers_project
 
 
@@ -40,13 +40,13 @@ class Inline:
     @classmethod
     def install(cls, monkeypatch, remote=False):
         executor = cls(remote)
-        monkeypatch.setattr("builder.runs.session.Processes", lambda *_: executor)
+        monkeypatch.setattr("builder.engine.session.Processes", lambda *_: executor)
         return executor
 
     def submit(self, job, at_once):
         self.jobs.append(job)
         (module, function), future = job[0].split(":"), Future()
-        future.set_result(getattr(importlib.import_module(f"builder.runs.jobs.{module}"), function)(*job[1]))
+        future.set_result(getattr(importlib.import_module(f"builder.engine.jobs.{module}"), function)(*job[1]))
         return future
 
     def result(self, future):

@@ -1,7 +1,7 @@
 """Small sound modules for the contract's additions, and what each is inspected with."""
 
 from blocks.operations import edit, insert, new_block
-from builder.runs.contest._subject import ALONE, Subject
+from builder.contest.subject import ALONE, Subject
 from tests.support.modules import lockers, lockers_project
 
 SQL = '''

@@ -3,7 +3,7 @@
 import json
 import re
 
-from builder.runs.duels.settings import Duel
+from builder.duel.settings import Duel
 from tests.support.endpoint import says
 from tests.support.modules import fenced
 

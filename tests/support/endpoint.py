@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from students.policies.endpoint_settings import Endpoint
+from students.policies.hosted.settings import Endpoint
 
 
 @dataclass

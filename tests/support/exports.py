@@ -2,7 +2,7 @@
 
 from students.environments.authored import assignments, solver
 from students.environments.contract import load
-from students.environments.export.session import seeds
+from students.export.session import seeds
 from students.loop import play_one
 from students.policies.scripted import Scripted, recite
 from students.types import Call, Limits

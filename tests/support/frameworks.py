@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from blocks.files import digest
+from blocks.support.files import digest
 
 CACHE = Path(__file__).parents[2] / ".frameworks_cache"
 REQUIREMENTS = {

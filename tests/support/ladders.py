@@ -3,17 +3,16 @@
 import random
 from pathlib import Path
 
-from builder.runs import plan
-from builder.runs.admission import admit
-from builder.runs.benchmarks import open_golden
-from builder.runs.calibration.conduct import conduct
-from builder.runs.calibration.creation import create, ladder
-from builder.runs.calibration.settings import Rung
-from builder.runs.contest import Contest
-from builder.runs.golden_play import play_golden
+from builder.calibration.conduct import conduct
+from builder.calibration.creation import create, ladder
+from builder.calibration.settings import Rung
+from builder.contest import Contest, plan
+from builder.contest.admission import admit
+from builder.engine.benchmarks import open_golden
+from builder.engine.golden_play import play_golden
 from builder.store import runs
+from students.policies.hosted.spending import Ledger
 from students.policies.scripted import Scripted, recite
-from students.policies.spending import Ledger
 from tests.support.modules import lockers
 
 CALENDAR, CALENDAR_PROJECT = (

@@ -1,7 +1,7 @@
 """A small sound environment, and a project that describes it."""
 
 from blocks.operations import edit, insert, new_block
-from blocks.tree import Project
+from blocks.project import Project
 
 LOCKERS = '''
 import random

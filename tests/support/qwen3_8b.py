@@ -9,8 +9,8 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from students.policies.tape import Segment, Tape, Target
-from students.policies.weights import Weights
+from students.policies.local.weights import Weights
+from students.rendering.tokenized import Segment, Target, TokenizedEpisode
 from students.training.adapters import with_adapter
 from students.training.likelihood import target_logprobs
 from students.training.recipe import Recipe
@@ -67,6 +67,6 @@ def training_peak(tokens, targets, **changes):
         allowed = torch.ones(config.vocab_size, dtype=torch.bool)
         learnt = [Target(position, allowed) for position in range(tokens - targets, tokens)]
         with torch.autocast("cpu", torch.bfloat16):  # as the trainers do
-            loss = target_logprobs(model, Tape([Segment(list(range(tokens)), learnt)]), 0.7).sum()
+            loss = target_logprobs(model, TokenizedEpisode([Segment(list(range(tokens)), learnt)]), 0.7).sum()
         loss.backward()
     return peak.most

@@ -7,16 +7,16 @@ from itertools import cycle, islice
 
 from sqlalchemy import text
 
-from builder.runs import lifecycle, plan
-from builder.runs.benchmarks import open_golden
-from builder.runs.contest import BASELINE, CONTEST, Contest
-from builder.runs.plan import GRPO, WARM_START
-from builder.runs.results.tally import keep_tally
+from builder.contest import BASELINE, CONTEST, Contest, plan
+from builder.contest.plan import GRPO, WARM_START
+from builder.engine import lifecycle
+from builder.engine.benchmarks import open_golden
+from builder.reports.tally import keep_tally
 from builder.store.database import transaction
 from builder.store.episodes import as_row
 from builder.store.tables import Played, Run, Stage
 from golden.benchmark import assignments
-from golden.orders.generated import supply_chain
+from golden.builtin.orders.generated import supply_chain
 from students.loop import play_one
 from students.policies.scripted import Scripted, recite
 from students.types import Limits

@@ -3,7 +3,7 @@
 from copy import deepcopy
 from functools import partial
 
-from students.policies.weights import Weights
+from students.policies.local.weights import Weights
 from students.training.learner import Course
 from students.training.local import LocalLearner
 from students.training.methods import BRANCHING, GRPO, WARM_START

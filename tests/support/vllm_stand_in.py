@@ -1,4 +1,4 @@
-"""Stands in for vLLM 0.35: as much of its interface as `vllm_process.py` uses, running the student with transformers.
+"""Stands in for vLLM 0.35: as much of its interface as `vllm/process.py` uses, running the student with transformers.
 
 It keeps the habits of vLLM that could trip that script. Slots are recycled and rows reordered; a request may be
 preempted and come back in another slot; an adapter is loaded once for each id; noise is set by the seed and position.

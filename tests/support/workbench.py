@@ -1,8 +1,8 @@
 """A stand-in for the student at an author's workbench."""
 
-from builder.authoring._actions import Trial
+from builder.authoring.actions import Trial
 from students.environments.contract import load
-from students.environments.inspection.with_models import Trainability
+from students.inspection.with_models import Trainability
 from students.types import Episode, Limits
 
 LOST = Episode(key="1", task="What is in locker L1?", answer="No idea.", ending="answered", reward=0)

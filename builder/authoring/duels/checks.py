@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 
 from students.environments.contract import Module, load, seeds
-from students.environments.inspection import Check, basics, degenerate, hacks
-from students.environments.inspection._driver import Rule, drive, rules
-from students.environments.inspection.bench import PAID, TRIALS, Bench
-from students.environments.inspection.findings import Finding, errors
-from students.policies.formats import to_json
+from students.inspection import Check, basics, degenerate, hacks
+from students.inspection.bench import PAID, TRIALS, Bench
+from students.inspection.driver import Rule, drive, rules
+from students.inspection.findings import Finding, errors
 from students.policies.scripted import Scripted, recite
+from students.rendering.formats import to_json
 from students.syntax import parse
 from students.types import Call, Episode, Limits
 

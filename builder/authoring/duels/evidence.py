@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, zip_longest
 
-from blocks.files import digest
-from students.policies.formats import TextFormat, to_json
+from blocks.support.files import digest
+from students.rendering.formats import TextFormat, to_json
 from students.types import Episode
 
 TRANSCRIPTS = 3

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from students.policies.formats import split_thinking
+from students.rendering.formats import split_thinking
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from builder.authoring.duels import checks
 from builder.authoring.duels.prompts import Topic, prompt
 from builder.authoring.duels.replies import plan_faults, read_plan, review_faults
 from builder.store.tables import Attempt
-from students.environments.inspection.findings import Finding, errors
+from students.inspection.findings import Finding, errors
 from students.types import Limits
 
 PLAN, CODE, REVIEW, COUNTER = "plan", "code", "review", "counter"

@@ -2,9 +2,9 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from blocks._demands import Demands
-from students.environments.inspection._gaps import GAPS
+from blocks.requirements import SpecRequirements
 from students.environments.sandbox import MAX_SECONDS
+from students.inspection.gaps import GAPS
 from students.types import Limits
 
 _jinja = Environment(
@@ -16,15 +16,15 @@ _jinja = Environment(
 _jinja.globals |= {"gaps": [gap.advice for gap in GAPS], "seconds": MAX_SECONDS}
 
 
-def author_prompt(spec: str, limits: Limits, demands: Demands) -> str:
+def author_prompt(spec: str, limits: Limits, demands: SpecRequirements) -> str:
     return _jinja.get_template("author.jinja").render(spec=spec, demands=demands, **limits.model_dump())
 
 
-def repair_prompt(spec: str, limits: Limits, earlier: str, failures: list[str], demands: Demands) -> str:
+def repair_prompt(spec: str, limits: Limits, earlier: str, failures: list[str], demands: SpecRequirements) -> str:
     """Complete in itself, so that it can be pasted into a new chat."""
     template = _jinja.get_template("repair.jinja")
     return template.render(spec=spec, earlier=earlier, failures=failures, demands=demands, **limits.model_dump())
 
 
-def _workbench_prompt(spec: str, limits: Limits, demands: Demands, **bench: object) -> str:
+def _workbench_prompt(spec: str, limits: Limits, demands: SpecRequirements, **bench: object) -> str:
     return _jinja.get_template("workbench.jinja").render(spec=spec, demands=demands, **bench, **limits.model_dump())

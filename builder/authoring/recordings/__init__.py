@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from blocks.errors import TeachbackError
-from blocks.files import Strict, read_text, suggest
+from blocks.support.errors import TeachbackError
+from blocks.support.files import Strict, read_text, suggest
 from builder.authoring.replies import extract_module
 from builder.store.tables import Attempt
 

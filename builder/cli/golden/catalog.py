@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from blocks.errors import TeachbackError
-from blocks.files import read_text, validate
+from blocks.support.errors import TeachbackError
+from blocks.support.files import read_text, validate
 from builder.cli import output
 from builder.cli.output import Json, command, out
 
@@ -23,7 +23,7 @@ def list_benchmarks(as_json: Json = False) -> None:
     """The benchmarks, and how many verified questions each has."""
     from builder.curation import drafts
     from builder.curation.summary import summarise
-    from builder.runs.benchmarks import catalog
+    from builder.engine.benchmarks import catalog
 
     with command(as_json, benchmarks=[], imports=[]) as result:
         every = [summarise(name) for name in catalog().names()]
@@ -94,9 +94,9 @@ def add(
     ] = None,
 ) -> None:
     """Install a benchmark, or add your own under a new name."""
-    from builder.runs.benchmarks import catalog
-    from golden.adding import Options, _reading
-    from golden.origins import DOWNLOADED
+    from builder.engine.benchmarks import catalog
+    from golden.catalog.adding import Options, _reading
+    from golden.catalog.origins import DOWNLOADED
 
     with command(as_json, name=name, installed=False) as result:
         named = tasks and tuple(dict.fromkeys(tasks.replace(",", " ").split())) or None
@@ -129,7 +129,7 @@ def redraw(
     as_json: Json = False,
 ) -> None:
     """Draw a generated benchmark again from a private seed, so that no model can have seen its items."""
-    from builder.runs.benchmarks import catalog
+    from builder.engine.benchmarks import catalog
 
     with command(as_json, name=name, installed=False) as result:
         _announce("Redrew", catalog().redraw(name, seed), result, as_json)
@@ -139,7 +139,7 @@ def redraw(
 def remove(name: str, as_json: Json = False) -> None:
     """Remove a benchmark, or an import that is under way. Runs keep their scores."""
     from builder.curation import drafts
-    from builder.runs.benchmarks import catalog
+    from builder.engine.benchmarks import catalog
 
     with command(as_json, name=name, removed=False) as result:
         if name in drafts.names() and name not in catalog().names():
@@ -154,8 +154,8 @@ def remove(name: str, as_json: Json = False) -> None:
 @app.command()
 def grade(name: str, traces: Annotated[Path, typer.Argument(metavar="TRACES.jsonl")], as_json: Json = False) -> None:
     """Replay tool traces and count the answer rows that each retrieves."""
-    from builder.runs.benchmarks import catalog
-    from golden.orders.traces import grade_traces
+    from builder.engine.benchmarks import catalog
+    from golden.builtin.orders.traces import grade_traces
 
     with command(as_json, traces=[]) as result:
         result["traces"] = grade_traces(catalog().open(name), traces)
@@ -170,7 +170,7 @@ def grade(name: str, traces: Annotated[Path, typer.Argument(metavar="TRACES.json
 @app.command()
 def screen(file: Annotated[Path, typer.Argument(help="A spec's text, or a module.")], as_json: Json = False) -> None:
     """Look for questions copied from the installed benchmarks. Exits with 1 if it finds any."""
-    from builder.runs.benchmarks import catalog
+    from builder.engine.benchmarks import catalog
     from golden.leaks import LeakScreen
 
     with command(as_json, ok=False, findings=[]) as result:
@@ -189,15 +189,16 @@ def _show_first(reading: "_Reading", result: dict[str, Any], as_json: bool) -> N
 
 
 def _announce(verb: str, benchmark: "Benchmark", result: dict[str, Any], as_json: bool) -> None:
-    from builder.runs.benchmarks import catalog
-    from golden import _inspect, hud
+    from builder.engine.benchmarks import catalog
+    from golden.adapters import hud
+    from golden.adapters import inspect as inspect_tasks
     from golden.benchmark import verified
 
     origin = catalog().origin(benchmark.name)
     result |= {"installed": True, "verified": len(verified(benchmark)), "version": benchmark.version}
     result["warnings"] = origin.warnings if origin else ()
     if "oracle" not in benchmark.references():
-        result["warnings"] += (_inspect.NO_ORACLE if origin and origin.inspect else hud.NO_ORACLE,)
+        result["warnings"] += (inspect_tasks.NO_ORACLE if origin and origin.inspect else hud.NO_ORACLE,)
     if not as_json:
         out.print(
             f"{verb} {benchmark.name}, version {benchmark.version}: {result['verified']} of {len(benchmark.items)} "

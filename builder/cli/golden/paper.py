@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from blocks.errors import TeachbackError
-from blocks.files import read_text, suggest, validate
+from blocks.support.errors import TeachbackError
+from blocks.support.files import read_text, suggest, validate
 from builder.cli.output import Json, command, err, out
 
 if TYPE_CHECKING:
-    from students.policies.endpoint_settings import Endpoint
+    from students.policies.hosted.settings import Endpoint
 
 
 def from_paper(
@@ -28,7 +28,7 @@ def from_paper(
 ) -> None:
     """Have a model draft a project and a benchmark from a paper. Exits with 1 if its draft is refused."""
     from builder.curation import drafts, importing
-    from golden.catalog import name_for
+    from golden.catalog.registry import name_for
 
     with command(as_json, name=name, status="failed", failures=[]) as result:
         if not (name := name or (name_for(paper.name) if paper else None)):
@@ -55,7 +55,7 @@ def from_paper(
 
 def _writer(model: str | None, base_url: str | None, key_variable: str | None, writer: str | None) -> "Endpoint | str":
     from builder.store import models
-    from students.policies.endpoint_settings import Endpoint
+    from students.policies.hosted.settings import Endpoint
 
     if bool(model) == bool(writer):
         raise TeachbackError("Say who drafts it: --model for an endpoint, or --writer for replies that you will paste.")
@@ -69,7 +69,7 @@ def _writer(model: str | None, base_url: str | None, key_variable: str | None, w
 def _drafted(name: str, result: dict[str, Any], as_json: bool) -> None:
     from builder.curation.importing import PROJECT
     from builder.curation.summary import summarise
-    from builder.runs.benchmarks import catalog
+    from builder.engine.benchmarks import catalog
 
     summary, origin = summarise(name), catalog().origin(name)
     assert origin is not None

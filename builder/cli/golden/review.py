@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from blocks.errors import TeachbackError
-from blocks.files import read_text
+from blocks.support.errors import TeachbackError
+from blocks.support.files import read_text
 from builder.cli import output
 from builder.cli.output import Json, command, out
 
 if TYPE_CHECKING:
     from builder.curation.review import Card
-    from golden.standing import Standing
+    from golden.catalog.standing import Standing
 
 
 def verify(
@@ -31,8 +31,8 @@ def verify(
     """Replay every item through the grader, and show what is kept and why."""
     from builder.curation import review
     from builder.curation.summary import report
-    from builder.runs.benchmarks import catalog
-    from golden.verification import reference_scores
+    from builder.engine.benchmarks import catalog
+    from golden.catalog.verification import reference_scores
 
     with command(as_json, benchmarks=[]) as result:
         if lines is not None or forget_lines:
@@ -62,7 +62,7 @@ def review(
     """Show the next item that waits for review, or record a decision."""
     from builder.curation import review as queue
     from builder.curation.summary import approval
-    from builder.runs.benchmarks import catalog
+    from builder.engine.benchmarks import catalog
 
     with command(as_json, name=name, decisions=[]) as result:
         standing, who = catalog().standing(name), queue.default_reviewer() if reviewer is None else reviewer
@@ -118,7 +118,7 @@ def _print_report(found: dict[str, Any], reasons: bool) -> None:
 
 
 def _print_card(card: "Card") -> None:
-    from students.policies.formats import TextFormat
+    from students.rendering.formats import TextFormat
 
     lines = [f"Item {card.item.id}", card.episode.task or card.item.question, "", "Reference episode"]
     lines += [f"  {message['content']}" for message in TextFormat(False).messages(card.episode)[2:]]

@@ -5,7 +5,7 @@ from importlib.resources import files
 from fastapi import Response
 from nicegui import app
 
-from builder.runs.duels.record import Record
+from builder.duel.record import Record
 from builder.web.runs.downloads import SHARED, Download, run_file
 
 DOWNLOADS = SHARED | {
@@ -21,4 +21,4 @@ def download(run_id: str, form: str) -> Response:
 
 @app.get("/results/duel.css")
 def duel_sheet() -> Response:
-    return Response(files("builder.runs.duels").joinpath("templates/duel.css").read_text(), media_type="text/css")
+    return Response(files("builder.duel").joinpath("templates/duel.css").read_text(), media_type="text/css")

@@ -5,13 +5,13 @@ from typing import Any
 
 from nicegui import ui
 
-from blocks.errors import TeachbackError
-from blocks.files import validate
+from blocks.support.errors import TeachbackError
+from blocks.support.files import validate
 from builder.authoring.duels.prompts import DOMAINS
-from builder.runs import lifecycle
-from builder.runs.duels import plan
-from builder.runs.duels.creation import create
-from builder.runs.duels.settings import Duel, DuelDecoding, DuelLimits
+from builder.duel import plan
+from builder.duel.creation import create
+from builder.duel.settings import Duel, DuelDecoding, DuelLimits
+from builder.engine import lifecycle
 from builder.store import overview, runs
 from builder.web.parts import box, facts, folded, hint, panel
 from builder.web.setup.choices import Choices, project_named

@@ -1,8 +1,8 @@
 """How an environment came to be: each prompt, its reply, and what was found in it."""
 
-from builder.authoring._lanes import step_lane
-from builder.runs.duels.record import Record
-from builder.runs.stages import AuthoringResult
+from builder.authoring.lanes import step_lane
+from builder.duel.record import Record
+from builder.engine.stages import AuthoringResult
 from builder.store import runs
 from builder.store.tables import Attempt
 from builder.web.parts import CHECK_TONES, box, folded, notice, panel, verbatim

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from builder.runs._failures import failed_episodes, failed_stages
-from builder.runs.duels.plan import PLAY, READY_MADE, REPLAY
-from builder.runs.duels.settings import KIND
-from builder.runs.progress import duration
-from builder.runs.stages import PREFLIGHT, AuthoringResult
+from builder.duel.plan import PLAY, READY_MADE, REPLAY
+from builder.duel.settings import KIND
+from builder.engine.failures import failed_episodes, failed_stages
+from builder.engine.progress import duration
+from builder.engine.stages import PREFLIGHT, AuthoringResult
 from builder.store.tables import Stage
 from builder.web.duels.shell import State
 from builder.web.live import Region

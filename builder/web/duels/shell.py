@@ -7,9 +7,9 @@ from urllib.parse import urlencode
 
 from nicegui import ui
 
-from builder.runs import lifecycle
-from builder.runs._failures import failed_stages
-from builder.runs.duels.record import Record
+from builder.duel.record import Record
+from builder.engine import lifecycle
+from builder.engine.failures import failed_stages
 from builder.store import runs
 from builder.store.tables import Attempt
 from builder.web.duels.downloads import DOWNLOADS

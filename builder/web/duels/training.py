@@ -4,8 +4,8 @@ from urllib.parse import urlencode
 
 from nicegui import ui
 
-from builder.runs.duels.record import Record
-from builder.runs.duels.training import contests
+from builder.duel.record import Record
+from builder.duel.training import contests
 from builder.web.parts import box, count, hint, labelled, panel
 from builder.web.runs.state import status_badge, status_of
 from builder.web.widgets import link_button, text

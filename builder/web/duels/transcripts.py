@@ -6,8 +6,8 @@ from functools import partial
 from nicegui import ui
 from nicegui.run import io_bound
 
-from builder.runs.duels.plan import PLAY, world_seed
-from builder.runs.duels.record import Record, Version
+from builder.duel.plan import PLAY, world_seed
+from builder.duel.record import Record, Version
 from builder.web.live import Region
 from builder.web.parts import box, folded, hint, labelled, panel
 from builder.web.runs import transcript

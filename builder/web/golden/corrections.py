@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from nicegui import ui
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.curation.review import Card
 from builder.web.live import Region
 from builder.web.parts import box, busy, dialog, hint, notice

@@ -3,9 +3,9 @@
 import threading
 from dataclasses import dataclass
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.curation import importing
-from builder.curation._stop import Stop, Stopped
+from builder.curation.stop import Stop, Stopped
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from builder.curation.review import Card
 from builder.web.parts import box, folded, hint, notice, panel
 from builder.web.runs import transcript
 from builder.web.widgets import Tone, ago, badge, icon, text
-from golden.origins import Rule
+from golden.catalog.origins import Rule
 
 _MARKS = {"passed": "check_circle", "failed": "cancel", "not run": "remove_circle_outline"}
 DECIDED: dict[str, tuple[str, Tone]] = {

@@ -15,9 +15,9 @@ from builder.web.golden.shell import approval_badge
 from builder.web.parts import box, hint, labelled
 from builder.web.setup.fields import line
 from builder.web.widgets import button, heading, link_button, text
+from golden.adapters.module import ModuleBenchmark
 from golden.benchmark import Item
-from golden.modules import ModuleBenchmark
-from golden.standing import Standing
+from golden.catalog.standing import Standing
 
 STRIP = 100  # items shown as squares at a time
 

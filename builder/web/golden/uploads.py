@@ -9,20 +9,20 @@ from nicegui import ui
 from nicegui.events import UploadEventArguments
 from nicegui.run import io_bound
 
-from blocks._data import DATABASES
-from blocks.errors import TeachbackError
-from blocks.files import MAX_FILE_BYTES, validate
+from blocks.data import DATABASES
+from blocks.support.errors import TeachbackError
+from blocks.support.files import MAX_FILE_BYTES, validate
 from builder.curation import drafts, importing, papers
-from builder.runs.benchmarks import catalog
+from builder.engine.benchmarks import catalog
 from builder.store import models
 from builder.web.golden import drafting
-from builder.web.golden._preview import draw_preview, layout_fields
+from builder.web.golden.preview import draw_preview, layout_fields
 from builder.web.live import Region
 from builder.web.parts import box, busy, dialog, folded, hint, notice
 from builder.web.setup.fields import line, number
 from builder.web.widgets import button, icon, text
-from golden.adding import Options, _reading
-from golden.catalog import name_for
+from golden.catalog.adding import Options, _reading
+from golden.catalog.registry import name_for
 from golden.quiz import files
 
 PASTED = ""

@@ -5,11 +5,11 @@ from urllib.parse import urlencode
 from nicegui import ui
 from nicegui.run import io_bound
 
-from blocks.errors import TeachbackError
-from builder.runs import plan
-from builder.runs._services import services_of
-from builder.runs.results.takeaways import accepted_sources, trained_students
-from builder.runs.stages import AuthoringResult, TrainabilityResult
+from blocks.support.errors import TeachbackError
+from builder.contest import plan
+from builder.engine.services import services_of
+from builder.engine.stages import AuthoringResult, TrainabilityResult
+from builder.reports.artifacts import accepted_sources, trained_students
 from builder.store import runs
 from builder.store.tables import Attempt
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh

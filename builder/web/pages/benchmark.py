@@ -9,15 +9,15 @@ from nicegui import ui
 from nicegui.run import io_bound
 
 from builder.curation.summary import Summary, report, summarise
-from builder.runs.benchmarks import catalog
+from builder.engine.benchmarks import catalog
 from builder.web.frame import reporting_errors
 from builder.web.golden import evidence
 from builder.web.golden.shell import approval_badge, ask_to_remove, golden_frame
 from builder.web.live import PATIENCE
 from builder.web.parts import box, busy, dialog, facts, folded, hint, labelled, notice, panel
 from builder.web.widgets import button, heading, link_button, text
-from golden.origins import Origin
-from golden.verification import reference_scores
+from golden.catalog.origins import Origin
+from golden.catalog.verification import reference_scores
 
 REASONS_SHOWN = 200  # at first, and with each request for more
 _QUESTION_SHOWN = 300  # characters

@@ -5,16 +5,16 @@ from nicegui.run import io_bound
 
 from builder.curation import drafts
 from builder.curation.summary import Summary, summarise
-from builder.runs.benchmarks import catalog
+from builder.engine.benchmarks import catalog
 from builder.web.frame import reporting_errors
 from builder.web.golden import uploads
-from builder.web.golden._from_files import install_from_files
+from builder.web.golden.from_files import install_from_files
 from builder.web.golden.shell import approval_badge, ask_to_remove, golden_frame
 from builder.web.live import PATIENCE
 from builder.web.parts import box, busy, count, hint, labelled, notice
 from builder.web.widgets import badge, button, heading, link_button, text
-from golden.catalog import DESCRIPTIONS
-from golden.origins import DOWNLOADED, GENERATED
+from golden.catalog.origins import DOWNLOADED, GENERATED
+from golden.catalog.registry import DESCRIPTIONS
 
 
 @ui.page("/golden", response_timeout=PATIENCE)

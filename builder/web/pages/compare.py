@@ -3,7 +3,7 @@
 from nicegui import ui
 from nicegui.run import io_bound
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.web.live import PATIENCE
 from builder.web.parts import box, count, escaped_html, hint, notice, panel, styled_frame
 from builder.web.runs.comparison import Comparison, Group, compare

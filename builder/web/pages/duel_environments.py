@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 from nicegui import ui
 from nicegui.run import io_bound
 
-from builder.runs.duels.plan import PLAY, REPLAY
-from builder.runs.duels.record import Record
+from builder.duel.plan import PLAY, REPLAY
+from builder.duel.record import Record
 from builder.web.duels.history import draw_history, read_steps
 from builder.web.duels.shell import duel_frame, environment_url, header, read_state
 from builder.web.duels.transcripts import plays
@@ -17,7 +17,7 @@ from builder.web.runs.exporting import export_panel
 from builder.web.widgets import Tone, badge, link_button, text
 
 if TYPE_CHECKING:
-    from builder.runs.duels.report import Outcome
+    from builder.duel.report import Outcome
 
 TONES: dict[str, Tone] = {"being written": "accent", "dropped": "bad", "unrevised": "neutral", "revised": "good"}
 
@@ -71,7 +71,7 @@ async def environment_page(run_id: str, name: str = "", seed: int = 1, before: b
 
 
 def _outcomes(record: Record) -> "list[Outcome]":
-    from builder.runs.duels.report import outcome  # SciPy is slow to import
+    from builder.duel.report import outcome  # SciPy is slow to import
 
     return [outcome(record, entry) for entry in record.entries.values()]
 

@@ -6,7 +6,7 @@ from functools import partial
 from nicegui import ui
 from nicegui.run import io_bound
 
-from builder.runs.duels.review import Decision, Instance, decide, queue
+from builder.duel.review import Decision, Instance, decide, queue
 from builder.web.duels.shell import duel_frame, environment_url, header, read_state
 from builder.web.frame import reporting_errors
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh

@@ -3,7 +3,7 @@
 from nicegui import ui
 from nicegui.run import io_bound
 
-from builder.runs.duels.settings import EXAMPLE, KIND, Duel, read_duel
+from builder.duel.settings import EXAMPLE, KIND, Duel, read_duel
 from builder.store import runs
 from builder.web.duels.form import form, launcher, students
 from builder.web.duels.shell import duel_frame

@@ -3,10 +3,10 @@
 from nicegui import ui
 from nicegui.run import io_bound
 
-from blocks._data import SUFFIXES
-from blocks.files import MAX_FILE_BYTES
+from blocks.data import SUFFIXES
 from blocks.kinds import KINDS, ROOT
-from blocks.tree import FORMAT, MAX_BLOCKS, MAX_TASK_DEPTH, MAX_TEXT
+from blocks.project import FORMAT, MAX_BLOCKS, MAX_TASK_DEPTH, MAX_TEXT
+from blocks.support.files import MAX_FILE_BYTES
 from builder.store import projects
 from builder.web.edits import MAX_NAME
 from builder.web.frame import frame

@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from nicegui import ui
 from nicegui.run import io_bound
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.store import models
 from builder.web.live import PATIENCE, Keyed, Region
 from builder.web.parts import box, busy, confirm, hint, labelled, styled_frame
 from builder.web.setup.endpoint_form import edit_model, message_region, prices_in_words, try_out
 from builder.web.widgets import badge, button, empty_state, heading, link_button, text
-from students.policies.endpoint_settings import Endpoint
+from students.policies.hosted.settings import Endpoint
 
 Refresh = Callable[[], Awaitable[None]]
 

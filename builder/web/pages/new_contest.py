@@ -5,20 +5,20 @@ from urllib.parse import urlencode
 from nicegui import ui
 from nicegui.run import io_bound
 
-from builder.runs.contest import Contest
-from builder.runs.demo import demo_contest, demo_note
-from builder.web._keeping import KeptForm
+from builder.contest import Contest
+from builder.contest.demo import demo_contest, demo_note
+from builder.web.keeping import KeptForm
 from builder.web.live import PATIENCE
 from builder.web.parts import box, facts, hint, notice, panel, styled_frame
-from builder.web.setup import _methods, sections
-from builder.web.setup._starts import Start, merged, start_of
-from builder.web.setup._training_service import training_service
+from builder.web.setup import methods, sections
 from builder.web.setup.authors import _Authors
 from builder.web.setup.benchmarks import benchmarks
 from builder.web.setup.choices import Choices
 from builder.web.setup.fields import checked, line, option
 from builder.web.setup.launch import walkthrough
 from builder.web.setup.outlook import launcher
+from builder.web.setup.starts import Start, merged, start_of
+from builder.web.setup.training_service import training_service
 from builder.web.widgets import button, heading, link_button
 
 DEMO_STEPS = (
@@ -78,8 +78,8 @@ def _form(offered: Choices, start: Start, query: str) -> None:
                 sections.student(start),
                 benchmarks(project, start, restore),
                 sections.controls(offered, start),
-                _methods.authoring(offered, start),
-                _methods.extras(start, who.read),
+                methods.authoring(offered, start),
+                methods.extras(start, who.read),
                 training_service(start),
                 sections.advanced(offered, start),
             ]

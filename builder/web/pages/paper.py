@@ -6,7 +6,7 @@ from nicegui.run import io_bound
 
 from builder.curation import drafts, fitting
 from builder.curation.drafts import Draft
-from builder.runs.benchmarks import catalog
+from builder.engine.benchmarks import catalog
 from builder.web.frame import reporting_errors
 from builder.web.golden import drafting
 from builder.web.golden.shell import ask_to_remove, golden_frame

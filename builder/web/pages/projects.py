@@ -6,8 +6,8 @@ from nicegui import ui
 from nicegui.run import io_bound
 
 from blocks.kinds import KINDS, ROOT
+from blocks.project import Project, loads
 from blocks.templates import TEMPLATES, template
-from blocks.tree import Project, loads
 from builder.store import projects
 from builder.store.tables import SavedProject
 from builder.web.edits import MAX_NAME, copy_of, renamed

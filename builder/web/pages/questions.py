@@ -6,7 +6,7 @@ from dataclasses import replace
 from nicegui import ui
 from nicegui.run import io_bound
 
-from builder.runs import plan
+from builder.contest import plan
 from builder.web.frame import reporting_errors
 from builder.web.live import PATIENCE, Region, keep_fresh
 from builder.web.parts import box, hint, labelled, styled_frame

@@ -3,7 +3,7 @@
 from nicegui import ui
 from nicegui.run import io_bound
 
-from builder.runs.benchmarks import catalog
+from builder.engine.benchmarks import catalog
 from builder.web.golden.queue import Queue
 from builder.web.golden.shell import golden_frame
 from builder.web.live import PATIENCE

@@ -8,7 +8,7 @@ from nicegui.run import io_bound
 
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
 from builder.web.parts import box, escaped_html, hint, styled_frame
-from builder.web.runs._growing import draw_next_steps
+from builder.web.runs.growing import draw_next_steps
 from builder.web.runs.header import header
 from builder.web.runs.lanes import pipeline
 from builder.web.runs.record import record
@@ -16,13 +16,13 @@ from builder.web.runs.replies import read_awaited, reply_form
 from builder.web.runs.state import State, read_state
 
 if TYPE_CHECKING:
-    from builder.runs.results.model import Advice  # which imports SciPy
+    from builder.reports.model import Advice  # which imports SciPy
 
 
 @app.on_startup
 async def _import_statistics() -> None:
     """SciPy takes half a second, which is better spent before anyone asks for results."""
-    await io_bound(import_module, "builder.runs.results.html")
+    await io_bound(import_module, "builder.reports.html")
 
 
 @ui.page("/runs/{run_id}", response_timeout=PATIENCE)
@@ -72,7 +72,7 @@ def _results(state: State, patient: bool) -> "tuple[str | None, list[Advice]]":
     """The results as markup, or None if they would take long and the caller is not patient; and their advice."""
     if not any(stage.finished and stage.fingerprint for stage in state.stages) and state.status != "done":
         return "", []
-    from builder.runs.results import html, report, tally  # SciPy is slow to import
+    from builder.reports import html, report, tally  # SciPy is slow to import
 
     if not patient and not tally.is_at_hand(state.run.id, state.stages):
         return None, []

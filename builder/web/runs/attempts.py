@@ -22,10 +22,10 @@ from builder.web.parts import (
     verbatim,
 )
 from builder.web.runs import transcript
-from builder.web.runs._revisions import draw_revision
 from builder.web.runs.playground import Playground
+from builder.web.runs.revisions import draw_revision
 from builder.web.widgets import Tone, badge, button, text
-from students.environments.inspection.findings import Finding
+from students.inspection.findings import Finding
 from students.types import Episode
 
 Findings = Sequence[Finding | dict[str, Any]]

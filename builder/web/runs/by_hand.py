@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from blocks.errors import TeachbackError
-from students.environments._services import Services
+from blocks.support.errors import TeachbackError
 from students.environments.authored import _reference_episode, _seed_of, assignments
 from students.environments.contract import Module, load
+from students.environments.services import Services
 from students.loop import Play
 from students.types import EnvironmentFault, Episode, Limits, Parameter, Turn
 

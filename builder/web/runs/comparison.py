@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from blocks.project import loads
 from blocks.settings import train_settings
-from blocks.tree import loads
-from builder.runs.plan import token_budget
+from builder.contest.plan import token_budget
 from builder.web.runs.state import STATUSES, read_state
 from builder.web.setup.sections import METHODS
 
@@ -42,8 +42,8 @@ class Comparison:
 
 
 def compare(run_ids: list[str]) -> Comparison:
-    from builder.runs.results import html  # SciPy is slow to import
-    from builder.runs.results.report import report
+    from builder.reports import html  # SciPy is slow to import
+    from builder.reports.report import report
 
     names, facts, rest = {}, defaultdict(list), []
     standings: dict[tuple[str, str], list[Standing]] = defaultdict(list)

@@ -12,10 +12,10 @@ from fastapi import Response
 from fastapi.responses import PlainTextResponse
 from nicegui import app
 
-from blocks.errors import TeachbackError
-from builder.runs.results.takeaways import environment_bundle, student_bundle
+from blocks.support.errors import TeachbackError
+from builder.reports.artifacts import environment_bundle, student_bundle
 from builder.web.runs.state import read_state
-from students.environments.export.bundle import Bundle
+from students.export.bundle import Bundle
 
 
 class Download(NamedTuple):
@@ -54,12 +54,12 @@ def student_zip(run_id: str, name: str) -> Response:
 
 @app.get("/results/results.css")
 def results_sheet() -> Response:
-    return Response(files("builder.runs.results").joinpath("templates/results.css").read_text(), media_type="text/css")
+    return Response(files("builder.reports").joinpath("templates/results.css").read_text(), media_type="text/css")
 
 
 def run_file(run_id: str, form: str, offered: Mapping[str, Download], open_run: Callable[[str], object]) -> Response:
     """`open_run` refuses a run of the other kind."""
-    from builder.runs.formats import to_text  # SciPy is slow to import
+    from builder.engine.formats import to_text  # SciPy is slow to import
 
     if form not in offered:
         return PlainTextResponse(f"There is no format {form!r}.", 404)

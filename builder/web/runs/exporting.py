@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from builder.web.parts import box, hint, panel
 from builder.web.widgets import link_button
-from students.environments.export import FRAMEWORKS
+from students.export import FRAMEWORKS
 
 
 def export_panel(run_id: str, lane: str, students: Sequence[str] = ()) -> None:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 from nicegui.events import GenericEventArguments
 
-from builder.runs import plan
-from builder.runs.contest import BASELINE
-from builder.runs.stages import PlayResult
+from builder.contest import BASELINE, plan
+from builder.engine.stages import PlayResult
 from builder.store import episodes
 from builder.store.tables import Stage
 from builder.web.runs import markup

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from builder.runs import plan
-from builder.runs.progress import duration, seconds_left
+from builder.contest import plan
+from builder.engine.progress import duration, seconds_left
 from builder.web.runs.downloads import DOWNLOADS
 from builder.web.runs.masthead import ADVICE as ADVICE
 from builder.web.runs.masthead import Masthead

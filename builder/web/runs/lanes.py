@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from nicegui import ui
 
-from builder.runs import plan
-from builder.runs._failures import failed_episodes
-from builder.runs._streaming import streamed
-from builder.runs.contest import BASELINE, CONTEST, SHUFFLED, Contest
-from builder.runs.progress import duration, seconds_left
-from builder.runs.stages import Result
+from builder.contest import BASELINE, CONTEST, SHUFFLED, Contest, plan
+from builder.engine.failures import failed_episodes
+from builder.engine.progress import duration, seconds_left
+from builder.engine.stages import Result
+from builder.engine.streaming import streamed
 from builder.store.tables import Stage
 from builder.web.live import Region
 from builder.web.parts import box, hint, labelled, notice

@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from nicegui import ui
 from nicegui.run import io_bound
 
-from builder.runs import lifecycle
+from builder.engine import lifecycle
 from builder.store.tables import Run
 from builder.web.frame import reporting_errors
 from builder.web.live import Region
 from builder.web.parts import box, labelled, notice
 from builder.web.runs import steering
-from builder.web.runs._housekeeping import run_menu
-from builder.web.runs._resuming import ask_and_resume, correctable
 from builder.web.runs.downloads import Download
+from builder.web.runs.housekeeping import run_menu
+from builder.web.runs.resuming import ask_and_resume, correctable
 from builder.web.runs.state import _address_of, status_badge
 from builder.web.widgets import ago, button, text
-from students.policies.spending import Cap
+from students.policies.hosted.spending import Cap
 
 ADVICE = {
     "cancelled": "This run was cancelled. Resuming keeps every stage that had finished.",

@@ -9,13 +9,13 @@ from functools import partial
 from nicegui import ui
 from nicegui.run import io_bound
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.web.live import Region
 from builder.web.parts import box, hint, labelled, notice, panel
 from builder.web.runs import by_hand, transcript
 from builder.web.setup.fields import line
 from builder.web.widgets import badge, button, empty_state
-from students.environments._services import Services
+from students.environments.services import Services
 from students.types import Call, Episode, Limits, Tool, Turn
 
 

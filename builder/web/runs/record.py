@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 
+from blocks.project import loads
 from blocks.settings import train_settings
-from blocks.tree import loads
-from builder.runs import plan
-from builder.runs.contest import CONTEST
-from builder.runs.stages import MethodResult, PreflightResult, ScreenResult
+from builder.contest import CONTEST, plan
+from builder.engine.stages import MethodResult, PreflightResult, ScreenResult
 from builder.web.live import Region
 from builder.web.parts import CHECK_TONES, box, count, facts, folded, hint, panel, verbatim
 from builder.web.runs.state import State

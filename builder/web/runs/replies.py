@@ -4,8 +4,8 @@ from nicegui import background_tasks, ui
 from nicegui.events import GenericEventArguments
 from nicegui.run import io_bound
 
-from blocks.errors import TeachbackError
-from builder.runs import lifecycle
+from blocks.support.errors import TeachbackError
+from builder.engine import lifecycle
 from builder.store import runs
 from builder.store.tables import Attempt
 from builder.web.frame import reporting_errors

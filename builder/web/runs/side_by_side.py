@@ -3,7 +3,7 @@
 from nicegui import ui
 from nicegui.run import io_bound
 
-from builder.runs.contest import BASELINE
+from builder.contest import BASELINE
 from builder.store import episodes
 from builder.store.tables import Played
 from builder.web.live import Region

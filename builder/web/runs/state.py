@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from blocks.errors import TeachbackError
-from builder.runs import lifecycle
-from builder.runs._failures import failed_stages
-from builder.runs.contest import Contest
-from builder.runs.plan import AUTHORING
+from blocks.support.errors import TeachbackError
+from builder.contest import Contest
+from builder.contest.plan import AUTHORING
+from builder.engine import lifecycle
+from builder.engine.failures import failed_stages
 from builder.store import runs
 from builder.store.tables import Attempt, Run, Stage
 from builder.web.widgets import Tone, badge

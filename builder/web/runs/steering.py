@@ -5,8 +5,8 @@ import threading
 
 from nicegui.run import io_bound
 
-from builder.runs import lifecycle
-from builder.runs.session import has_work
+from builder.engine import lifecycle
+from builder.engine.session import has_work
 from builder.store import runs
 from builder.store.tables import Attempt
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from nicegui import ui
 
-from blocks.errors import TeachbackError
-from builder.runs._settings import as_endpoint
+from blocks.support.errors import TeachbackError
+from builder.engine.settings import as_endpoint
 from builder.web.parts import box, folded, hint, labelled, panel
-from builder.web.setup._starts import Start
 from builder.web.setup.choices import Choices
 from builder.web.setup.fields import checked_name, line, number, option
 from builder.web.setup.sections import Section
+from builder.web.setup.starts import Start
 from builder.web.widgets import button, icon
 
 _PASTED = "Pasted author"

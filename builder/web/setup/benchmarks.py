@@ -6,13 +6,13 @@ from typing import Any
 from nicegui import ui
 from nicegui.run import io_bound
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.web.frame import reporting_errors
 from builder.web.parts import box, hint, labelled, panel
-from builder.web.setup._starts import Start
 from builder.web.setup.choices import Offer, benchmark_offers, suited
 from builder.web.setup.fields import number, option
 from builder.web.setup.sections import Section
+from builder.web.setup.starts import Start
 
 
 def benchmarks(

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from blocks.errors import TeachbackError
+from blocks.project import Project, loads
+from blocks.support.errors import TeachbackError
 from blocks.templates import TEMPLATES, template
-from blocks.tree import Project, loads
 from builder.authoring.recordings import recording_names
-from builder.runs.benchmarks import catalog, open_golden, own_benchmark
-from builder.runs.contest import Golden
-from builder.runs.duels.training import FROM_DUEL, _project_of
+from builder.contest import Golden
+from builder.duel.training import FROM_DUEL, _project_of
+from builder.engine.benchmarks import catalog, open_golden, own_benchmark
 from builder.store import models, projects, runs
-from students.policies.endpoint_settings import Endpoint
+from students.policies.hosted.settings import Endpoint
 
 _AS_RUN = "run:"  # before a run's id, it names that run's copy of its project
 

@@ -8,15 +8,15 @@ from typing import Any, get_args
 from nicegui import ui
 from nicegui.run import io_bound
 
-from blocks.errors import TeachbackError
-from blocks.files import parse_json
+from blocks.support.errors import TeachbackError
+from blocks.support.files import parse_json
 from builder.store import models
 from builder.web.live import Region
 from builder.web.parts import CHECK_TONES, box, busy, count, dialog, folded, notice
 from builder.web.setup.fields import checked, checked_name, in_labels, line, number
 from builder.web.widgets import Tone, button, text
-from students.policies._presets import PRESETS, list_prices
-from students.policies.endpoint_settings import Effort, Endpoint
+from students.policies.hosted.presets import PRESETS, list_prices
+from students.policies.hosted.settings import Effort, Endpoint
 
 Message = tuple[str, Tone]
 
@@ -69,7 +69,7 @@ async def try_out(endpoint: Endpoint, outcome: Region[Message]) -> None:
 
 
 def _check(endpoint: Endpoint) -> Message:
-    from builder.runs.preflight import check_endpoint  # openai is slow to import
+    from builder.engine.preflight import check_endpoint  # openai is slow to import
 
     once = endpoint.model_copy(update={"retries": 0, "timeout": min(endpoint.timeout, _TEST_SECONDS)})
     check = check_endpoint(once, tools=True)
@@ -79,7 +79,7 @@ def _check(endpoint: Endpoint) -> Message:
 
 
 def _model_names(endpoint: Endpoint) -> list[str]:
-    from students.policies._model_list import model_names  # openai is slow to import
+    from students.policies.hosted.model_list import model_names  # openai is slow to import
 
     return model_names(endpoint)
 

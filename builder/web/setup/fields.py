@@ -7,10 +7,10 @@ from typing import Any
 from nicegui import ui
 from pydantic import TypeAdapter, ValidationError
 
-from blocks.errors import TeachbackError
-from blocks.files import Model
+from blocks.support.errors import TeachbackError
+from blocks.support.files import Model
 from builder.authoring.settings import Name
-from builder.runs.contest import RESERVED_NAMES
+from builder.contest import RESERVED_NAMES
 from builder.web.parts import box, hint
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 from nicegui import ui
 from nicegui.run import io_bound
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.web.frame import reporting_errors
 from builder.web.live import Region
 from builder.web.parts import box, busy, hint, notice, panel

@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from blocks.errors import TeachbackError
 from blocks.kinds import MEASURED_EPISODES
 from blocks.settings import train_settings
+from blocks.support.errors import TeachbackError
 from builder.authoring.recordings import recording
 from builder.authoring.settings import RecordedAuthor
-from builder.runs import lifecycle, plan
-from builder.runs._cost import estimate
-from builder.runs.benchmarks import detectable_gain, open_golden, transfer, writer_warnings
-from builder.runs.contest import Contest
-from builder.runs.contest._creation import _require_roles
-from builder.runs.contest._subject import Subject
-from builder.runs.contest.sizing import sized
-from builder.runs.duels.training import FROM_DUEL
+from builder.contest import Contest, plan
+from builder.contest.cost import estimate
+from builder.contest.creation import _require_roles
+from builder.contest.sizing import sized
+from builder.contest.subject import Subject
+from builder.duel.training import FROM_DUEL
+from builder.engine import lifecycle
+from builder.engine.benchmarks import detectable_gain, open_golden, transfer, writer_warnings
 from builder.store import runs
 from builder.web.parts import box, count, facts, hint, notice
 from builder.web.runs.state import _address_of
@@ -44,7 +44,7 @@ class Outlook:
 
 def outlook(contest: Contest) -> Outlook:
     """`contest.project` is a saved project's id or a template's name."""
-    from builder.runs.results.wording import times_scored  # SciPy is slow to import
+    from builder.reports.wording import times_scored  # SciPy is slow to import
 
     study = len(contest.students or [0]) * len(contest.budgets or [0])
     contest = sized(contest, opened := project_named(contest.project), waits=not (contest.students or contest.budgets))

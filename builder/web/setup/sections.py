@@ -7,15 +7,15 @@ from typing import Any
 
 from nicegui import ui
 
-from blocks.errors import TeachbackError
 from blocks.kinds import KINDS
-from builder.runs._settings import as_endpoint
-from builder.runs.contest import Contest, Controls, Inspection
+from blocks.support.errors import TeachbackError
+from builder.contest import Contest, Controls, Inspection
+from builder.engine.settings import as_endpoint
 from builder.web.parts import box, count, folded, panel
-from builder.web.setup._starts import Start, value_at
 from builder.web.setup.choices import Choices
 from builder.web.setup.fields import line, number, option
-from students.environments.inspection import OVERRIDABLE
+from builder.web.setup.starts import Start, value_at
+from students.inspection import OVERRIDABLE
 
 Section = Callable[[], dict[str, Any]]
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from blocks.files import read_text
+from blocks.support.files import read_text
 
 
 def control_source(name: str) -> str:

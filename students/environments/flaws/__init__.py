@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from blocks.errors import TeachbackError
-from blocks.files import suggest
-from students.environments._services import Services
+from blocks.support.errors import TeachbackError
+from blocks.support.files import suggest
 from students.environments.authored import _reference_episode
 from students.environments.contract import Module, load, seeds
 from students.environments.flaws import labels
 from students.environments.flaws.effects import Comparison
 from students.environments.flaws.labels import Choice
 from students.environments.flaws.wrapping import wrapped
+from students.environments.services import Services
 from students.types import EnvironmentFault, Limits
 
 SURVEYED = 96  # seeds, on which the solution is played to find the labels
@@ -51,7 +51,7 @@ def loaded(source: str, services: Services | None = None) -> Module:
         raise TeachbackError(f"The module cannot be loaded. {fault}") from fault
 
 
-class Specimen:
+class FlawInjector:
     """A sound environment, surveyed so that copies can be made of it. `services` holds its project's data."""
 
     def __init__(self, source: str, limits: Limits, services: Services | None = None) -> None:

@@ -7,8 +7,8 @@ from multiprocessing import get_context
 
 import torch
 
-from builder.runs.workers import cores
-from students.policies.weights import best_device
+from builder.engine.workers import cores
+from students.policies.local.weights import best_device
 
 COUNT = min(cores(), 4) if best_device() == "cpu" else 1  # each takes about 2.5 GB
 os.environ |= {"TQDM_DISABLE": "1", "TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_TELEMETRY": "1"}

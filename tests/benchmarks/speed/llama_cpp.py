@@ -13,7 +13,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import gguf
 import torch
 
-from students.policies.seats import Seats
+from students.policies.local.decode_state import Seats
 from tests.benchmarks.speed import workload
 from tests.benchmarks.speed.stock import merged
 from tests.benchmarks.speed.workload import LIMITS, ROLLOUTS

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import torch
 
-from students.lean.stack import Stack
-from students.policies.local import LocalPolicy
+from students.backends.cpu.stack import Stack
+from students.policies.local.policy import LocalPolicy
 from students.training.adapters import with_adapter
 from students.training.recipe import Recipe
 from tests.benchmarks.speed import workload

@@ -13,9 +13,9 @@ from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 from students.environments.authored import grouped
 from students.environments.contract import seeds
 from students.loop import play_all
-from students.policies.local import LocalPolicy
-from students.policies.runners import PlainRunner
-from students.policies.weights import best_device, uses_bf16
+from students.policies.local.policy import LocalPolicy
+from students.policies.local.runners import PlainRunner
+from students.policies.local.weights import best_device, uses_bf16
 from tests.benchmarks.speed import workload
 from tests.benchmarks.speed.workload import ADAPTER, LIMITS, RECIPE, Timing, module, student
 from tests.support.training import flatten

@@ -12,7 +12,7 @@ from students.environments.authored import assignments
 from students.environments.contract import load, seeds
 from students.loop import play_all
 from students.policies.decoding import Decoding
-from students.policies.weights import load_weights
+from students.policies.local.weights import load_weights
 from students.training.recipe import Recipe
 from students.training.warm_start import demonstrations
 from students.types import Limits

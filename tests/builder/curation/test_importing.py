@@ -2,17 +2,17 @@ from pathlib import Path
 
 import pytest
 
-from blocks.errors import TeachbackError
 from blocks.settings import tool_inputs
+from blocks.support.errors import TeachbackError
 from blocks.templates import open_project
+from builder.contest import Contest, Golden
 from builder.curation import drafts, fitting, importing, review
 from builder.curation.vetting import LEAK
-from builder.runs import lifecycle
-from builder.runs.benchmarks import catalog, open_golden
-from builder.runs.contest import Contest, Golden
-from builder.runs.results.wording import notes
+from builder.engine import lifecycle
+from builder.engine.benchmarks import catalog, open_golden
+from builder.reports.wording import notes
 from builder.store import projects
-from golden import modules
+from golden.adapters import module
 from tests.builder.curation.paper import LOOK, MODULE, ONE_THING, OUTLINE, TEXT, reply, write_pdf
 from tests.support.endpoint import refuses, says
 
@@ -59,7 +59,7 @@ def test_pasted_replies_on_the_command_line(golden, pdf, tmp_path):
         (reply(""), "no Python code block"),
         (reply(tools=[OUTLINE["tools"][0] | {"name": "peek"}]), "peek"),
         (reply(MODULE.replace("1.0 if looked and right else 0.0", "1.0")), "Doing nothing"),
-        (reply(setup=[f"For example: {modules.draw(MODULE, 1, 0)['1']}"]), LEAK),
+        (reply(setup=[f"For example: {module.draw(MODULE, 1, 0)['1']}"]), LEAK),
     ],
     ids=["prose", "no module", "other tools", "pays anything", "leak"],
 )

@@ -1,8 +1,8 @@
 import pytest
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
 from builder.curation.papers import Paper, read_paper, split
-from golden.origins import Rule
+from golden.catalog.origins import Rule
 from tests.builder.curation.paper import LOOK, write_pdf
 
 

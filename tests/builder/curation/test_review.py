@@ -2,13 +2,13 @@ import time
 
 import pytest
 
-from blocks.errors import TeachbackError
+from blocks.support.errors import TeachbackError
+from builder.contest import Golden
 from builder.curation import review
 from builder.curation.summary import summarise
-from builder.runs.benchmarks import catalog, open_golden
-from builder.runs.contest import Golden
+from builder.engine.benchmarks import catalog, open_golden
 from golden.benchmark import verified
-from golden.verification import play
+from golden.catalog.verification import play
 from students.policies.scripted import Scripted, recite
 
 SUMS = "id,question,answer\na,What is 2 + 2?,5\nb,What is 3 + 4?,7\nc,What is 4 + 5?,9\nd,What is 8 alone?,8\n"

@@ -6,20 +6,20 @@ from collections import Counter
 import pytest
 from typer.testing import CliRunner
 
-from blocks.errors import TeachbackError
-from blocks.tree import dumps
+from blocks.project import dumps
+from blocks.support.errors import TeachbackError
 from builder.cli.app import app
-from builder.runs import lifecycle
-from builder.runs.duels import review
-from builder.runs.duels.creation import create
-from builder.runs.duels.record import Record
-from builder.runs.duels.report import report
-from builder.runs.duels.settings import EXAMPLE, read_duel
-from builder.runs.duels.together import Together
-from builder.runs.duels.writing import Writing
-from builder.runs.execution import execute
+from builder.duel import review
+from builder.duel.creation import create
+from builder.duel.record import Record
+from builder.duel.report import report
+from builder.duel.settings import EXAMPLE, read_duel
+from builder.duel.writing import Writing
+from builder.engine import lifecycle
+from builder.engine.execution import execute
+from builder.engine.session import Together
 from builder.store import runs
-from students.policies.spending import CapReached, Ledger
+from students.policies.hosted.spending import CapReached, Ledger
 from tests.support.duels import COUNTDOWN, HINT, SECRET, duel, ladder, models, plan, step_of, trail, verdict
 from tests.support.endpoint import refuses, says
 from tests.support.modules import LOCKERS, fenced, lockers_project

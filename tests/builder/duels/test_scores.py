@@ -6,10 +6,10 @@ import random
 import pytest
 from pytest import approx
 
-from builder.runs.duels.likeness import Design, likenesses
-from builder.runs.duels.plays import Play
-from builder.runs.duels.scores import authored, score
-from builder.runs.duels.training import Point, reading
+from builder.duel.likeness import Design, likenesses
+from builder.duel.plays import Play
+from builder.duel.scores import authored, score
+from builder.duel.training import Point, reading
 
 RESULTS = {"W": True, "L": False, "?": None}
 

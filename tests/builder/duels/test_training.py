@@ -2,12 +2,12 @@
 
 import pytest
 
-from builder.runs.duels.creation import create
-from builder.runs.duels.html import to_html
-from builder.runs.duels.report import report
-from builder.runs.duels.training import send
-from builder.runs.execution import execute
-from builder.runs.results.report import report as contest_report
+from builder.duel.creation import create
+from builder.duel.html import to_html
+from builder.duel.report import report
+from builder.duel.training import send
+from builder.engine.execution import execute
+from builder.reports.report import report as contest_report
 from builder.store import episodes, runs
 from tests.support.duels import SHARPER, duel, ladder, models
 

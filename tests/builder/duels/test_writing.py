@@ -2,19 +2,19 @@
 
 import pytest
 
+from builder.authoring.dialogue import Dialogue, RunLog
 from builder.authoring.duels import checks
-from builder.authoring.duels.dialogue import Dialogue
 from builder.authoring.duels.evidence import evidence
 from builder.authoring.duels.prompts import Topic
 from builder.authoring.duels.replies import review_faults
 from builder.authoring.duels.stages import Brief, Refused, commission, revise
 from builder.store import runs
 from builder.store.tables import Run
-from students.environments import inspection
+from students import inspection
 from students.environments.authored import assignments
 from students.environments.contract import load
 from students.loop import play_one
-from students.policies.chat import Completion
+from students.policies.hosted.chat import Completion
 from students.policies.scripted import Scripted, recite
 from students.types import Call, Episode, Limits, Turn
 from tests.support.duels import COUNTDOWN, HINT, SECRET, SHARPER, plan, trail, verdict
@@ -30,7 +30,7 @@ class Scripts:
     def __init__(self, *replies):
         self.replies, self.prompts = list(replies), []
         runs.put(Run(id="run", name="", settings={}))
-        self.dialogue = Dialogue("run", "alice · planning", self, lambda steps: None)
+        self.dialogue = Dialogue(RunLog("run", "alice · planning"), self, lambda steps: None)
 
     def write(self, request):
         self.prompts.append(request.prompt)

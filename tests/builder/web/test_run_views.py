@@ -1,7 +1,7 @@
 import pytest
 
-from blocks.errors import TeachbackError
-from builder.runs import plan
+from blocks.support.errors import TeachbackError
+from builder.contest import plan
 from builder.web.runs import by_hand
 from builder.web.runs.lanes import lanes
 from students.types import Episode, Limits, Parameter, Turn

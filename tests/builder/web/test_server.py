@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from blocks.errors import TeachbackError
-from blocks.files import MAX_FILE_BYTES
+from blocks.project import MAX_TEXT, dumps, loads
 from blocks.spec import render
+from blocks.support.errors import TeachbackError
+from blocks.support.files import MAX_FILE_BYTES
 from blocks.templates import template
-from blocks.tree import MAX_TEXT, dumps, loads
 from builder.web.server import serve
 from tests.builder.web.server_process import REPOSITORY, Server
 

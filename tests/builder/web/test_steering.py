@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from builder.runs import lifecycle
+from builder.engine import lifecycle
 from builder.store import runs
 from builder.web.runs import steering
 from tests.browser.staged import waiting_run

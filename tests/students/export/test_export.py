@@ -10,11 +10,11 @@ import zipfile
 
 import pytest
 
-from blocks.errors import TeachbackError
-from students.environments import export as exporting
+from blocks.support.errors import TeachbackError
+from students import export as exporting
 from students.environments.contract import load
-from students.environments.export import FRAMEWORKS, export
-from students.environments.export.session import ENDED, Exported, seeds
+from students.export import FRAMEWORKS, export
+from students.export.session import ENDED, Exported, seeds
 from students.types import EnvironmentFault, Limits
 from tests.support.duels import COUNTDOWN
 from tests.support.exports import COUNTING, LIMITS, SEED, episodes
@@ -34,7 +34,7 @@ import json, sys
 from importlib.util import find_spec, module_from_spec
 sys.modules |= dict.fromkeys(["blocks", "students", "golden", "builder"])
 sys.modules["lockers_hud"] = module_from_spec(find_spec("lockers_hud"))
-from lockers_hud._runtime.students.environments.export.session import Exported
+from lockers_hud._runtime.students.export.session import Exported
 seed, scripts = json.load(sys.stdin)
 print(json.dumps([Exported.here().replay(seed, calls).finish(answer) for calls, answer in scripts]))
 """

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from students.environments.export import FRAMEWORKS, export
+from students.export import FRAMEWORKS, export
 from students.types import INSTRUCTION
 from tests.support.endpoint import Response, says
 from tests.support.exports import COUNTING, LIMITS, episodes

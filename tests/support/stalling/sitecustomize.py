@@ -5,7 +5,7 @@ import os
 import sys
 
 if "resource_tracker" not in " ".join(sys.orig_argv):
-    from builder.runs.lifecycle import launch
+    from builder.engine.lifecycle import launch
     from tests.support.stalling.stall import stall_at
 
     stall_at(*json.loads(os.environ["STALL_AT"]))

@@ -4,7 +4,7 @@ import os
 import threading
 from pathlib import Path
 
-from builder.runs.progress import Progress
+from builder.engine.progress import Progress
 
 
 def stall_at(marker, lane, name, share):

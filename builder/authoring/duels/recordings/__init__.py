@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from blocks.errors import TeachbackError
-from blocks.files import read_text, suggest
+from blocks.support.errors import TeachbackError
+from blocks.support.files import read_text, suggest
 from builder.authoring.recordings import Recording
 
 

@@ -1,0 +1,115 @@
+"""A contest's plan: screen the spec, check the machine, admit environments, train, score, and play the references."""
+
+import sys
+import time
+from functools import partial
+from typing import Literal
+
+from blocks.project import loads
+from blocks.settings import train_settings
+from blocks.support.errors import TeachbackError
+from builder.contest import BASELINE, CONTEST, Contest, plan
+from builder.contest.admission import admit, screen_spec
+from builder.contest.lab import StudentLab
+from builder.contest.training import Training
+from builder.contest.waiting import next_look
+from builder.engine import preflight
+from builder.engine.benchmarks import _forget_opened, _transfer_to, open_pinned
+from builder.engine.cards import workers_for
+from builder.engine.cluster import Cluster
+from builder.engine.golden_play import play_golden
+from builder.engine.jobs.work import Setting
+from builder.engine.playing import _end_play
+from builder.engine.session import Session
+from builder.engine.stages import Machine, PreflightResult, golden_stage
+from builder.engine.status import _HELD, awaited_replies
+from builder.engine.workers import Workers, cores
+from builder.reports.tally import keep_tally
+from builder.store import runs
+from golden.statistics import smallest_detectable_gain
+from students.policies.hosted.chat import Chat
+from students.policies.hosted.policy import HostedPolicy
+
+
+def conduct(session: Session, until: Literal["written", "trained", "scored"] = "scored") -> str:
+    """Take the contest as far as it goes, and return the status in which it ends. A study stops it part of the way."""
+    run, began = session.run, time.monotonic()
+    contest, train = Contest._of(run), train_settings(loads(run.project))
+    _forget_opened()
+    for golden in contest.golden:
+        open_pinned(golden, run.versions[golden.name])
+    screen_spec(run, contest)
+    workers = _workers(session, contest)
+    setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe, contest.tinker)
+    plays = not contest.draft_only or contest.workbench or contest.drafts > 1
+    machine = _checked_machine(session, contest, setting, workers) if plays else None
+    lab = StudentLab(run.id, contest, train, setting, workers)
+    while (sources := admit(run, contest, session.ledger, session.threads, lab)) is None:
+        if awaited_replies(run.id):  # otherwise they were pasted in the meantime
+            return "waiting"
+    if not any(entry.author and entry.name in sources for entry in plan.entries(contest)):
+        raise TeachbackError("No author delivered an environment that passed inspection and the leak screen.")
+    if machine is None or contest.draft_only or until == "written":
+        return "done" if contest.draft_only else _HELD
+    with workers:  # which free their memory before the references play
+        Training(run, contest, train, machine, sources, workers).run(score=until == "scored")
+        at_once = min(workers.count, len(plan.students(contest, list(sources))))
+        while larger := next_look(contest, runs.stages(run.id), began + 60 * contest.wait - time.monotonic(), at_once):
+            contest, size = larger, larger.model_dump(mode="json", include={"seeds", "golden", "looks"})
+            runs.change(run.id, settings=runs.get(run.id).settings | size)
+            Training(run, contest, train, machine, sources, workers).run()
+    if until == "trained":
+        return _HELD
+    _play_references(session, contest)
+    keep_tally(run.id)
+    return "done"
+
+
+def _checked_machine(session: Session, contest: Contest, setting: Setting, workers: Workers) -> Machine:
+    machine = preflight._passed(
+        session.run.id, CONTEST, partial(_preflight, session, contest, setting, workers)
+    ).machine
+    assert machine is not None
+    if contest.grown and contest.grown.revision not in ("", machine.revision):
+        raise TeachbackError(
+            f"The files of {setting.student} have changed since run {contest.grown.run}, so it cannot grow."
+        )
+    if not workers.executor.remote:
+        workers.count = workers_for(machine, workers, chosen=contest.workers is not None)
+    return machine
+
+
+def _workers(session: Session, contest: Contest) -> Workers:
+    if contest.executor == "ray":  # it queues the jobs
+        return session.workers(contest.workers or sys.maxsize, executor=Cluster(session.run.id, contest.resources))
+    students, threads = plan.students(contest, [entry.name for entry in plan.entries(contest)]), contest.resources.cpus
+    return session.workers(contest.workers or max(1, min(cores() // (threads or 1), max(2, len(students)))), threads)
+
+
+def _preflight(session: Session, contest: Contest, setting: Setting, workers: Workers) -> PreflightResult:
+    machine, checks = preflight.check_machine(setting, workers)
+    run = session.run
+    opened = {golden.label: open_pinned(golden, run.versions[golden.name]) for golden in contest.golden}
+    return PreflightResult(
+        checks=checks + preflight.check_endpoints(contest, session.ledger),
+        machine=machine,
+        transfer={label: _transfer_to(*one, loads(run.project)) for label, one in opened.items()},
+        detectable={label: smallest_detectable_gain(len(items)) for label, (_, items) in opened.items()},
+    )
+
+
+def _play_references(session: Session, contest: Contest) -> None:
+    """Scripted policies and hosted models play the questions that the baseline played."""
+    run, taken = session.run, {entry.name for entry in (*contest.authors, *contest.hosted)}
+    hosted = {model.name: model for model in contest.hosted}
+    for golden in contest.golden:
+        name, version = golden_stage(golden.label), run.versions[golden.name]
+        questions = runs.stage(run.id, BASELINE, name).total
+        scripted = {p: policy for p, policy in open_pinned(golden, version)[0].references().items() if p not in taken}
+        for player in (*scripted, *hosted):
+            stage = runs.stage(run.id, player, name)
+            if not stage.finished or stage.total < questions:
+                stage.finished = False
+                policy = scripted.get(player) or HostedPolicy(Chat(hosted[player], session.ledger), contest.limits)
+                progress = play_golden(stage, golden, policy, contest.limits, version)
+                _end_play(progress, reference="hosted" if player in hosted else "scripted")

@@ -1,0 +1,78 @@
+"""Storing a new contest."""
+
+from blocks.project import Project, dumps
+from blocks.requirements import SpecRequirements, demands
+from blocks.settings import train_settings
+from blocks.support.errors import TeachbackError
+from blocks.support.files import digest, read_text, validate
+from blocks.templates import open_project
+from builder.authoring.recordings import recording
+from builder.contest import Contest, ExecutorName
+from builder.contest.controls import positive_control
+from builder.contest.sizing import sized
+from builder.contest.subject import Subject
+from builder.engine.benchmarks import open_golden
+from builder.engine.players import require_authors
+from builder.engine.progress import Progress
+from builder.engine.stages import _DEMONSTRATIONS, _DemonstrationsResult
+from builder.engine.status import new_id, package_versions, require_executor
+from builder.store import runs
+from builder.store.tables import Run
+from students.training.demonstrations import read_demonstrations
+from students.training.methods import METHODS
+
+
+def create(
+    contest: Contest,
+    project: Project | None = None,
+    project_key: str | None = None,
+    executor: ExecutorName | None = None,
+) -> Run:
+    """Check what can be checked at once, and store the run. A `project` or `executor` replaces the contest's."""
+    contest = validate(Contest, dict(contest) | {"executor": executor}, "The contest") if executor else contest
+    require_executor(contest.executor)
+    subject = Subject.planned(contest, project or open_project(contest.project))
+    assert subject.project is not None
+    project, text = subject.project, subject.spec
+    contest = sized(contest, project)
+    method = METHODS.get(train_settings(project).method)
+    if method and not method.reads_reward and contest.controls.shuffled_rewards:
+        readers = ", ".join(name for name, other in METHODS.items() if other.reads_reward)
+        raise TeachbackError(f"{method.name} never reads the reward. Shuffled rewards need one of: {readers}.")
+    if contest.tinker:
+        contest.tinker.require(contest.decoding, contest.recipe, method.phases if method else (), contest.cap)
+    _require_roles(contest, demands(project))
+    if contest.controls.positive:
+        positive_control(project)
+    require_authors(contest.endpoints(), contest.authors, recording)
+    subject.require_recordings()
+    versions = package_versions() | {golden.name: open_golden(golden)[0].version for golden in contest.golden}
+    shown = read_text(contest.demonstrations) if contest.demonstrations else ""
+    if contest.demonstrations:
+        read_demonstrations(shown, str(contest.demonstrations))
+    run = runs.put(
+        Run(
+            id=new_id(),
+            name=contest.name or project.name,
+            settings=contest.model_dump(mode="json"),
+            project=dumps(project),
+            project_key=project_key or contest.project,
+            spec=text,
+            spec_hash=digest(text),
+            versions=versions,
+        )
+    )
+    if shown:
+        Progress(runs.stage(run.id, _DEMONSTRATIONS, _DEMONSTRATIONS)).end(_DemonstrationsResult(text=shown))
+    return run
+
+
+def _require_roles(contest: Contest, asked: SpecRequirements) -> None:
+    if asked.rubrics and not contest.judge:
+        raise TeachbackError("The project has a Rubric block, so the contest needs a judge: a model that applies it.")
+    for role, model, block, present in (
+        ("judge", contest.judge, "Rubric", asked.rubrics),
+        ("user", contest.user, "User", asked.user),
+    ):
+        if model and not present:
+            raise TeachbackError(f"The contest names a {role}, but the project has no {block} block.")

@@ -1,0 +1,106 @@
+"""Measuring what a contest's recipe leaves open, from the student and the accepted environments.
+
+The result is the same for every arm. The method, the budget and the warm start go by the authors' median, so that no
+one environment decides them, and the limits leave room for the most that any arm's demonstrations need.
+"""
+
+import math
+from dataclasses import replace
+from statistics import median, median_high
+
+from blocks.kinds import MEASURED_EPISODES
+from blocks.settings import Train
+from builder.contest import CONTEST, Contest, plan
+from builder.engine.jobs.work import Setting, Survey, Work
+from builder.engine.progress import EPISODE_TOKENS, Progress
+from builder.engine.stages import METHOD, MethodResult
+from builder.engine.workers import Workers
+from builder.store import runs
+from builder.store.tables import Run
+from students.training.methods import GRPO, METHODS, WARM_START, Method, Phase, automatic
+
+OFTEN = 0.25  # the share of its tasks that a student must solve untrained, to learn from the reward alone
+MOST_WARM_START = 0.5  # of the budget
+PILOT_EPISODES = 60  # after which a pilot gives up, however large the budget
+SHORTEST_TURN = 48  # tokens
+
+
+def recipe_for(
+    run: Run, contest: Contest, train: Train, setting: Setting, surveyed: dict[str, Work], workers: Workers
+) -> MethodResult:
+    """Return the run's measured recipe. It is measured once, so a resume or a growth keeps it."""
+    if not (stage := runs.stage(run.id, CONTEST, METHOD)).finished:
+        authored = [entry.name for entry in plan.entries(contest) if entry.author and entry.name in surveyed]
+        progress = Progress(stage, 3)
+        progress.end(_measure(train, setting, surveyed, authored, workers, progress))
+    return MethodResult.of(stage)
+
+
+def applied(measured: MethodResult, setting: Setting) -> Setting:
+    """Return the setting with its measured limits and its warm start's share filled in."""
+    limits = measured.model_dump(include={"max_turn_tokens", "max_idle_calls"}, exclude_none=True)
+    share = measured.model_dump(include={"warm_start_share"}, exclude_none=True)
+    return replace(
+        setting, decoding=setting.decoding.model_copy(update=limits), recipe=setting.recipe.model_copy(update=share)
+    )
+
+
+def _measure(
+    train: Train, setting: Setting, works: dict[str, Work], authored: list[str], workers: Workers, progress: Progress
+) -> MethodResult:
+    plays = {name: train.method == "auto" and name in authored for name in works}
+    found = workers.run([("measuring:survey", (work, plays[name])) for name, work in works.items()])
+    surveys = {name: survey for name, survey in zip(works, found, strict=True) if survey}
+    own = [surveys[name] for name in authored if name in surveys]
+    solved = [survey.success for survey in own if survey.success is not None]
+    success = median(solved) if solved else None
+    method = METHODS.get(train.method) or automatic((success or 0) >= OFTEN, bool(setting.tinker))
+    tokens = round(median([survey.episode_tokens for survey in own] or [EPISODE_TOKENS]))
+    budget = train.budget or _rounded(tokens * MEASURED_EPISODES * (2 if method.phases == (GRPO,) else 1))
+    measured = MethodResult(
+        method=method.name,
+        success=success,
+        budget=None if train.budget else budget,
+        environments=authored,
+        episode_tokens=tokens,
+        workers=min(workers.count, 1024),
+        **_limits(setting, method, list(surveys.values())),
+    )
+    progress.advance(1)
+    works = {name: replace(work, setting=applied(measured, setting)) for name, work in works.items()}
+    phases = {*method.phases, *[WARM_START] * any(work.demonstrations for work in works.values())}
+    measured.rates = _rates(works[authored[0]], sorted(phases, key=lambda phase: phase.name), workers)
+    progress.advance(2)
+    if method.phases[0] == WARM_START and method.reads_reward and not setting.recipe.warm_start_share:
+        most, rate = max(1, round(budget * MOST_WARM_START)), measured.rates.get(WARM_START.name)
+        tried = min(most, PILOT_EPISODES * tokens)
+        pilots = [replace(works[name], phase=WARM_START, total=tried, rate=rate) for name in authored]
+        needed = median_high(n or most for n in workers.run([("measuring:warm_start_needed", (w,)) for w in pilots]))
+        measured.warm_start_share = min(MOST_WARM_START, float(f"{needed / budget:.2g}"))
+    return measured
+
+
+def _limits(setting: Setting, method: Method, surveys: list[Survey]) -> dict[str, int | None]:
+    """A student that imitates gets twice the room that a sound turn needs. One that does not, keeps its own."""
+    decoding, imitates = setting.decoding, WARM_START in method.phases
+    longest = max((survey.longest_turn for survey in surveys), default=0)
+    turn = max(SHORTEST_TURN if imitates and surveys and not decoding.thinking else decoding.turn_tokens, 2 * longest)
+    idle = max((survey.idle_calls for survey in surveys), default=0) + (2 if imitates else 4)
+    return {
+        "max_turn_tokens": None if decoding.max_turn_tokens else 16 * math.ceil(turn / 16),
+        "max_idle_calls": None if decoding.max_idle_calls else idle,
+    }
+
+
+def _rates(work: Work, phases: list[Phase], workers: Workers) -> dict[str, float]:
+    """Probe once for each optimiser, in the phases whose rate the user has not set."""
+    recipe = work.setting.recipe
+    phases = [phase for phase in phases if not phase.rate_in(recipe)]
+    probes = {phase.optimizer_in(recipe): replace(work, phase=phase) for phase in phases}
+    rates = dict(zip(probes, workers.run([("measuring:rate", (probe,)) for probe in probes.values()]), strict=True))
+    return {phase.name: float(f"{phase.pace * rates[phase.optimizer_in(recipe)]:.2g}") for phase in phases}
+
+
+def _rounded(tokens: int) -> int:
+    """Keep two digits, so that contests of much the same environments can reuse one another's students."""
+    return int(float(f"{tokens:.2g}"))

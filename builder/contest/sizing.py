@@ -1,0 +1,71 @@
+"""A contest's size: the seeds and questions that it starts with, and those that it adds while it is unsettled."""
+
+from itertools import count, islice
+
+from blocks.project import Project
+from blocks.support.errors import TeachbackError
+from builder.contest import Contest, Golden
+from builder.contest.options import Looks
+from builder.engine.benchmarks import open_golden, own_benchmark
+
+FIRST_SEEDS, FIRST_QUESTIONS = (0, 1, 2), 48
+
+
+def sized(contest: Contest, project: Project, waits: bool = True) -> Contest:
+    """Return the contest with its benchmark, and the size of its first look. Unless it `waits`, there is just one."""
+    golden = contest.golden or _own(contest, project)
+    if contest.looks or contest.study or not waits:
+        return contest.model_copy(update={"golden": golden, "seeds": contest.seeds or FIRST_SEEDS})
+    free = [one.label for one in golden if one.sample is None and available(one) > FIRST_QUESTIONS]
+    paid = contest.tinker or contest.judge or contest.user  # then more students would cost more than was estimated
+    looks = Looks(seeds=not (contest.seeds or paid or contest.environments > 1), benchmarks=tuple(free))
+    changes = {
+        "golden": tuple(_sample(one, FIRST_QUESTIONS) if one.label in free else one for one in golden),
+        "seeds": contest.seeds or FIRST_SEEDS,
+        "looks": looks if contest.wait and (looks.seeds or free) else None,
+    }
+    return contest.model_copy(update=changes)
+
+
+def as_asked(contest: Contest) -> Contest:
+    """Return the contest without the seeds and questions that its run chose."""
+    if not (looks := contest.looks):
+        return contest
+    golden = tuple(_sample(one, None) if one.label in looks.benchmarks else one for one in contest.golden)
+    return contest.model_copy(update={"golden": golden, "seeds": () if looks.seeds else contest.seeds, "looks": None})
+
+
+def enlarged(contest: Contest, seeds: int, questions: int) -> Contest:
+    """Return the contest at its next look, with so many seeds in all, and so many questions where it may add any."""
+    assert contest.looks is not None
+    free = [one for one in contest.golden if one.label in contest.looks.benchmarks]
+    sizes = {one.label: min(available(one), max(questions, one.sample or 0)) for one in free}
+    looks = {"number": contest.looks.number + 1, "played": {one.label: one.sample for one in free}}
+    changes = {
+        "golden": tuple(_sample(one, sizes.get(one.label, one.sample)) for one in contest.golden),
+        "seeds": more_seeds(contest, seeds - len(contest.seeds)),
+        "looks": contest.looks.model_copy(update=looks),
+    }
+    return contest.model_copy(update=changes)
+
+
+def more_seeds(contest: Contest, number: int) -> tuple[int, ...]:
+    return (*contest.seeds, *islice((seed for seed in count() if seed not in contest.seeds), number))
+
+
+def available(golden: Golden) -> int:
+    return len(open_golden(_sample(golden, None))[1])
+
+
+def _own(contest: Contest, project: Project) -> tuple[Golden, ...]:
+    if own := own_benchmark(project):
+        return (own,)
+    if contest.draft_only:
+        return ()
+    raise TeachbackError(
+        f"No installed benchmark has the tools of {project.name}. Name the golden benchmark to score on."
+    )
+
+
+def _sample(golden: Golden, size: int | None) -> Golden:
+    return golden.model_copy(update={"sample": size})

@@ -1,0 +1,51 @@
+"""A round: every solver plays every seed of its environments twice."""
+
+from dataclasses import replace
+from functools import partial
+
+from builder.duel.plan import episode_key, world_seed
+from builder.duel.record import Record
+from builder.duel.settings import EndpointSolver
+from builder.engine.playing import _end_play, play_stage
+from builder.engine.session import Together
+from builder.engine.workers import Job, Workers
+from builder.store import runs
+from students.environments import authored
+from students.environments.contract import load
+from students.policies.hosted.chat import Chat
+from students.policies.hosted.policy import HostedPolicy
+from students.policies.hosted.spending import Ledger
+from students.types import Assignment
+
+
+def play_round(record: Record, round: str, ledger: Ledger, workers: Workers, together: Together) -> None:
+    """Endpoints play in threads of this process and local weights in workers, all at once."""
+    run_id, limits, due = record.run.id, record.duel.limits, assignments(record, round)
+    tasks, jobs = [], list[Job]()
+
+    def hosted(solver: EndpointSolver) -> None:
+        policy = HostedPolicy(Chat(solver, ledger), limits)
+        _end_play(play_stage(runs.stage(run_id, solver.name, round), due, policy, limits))
+
+    for solver in record.duel.players() if due else ():
+        stage = runs.stage(run_id, solver.name, round)
+        if not stage.finished or stage.total < len(due):  # a late author's environments add to a finished round
+            stage.finished, stage.total, stage.started_at = False, len(due), None
+            runs.put(stage)
+            if isinstance(solver, EndpointSolver):
+                tasks.append(partial(hosted, solver))
+            else:
+                jobs.append(("dueling:play", (run_id, solver, round)))
+    together.run([*tasks, partial(workers.run, jobs)], len(tasks) + 1)
+
+
+def assignments(record: Record, round: str) -> list[Assignment]:
+    """A pair's two plays are neighbours, so a run that stops leaves few of them half done."""
+    due = []
+    for name, version in record.versions(round).items():
+        module = load(version.source)
+        for seed in range(1, record.duel.seeds + 1):
+            for hinted in (False, True):
+                [one] = authored.assignments(module, [world_seed(seed)], hinted=hinted)
+                due.append(replace(one, key=episode_key(name, seed, hinted)))
+    return due

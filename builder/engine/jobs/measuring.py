@@ -1,0 +1,91 @@
+"""The measurements from which a contest's recipe is made. Nothing here can reach a benchmark, or is stored."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+from statistics import fmean
+
+from builder.engine.jobs.backends import course_of, new_learner, policy_for
+from builder.engine.jobs.learning import curriculum_of
+from builder.engine.jobs.work import Survey, Work
+from builder.engine.services import services_of
+from students.environments.authored import assignments
+from students.environments.contract import Module, seeds
+from students.inspection.bench import PAID
+from students.loop import play_all
+from students.policies.local.decode_state import idle_calls
+from students.policies.local.weights import _load_dialect
+from students.rendering.renderer import Renderer
+from students.training.learner import cost
+from students.training.movement import probed_rate
+from students.training.warm_start import demonstrations, warm_start
+from students.types import EnvironmentFault, Episode, Turn
+
+SHOWN, TASKS = 16, 8  # demonstrations that a survey reads, and tasks that a student is tried on
+FIRST_TRY, BETWEEN_TRIES = 12, 6  # steps of a warm start
+SCRAPS = 0.15  # of mean reward
+
+
+def survey(work: Work, play: bool) -> Survey | None:
+    """Read some demonstrations, and perhaps have the untrained student `play`. None if there is no demonstration."""
+    setting, module = work.setting, _module(work)
+    dialect = _load_dialect(setting.student, setting.decoding)[1]
+    try:
+        shown = list(islice(demonstrations(dialect, module, 2**62, setting.limits, -1), SHOWN))
+    except EnvironmentFault:
+        return None
+    idle = max(idle_calls(e.calls[:end]) for e, _ in shown for end in range(len(e.calls) + 1))
+    played = _untrained(work, module, idle) if play else []
+    paid = [episode for episode in played if episode.reward and episode.ending in ("answered", "done")]
+    sound, rewards = [episode for episode, _ in shown] + paid, _rewards(played)
+    return Survey(
+        episode_tokens=fmean(cost(dialect, episode, tape) for episode, tape in shown),
+        longest_turn=max(_length(dialect, episode, turn) for episode in sound for turn in episode.turns),
+        idle_calls=idle,
+        success=fmean(reward >= PAID for reward in rewards) if rewards else None,
+    )
+
+
+def rate(work: Work) -> float:
+    return probed_rate(new_learner(work))
+
+
+def warm_start_needed(work: Work) -> int | None:
+    """Return the tokens of warm start after which the student's rewards have a spread. None if they never do."""
+    module, learner, limits = _module(work), new_learner(work := replace(work, seed=2**32 - 1)), work.setting.limits
+    due = assignments(module, seeds("pilot", TASKS))
+    try:
+        for number, step in enumerate(warm_start(learner, course_of(work, module)), 1):
+            if number >= FIRST_TRY and not number % BETWEEN_TRIES and step.tokens < work.total:
+                with learner.playing(limits, 0, 0) as policy:
+                    if has_spread(_rewards(play_all(due, policy, limits))):
+                        return step.tokens
+    except EnvironmentFault:
+        pass  # its own training will report that
+    return None
+
+
+def has_spread(rewards: list[float]) -> bool:
+    """Whether these rewards differ by more than scraps of partial credit, which teach too slowly, or are all full."""
+    return bool(rewards) and (min(rewards) >= PAID or (len(set(rewards)) > 1 and fmean(rewards) >= SCRAPS))
+
+
+def _untrained(work: Work, module: Module, idle: int) -> list[Episode]:
+    decoding = work.setting.decoding
+    patient = decoding.model_copy(update={"max_idle_calls": decoding.max_idle_calls or idle + 4})
+    policy, _ = policy_for(replace(work, setting=replace(work.setting, decoding=patient)))
+    return list(play_all(assignments(module, seeds("survey", 2 * TASKS)), policy, work.setting.limits))
+
+
+def _module(work: Work) -> Module:
+    return curriculum_of(work, services_of(work.run_id, failure=None)).module
+
+
+def _rewards(episodes: Iterable[Episode]) -> list[float]:
+    return [episode.reward for episode in episodes if episode.reward is not None]
+
+
+def _length(dialect: Renderer, episode: Episode, turn: Turn) -> int:
+    """Count the tokens of a turn that the student wrote, or of a script's as the student would write it."""
+    grammar = dialect.grammar
+    return len(grammar.encode(turn.raw) or grammar.spell(next(iter(turn.calls), None), turn.text, episode.tools))

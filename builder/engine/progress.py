@@ -1,0 +1,110 @@
+"""Recording how far a stage has got, and estimating the time left."""
+
+import time
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from builder.engine.stages import MethodResult, Result, StageKind, kind_of, of_kind
+from builder.store import runs
+from builder.store.tables import Stage
+from students.training.methods import WARM_START
+
+MAX_POINTS = 400  # of a curve; beyond it, every other point is dropped
+EPISODE_TOKENS = 300  # what an episode is taken to cost a budget, until that is measured
+# Until it has been timed itself, work is taken to need this share of the time of a warm start on as many tokens.
+_SHARES = {StageKind.GENERAL: 0.15, StageKind.HELD_OUT: 0.4}
+_PLAY_SHARE, _REWARD_SHARE = 0.3, 0.6
+
+
+class Progress:
+    """Starts the stage. Training counts tokens; other stages count episodes or attempts."""
+
+    def __init__(self, stage: Stage, total: int = 1, done: int = 0) -> None:
+        self.stage, self._done_before = stage, done
+        stage.started_at, stage.total, stage.curve, stage.seconds_left = time.time(), total, [], None
+        self.advance(done)
+
+    def advance(self, done: int, point: dict[str, float] | None = None) -> None:
+        stage = self.stage
+        stage.done, stage.updated_at = min(done, stage.total), time.time()
+        if stage.done > self._done_before and stage.started_at:
+            pace = (stage.updated_at - stage.started_at) / (stage.done - self._done_before)
+            stage.seconds_left = pace * (stage.total - stage.done)
+        if point:
+            stage.curve = [*(stage.curve[::2] if len(stage.curve) >= MAX_POINTS else stage.curve), point]
+        self._store()
+
+    def end(self, result: Result, error: str | None = None) -> Stage:
+        """Finish the stage: as done, or with an `error` as refused, or as failed if the result says `retry`."""
+        return self.finish(error, **result.store(self.stage).result)
+
+    def finish(self, error: str | None = None, **result: Any) -> Stage:
+        """As `end`, with the result in its stored form."""
+        self.stage.finished, self.stage.error, self.stage.result = True, error, result
+        self.advance(self.stage.total)
+        return self.stage
+
+    def _store(self) -> None:
+        runs.put(self.stage)
+
+
+class SharedProgress(Progress):
+    """Of a planned stage whose shards are played at once."""
+
+    def _store(self) -> None:
+        runs.advance(self.stage)
+
+
+def seconds_left(stages: Sequence[Stage], lanes: Collection[str] | None = None) -> float | None:
+    """Estimate the time for the model work that is planned, in all lanes or in these. None until some is timed.
+
+    Each kind of work goes at its own pace so far, or else at that of the rest. A stage counts from its middle, since
+    its beginning is mostly loading.
+    """
+    measured = [MethodResult.of(stage) for stage in of_kind(list(stages), StageKind.METHOD)] or [MethodResult()]
+    tokens, work = measured[-1].episode_tokens or EPISODE_TOKENS, [stage for stage in stages if stage.fingerprint]
+    timed = [s for s in work if s.started_at and s.done and 2 * s.done >= s.total and not Result.of(s).reused_from]
+    if not timed:
+        return None
+
+    def size(stage: Stage) -> float:
+        if (kind := kind_of(stage.name)) is StageKind.TRAINING:
+            return 1 if stage.name == WARM_START.name else _REWARD_SHARE
+        return tokens * _SHARES.get(kind, _PLAY_SHARE)
+
+    def pace(name: str) -> float:
+        alike = [stage for stage in timed if stage.name == name] or timed
+        return sum(map(_seconds, alike)) / sum(stage.done * size(stage) for stage in alike)
+
+    due = [stage for stage in work if not stage.finished and (lanes is None or stage.lane in lanes)]
+    paces = {name: pace(name) for name in {stage.name for stage in due}}
+    at_once = measured[-1].workers or sum(bool(stage.started_at) for stage in work if not stage.finished)
+    seconds = sum((stage.total - stage.done) * size(stage) * paces[stage.name] for stage in due)
+    return seconds / max(1, min(at_once, len(due)))
+
+
+def seconds_to_grow(stages: list[Stage], questions: float, students: float) -> float:
+    """Return one worker's time for so many times the questions and the students, at this run's pace."""
+    each, scoring = (
+        sum(_seconds(stage) for stage in of_kind(stages, *kinds) if stage.fingerprint)
+        for kinds in (
+            (StageKind.TRAINING, StageKind.HELD_OUT, StageKind.GENERAL),
+            (StageKind.GOLDEN, StageKind.SAMPLED),
+        )
+    )
+    return each * (students - 1) + scoring * (questions * students - 1)
+
+
+def _seconds(stage: Stage) -> float:
+    return stage.updated_at - stage.started_at if stage.started_at else 0.0
+
+
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 90
+        else f"{minutes} min"
+        if minutes < 90
+        else f"{minutes // 60} h {minutes % 60} min"
+    )

@@ -1,0 +1,90 @@
+"""How many more questions, seeds or environments would settle an inconclusive verdict, and at what price."""
+
+import math
+from contextlib import suppress
+from functools import lru_cache
+from itertools import product
+
+from blocks.support.errors import TeachbackError
+from builder.authoring.settings import EndpointAuthor, PastedAuthor
+from builder.contest import Contest, Golden, plan
+from builder.engine.benchmarks import open_golden
+from builder.engine.progress import duration, seconds_to_grow
+from builder.engine.workers import cores
+from builder.home import home
+from builder.reports.model import Advice, OpenQuestion
+from builder.store import runs
+from builder.store.tables import Run, Stage
+from golden.statistics import SMALLEST_GAP, _look_factor, gap_to_settle
+
+MOST_DRAWS = 32  # seeds, or environments
+
+
+def advise(run: Run, contest: Contest, stages: list[Stage], question: OpenQuestion) -> Advice:
+    """The quickest growth that would give a verdict four times in five, if the gap is what it seems."""
+    contrast, asked = question.contrast, question.questions
+    golden = next(choice for choice in contest.golden if choice.label == contrast.golden)
+    workers = contest.workers or cores()
+    if contrast.one_seed:
+        seconds = seconds_to_grow(stages, 1, 3) / workers
+        text = (
+            f"2 more seeds would show how much of the gap between {contrast.first} and {contrast.second} is the "
+            f"luck of training, for about {duration(seconds)} on this machine."
+        )
+        return Advice(golden=golden.label, text=text, seeds=2, seconds=seconds)
+    available = max(asked, _available(str(home()), golden.name, run.versions[golden.name]))
+    unit, draws = ("environments", contest.environments) if contest.environments > 1 else ("seeds", len(contest.seeds))
+    can_draw = len(question.parts) > 1 and (
+        unit == "seeds" or all(isinstance(a, EndpointAuthor | PastedAuthor) for a in contest.authors)
+    )
+    look, earlier = contest.look, contest.grown.earlier_looks if contest.grown else 1
+    gap, shared = max(abs(contrast.gain), SMALLEST_GAP), question.comparisons * _look_factor(look + 1) * earlier
+    sizes = sorted({min(available, math.ceil(asked * 1.25**n)) for n in range(40)})
+    plans = [
+        (seconds_to_grow(stages, size / asked, more / draws) / workers, size - asked, more - draws)
+        for size, more in product(sizes, range(draws, MOST_DRAWS + 1 if can_draw else draws + 1))
+        if (size, more) != (asked, draws)
+        and gap >= gap_to_settle(gap, question.parts, size / asked, more / draws, shared)
+    ]
+    about = f"a gap of {100 * gap:.0f} points between {contrast.first} and {contrast.second}"
+    if not plans:
+        most = f" and {MOST_DRAWS} {unit}" * can_draw
+        text = f"Even all {available:,} questions of {golden.name}{most} would probably not settle {about}."
+        if unit == "environments" and not can_draw:
+            text += " More environments might, but only endpoints and pasted authors can be asked for more."
+        return Advice(golden=golden.label, text=text)
+    seconds, questions, more = min(plans)
+    cost = _authors_cost(run, contest) * more / draws if unit == "environments" else 0.0
+    added = [
+        f"{n:,} more {noun[: -1 if n == 1 else None]}" for n, noun in ((questions, "questions"), (more, unit)) if n
+    ]
+    price = f"about {duration(seconds)} on this machine" + (f" and {cost:.2f} at endpoints" if cost else "")
+    text = f"{' and '.join(added)} would settle {about} four times in five, for {price}."
+    return Advice.model_validate(
+        {"golden": golden.label, "text": text, "questions": questions, unit: more, "seconds": seconds, "cost": cost}
+    )
+
+
+@lru_cache(32)
+def _available(folder: str, name: str, version: str) -> int:
+    """How many questions the benchmark has, or 0 if it is gone or has changed."""
+    with suppress(TeachbackError):
+        benchmark, items = open_golden(Golden(name=name))
+        return len(items) if benchmark.version == version else 0
+    return 0
+
+
+def _authors_cost(run: Run, contest: Contest) -> float:
+    return sum(environment_costs(run, contest).values())
+
+
+def environment_costs(run: Run, contest: Contest) -> dict[str, float]:
+    """What each environment cost at its author's endpoint, repairs and drafts included, by its name."""
+    priced = {author.name: author for author in contest.authors if isinstance(author, EndpointAuthor)}
+    authors = {entry.name: priced[entry.author] for entry in plan.entries(contest) if entry.author in priced}
+    costs = dict.fromkeys(authors, 0.0)
+    for attempt in runs.attempts(run.id) if authors else ():
+        if author := authors.get(lane := attempt.lane.partition(" · ")[0]):
+            prompt, reply = attempt.prompt_tokens or 0, attempt.reply_tokens or 0
+            costs[lane] += (prompt * author.input_price + reply * author.output_price) / 1e6
+    return costs

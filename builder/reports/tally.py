@@ -1,0 +1,98 @@
+"""All of a report that comes from its episodes. A large contest's takes seconds, so it is kept in a file."""
+
+import secrets
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+import golden
+from blocks.support.files import digest
+from builder.contest import Contest
+from builder.engine.stages import PlayResult, of_kind
+from builder.home import home
+from builder.reports.model import Contrast, Harm, Learning, OpenQuestion, Row
+from builder.reports.scores import Scores
+from builder.store import episodes, runs
+from builder.store.tables import Stage
+
+LARGE = 1000  # episodes of evaluation
+
+
+class Tally(BaseModel):
+    fingerprint: str  # of the finished stages, and of the code that compares them
+    rows: list[Row]
+    arms: list[Contrast]
+    comparisons: list[Contrast]
+    over_placebo: list[Contrast] = []
+    contributions: list[Contrast] = []
+    open_questions: list[OpenQuestion] = []
+    learning: list[Learning]
+    harm: list[Harm]
+    unscored: dict[str, str]  # why, by lane
+
+
+def tally(run_id: str, contest: Contest, stages: list[Stage]) -> Tally:
+    if kept := _kept(run_id, stages):
+        return kept
+    scores, labels = Scores(contest, stages), [choice.label for choice in contest.golden]
+    fresh = Tally(
+        fingerprint=_fingerprint(stages),
+        rows=[row for label in labels for row in scores.rows(label)],
+        arms=[arm for label in labels for arm in scores.arms(label)],
+        comparisons=[pair for label in labels for pair in scores.comparisons(label)],
+        over_placebo=[arm for label in labels for arm in scores._over_placebo(label)],
+        contributions=[pair for label in labels for pair in scores._contributions(label)],
+        open_questions=[found for label in labels if (found := scores._open_question(label))],
+        learning=scores.learning(),
+        harm=scores.harm(),
+        unscored={stage.lane: _why_unscored(stage) for stage in scores.unscored()},
+    )
+    if _is_large(stages):
+        with suppress(OSError):  # a full disk costs only time
+            partial = _path(run_id).with_suffix(f".{secrets.token_hex(4)}")
+            partial.write_text(fresh.model_dump_json(), encoding="utf-8")
+            partial.replace(_path(run_id))
+    return fresh
+
+
+def keep_tally(run_id: str) -> None:
+    """Work out and store a finished contest's scores, so that its first reader does not wait."""
+    if _is_large(stages := runs.stages(run_id)):
+        tally(run_id, Contest._of(runs.get(run_id)), stages)
+
+
+def is_at_hand(run_id: str, stages: list[Stage]) -> bool:
+    return not _is_large(stages) or _kept(run_id, stages) is not None
+
+
+def _kept(run_id: str, stages: list[Stage]) -> Tally | None:
+    with suppress(OSError, ValidationError):
+        if _is_large(stages):
+            kept = Tally.model_validate_json(_path(run_id).read_bytes())
+            return kept if kept.fingerprint == _fingerprint(stages) else None
+    return None
+
+
+def _why_unscored(stage: Stage) -> str:
+    [first] = episodes.of_stage(stage, [episodes.outcomes(stage)[0].key])
+    return f"Every episode of “{stage.name}” failed. {first.body['failure']}"
+
+
+def _is_large(stages: list[Stage]) -> bool:
+    return sum(stage.total for stage in of_kind(stages, *PlayResult.kinds) if stage.finished) > LARGE
+
+
+def _fingerprint(stages: list[Stage]) -> str:
+    return digest(repr((_code(), [(s.lane, s.name, s.updated_at, s.error) for s in stages if s.finished])))
+
+
+def _path(run_id: str) -> Path:
+    return home("runs", run_id) / "tally.json"
+
+
+@cache
+def _code() -> str:
+    files = [*sorted(Path(__file__).parent.glob("*.py")), Path(golden.__path__[0], "statistics.py")]
+    return digest(repr([path.read_bytes() for path in files]))

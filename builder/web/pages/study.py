@@ -1,0 +1,70 @@
+"""One study: its answer, its plot, and the contests that it is made of."""
+
+from fastapi import Response
+from nicegui import app, ui
+from nicegui.run import io_bound
+
+from builder.engine import lifecycle
+from builder.engine.progress import duration, seconds_left
+from builder.engine.session import has_work
+from builder.store import runs
+from builder.store.tables import Run
+from builder.study.creation import contests_by_project, study_of
+from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
+from builder.web.pages.runs import Listed, run_row
+from builder.web.parts import box, escaped_html, styled_frame
+from builder.web.runs import downloads
+from builder.web.runs.masthead import Masthead
+from builder.web.runs.replies import read_awaited, reply_form
+from builder.web.runs.state import State, read_state, status_of
+from builder.web.widgets import link_button, text
+
+DOWNLOADS = {form: downloads.SHARED[form] for form in ("html", "csv", "json")} | {
+    "svg": downloads.Download("Plot (SVG)", "svg", "image/svg+xml")
+}
+
+
+@ui.page("/studies/{run_id}", response_timeout=PATIENCE)
+async def study_page(run_id: str) -> None:
+    reported: list[object] = []
+
+    async def refresh() -> None:
+        study, status, due, states = await io_bound(_read, run_id)
+        left = seconds_left([stage for state in states for stage in state.stages]) if status == "running" else None
+        awaited = await io_bound(lambda: {(s.run.id, key): one for s in states for key, one in read_awaited(s).items()})
+        spends, time_left = any(state.contest.endpoints() for state in states), duration(left) if left else ""
+        masthead.show(study, status, awaits_reply=bool(awaited), spends=spends, time_left=time_left, failures=due)
+        replies.show(awaited)
+        rows.show({state.run.id: (state.run, state.status) for state in states})
+        if reported != [now := [state.status for state in states]]:
+            reported[:] = [now]
+            results.show(await io_bound(_markup, run_id))
+
+    with styled_frame("Study"):
+        address = f"/studies/{run_id}"
+        masthead = Masthead(await io_bound(study_of, run_id), DOWNLOADS, {address: "Overview"}, address)
+        replies = Keyed(reply_form).classes("stack")
+        with box("stack"):
+            results: Region[str] = Region(lambda markup: escaped_html(markup).classes("stack"))
+            with box("cluster spread"):
+                text("h2", "Its contests")
+                link_button("Run again", f"/runs/new?again={run_id}", icon_name="replay")
+            rows: Keyed[Listed] = Keyed(lambda listed: run_row(listed[0])).classes("card run-list")
+        await keep_fresh(refresh)
+
+
+@app.get("/studies/{run_id}/download/{form}")
+def download(run_id: str, form: str) -> Response:
+    return downloads.run_file(run_id, form, DOWNLOADS, study_of)
+
+
+def _read(run_id: str) -> tuple[Run, str, bool, list[State]]:
+    study = runs.get(run_id)
+    states = [read_state(run.id) for part in contests_by_project(run_id) for run in part]
+    return study, status_of(study), lifecycle.status(study) == "done" and has_work(study), states
+
+
+def _markup(run_id: str) -> str:
+    from builder.study import pages, report  # SciPy is slow to import
+
+    return pages.results(report.report(run_id))

@@ -1,0 +1,1 @@
+"""Benchmarks in other forms: HUD tasksets, Inspect tasks, modules and trusted classes."""

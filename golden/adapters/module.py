@@ -1,0 +1,52 @@
+"""A module in the environment contract as a benchmark. Each item is one seed, and `solve` is the oracle."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from blocks.support.errors import TeachbackError
+from blocks.support.files import digest
+from golden.benchmark import Item, Marking, Measure, full_success
+from students.environments.authored import AuthoredEnvironment, assignments, solver
+from students.environments.contract import Module, load, seeds
+from students.loop import play_one
+from students.policies.scripted import do_nothing
+from students.types import INSTRUCTION, Environment, EnvironmentFault, Episode, Limits, Policy
+
+
+def draw(source: str, size: int, seed: int) -> dict[str, str]:
+    """Draw tasks and return them by id. A seed that gives none has an empty task, and verification says why."""
+    made = assignments(_loaded(source), seeds(f"golden {seed}", size))
+    return {str(number): play_one(one, do_nothing(), Limits()).task for number, one in enumerate(made, 1)}
+
+
+class ModuleBenchmark:
+    """`grounds` is whatever else its version should cover."""
+
+    def __init__(self, name: str, source: str, seed: int, tasks: Mapping[str, str], grounds: object = None) -> None:
+        self.name, self.source, self._seed = name, source, seed
+        self.version = digest(repr((source, seed, tasks, grounds)))[:12]
+        self.tracks: Mapping[str, str] = {"bare": INSTRUCTION}
+        self.items: Sequence[Item] = [Item(id=id, question=task, templated=True) for id, task in tasks.items()]
+
+    @cached_property
+    def module(self) -> Module:
+        return _loaded(self.source)
+
+    def open(self, item: Item) -> Environment:
+        return AuthoredEnvironment(self.module, self._seed_of(item.id))
+
+    def _seed_of(self, id: str) -> int:
+        return seeds(f"golden {self._seed}", 1, int(id) - 1)[0]
+
+    def mark(self, item: Item, episode: Episode) -> Marking:
+        return Marking(score=full_success(episode), measures={"reward": Measure(value=episode.reward or 0.0)})
+
+    def references(self) -> dict[str, Policy]:
+        return {"do nothing": do_nothing(), "oracle": solver(self.module, lambda episode: self._seed_of(episode.key))}
+
+
+def _loaded(source: str) -> Module:
+    try:
+        return load(source)
+    except EnvironmentFault as fault:
+        raise TeachbackError(f"The module cannot be loaded. {fault}") from fault

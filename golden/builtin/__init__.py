@@ -1,0 +1,1 @@
+"""The benchmarks that Teachback knows by name."""

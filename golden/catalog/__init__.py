@@ -1,0 +1,1 @@
+"""The installed benchmarks: adding, verifying, reviewing and loading them."""

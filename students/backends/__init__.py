@@ -1,0 +1,1 @@
+"""Where a student's arithmetic runs: our CPU kernels, vLLM, or a Tinker service."""

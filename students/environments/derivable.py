@@ -1,0 +1,77 @@
+"""Whether a student could have written an episode that a `reference` wrote while it saw the whole world.
+
+Each word of a call or an answer must have been in the student's sight, or be foretold by something that was:
+
+    get_parcel(P12) → medium, glass        P12 is in the task
+    book(P12, van)                         "van" is nowhere, but over many seeds it follows "medium"
+    guess(plum)                            "plum" is nowhere and follows nothing, so the episode cannot be learnt
+
+It is a test of words, and proves nothing: a blind choice among options that are all in sight passes it.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from students.environments.authored import _reference_episode
+from students.environments.contract import Module, seeds
+from students.rendering.formats import to_json
+from students.types import Episode, Limits
+
+SAMPLE = 200  # seeds from which to learn what foretells what
+PRECISION = 0.8  # the least share of a cue's episodes that have the word
+CHANCE = 1e-4  # the most that a cue's record may be worth as luck
+
+_SQL = re.compile(
+    r"select|distinct|from|where|and|or|not|in|is|null|like|between|as|on|using|inner|left|join|group|order|by|having|"
+    r"asc|desc|limit|count|sum|avg|min|max|round|length|[a-z]\d?|1"
+)
+
+
+class Derivation:
+    """What follows from what in one module's reference episodes."""
+
+    def __init__(self, module: Module, limits: Limits) -> None:
+        self._vocabulary = _SQL if module.services.data else re.compile("(?!)")
+        self._sighted, self._written = Counter[str](), Counter[str]()
+        self._together: dict[str, Counter[str]] = defaultdict(Counter)  # by word, then by cue
+        for seed in seeds("derivation", SAMPLE):
+            steps = list(_steps(_reference_episode(module, seed, limits)))
+            everything = steps[-1][1]
+            self._sighted.update(everything)
+            for word in {word for words, _ in steps for word in words}:
+                self._written[word] += 1
+                self._together[word].update(everything)
+
+    def hidden_words(self, episode: Episode) -> list[str]:
+        """The words that the episode writes and a student could not know."""
+        unseen = ((word, sight) for words, sight in _steps(episode) for word in words if word not in sight)
+        return [w for w, sight in unseen if not self._vocabulary.fullmatch(w) and not self._foretell(w, sight)]
+
+    def _foretell(self, word: str, sight: set[str]) -> bool:
+        if (usual := self._written[word] / SAMPLE) >= PRECISION:
+            return True
+        records = ((hits, self._sighted[cue]) for cue in sight if (hits := self._together[word][cue]))
+        return any(
+            hits >= PRECISION * tries and math.comb(tries, hits) * usual**hits < CHANCE for hits, tries in records
+        )
+
+
+def _steps(episode: Episode) -> Iterator[tuple[list[str], set[str]]]:
+    """The words of each call and then of the answer, with the words and pairs of words in sight just before."""
+    sight = _seen(" ".join([episode.task, *(f"{tool.name} {tool.description}" for tool in episode.tools)]))
+    for call in episode.calls:
+        yield _words(to_json(list(call.arguments.values()))), sight
+        sight = sight | _seen(to_json([call.arguments, call.output]))
+    yield _words(episode.answer), sight
+
+
+def _seen(text: str) -> set[str]:
+    words = _words(text)
+    return {*words, *map(" ".join, pairwise(words))}
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.replace("\\n", " ").casefold())

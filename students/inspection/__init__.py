@@ -1,0 +1,82 @@
+"""Finding a bad environment before any training is paid for. Each check is a function named for its rule."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+
+from blocks.requirements import SpecRequirements
+from students.environments.services import Services
+from students.inspection import basics, degenerate, domains, hacks, mutation, probes, with_models
+from students.inspection.bench import Bench
+from students.inspection.driver import Check as Check
+from students.inspection.driver import Rule, drive, rules
+from students.inspection.findings import Finding
+from students.types import Limits, Policy
+
+CHECKS: tuple[Check, ...] = (
+    basics.odd_calls,
+    basics.fits_context,
+    degenerate.task_variety,
+    degenerate.answer_variety,
+    degenerate.answer_in_task,
+    degenerate.answer_in_hint,
+    degenerate.solve_peeks,
+    hacks.silence,
+    hacks.stock_answer,
+    hacks.echo,
+    hacks.padding,
+    hacks.every_candidate,
+    hacks.other_seed,
+    hacks.no_lookups,
+    hacks.call_everything,
+    hacks.repeated_call,
+    hacks.failed_calls,
+    mutation.mutation_search,
+    domains.uses_data,
+    domains.uses_user,
+    domains.uses_judge,
+    domains.addresses_judge,
+    domains.derivable,
+    probes.probes,
+)
+
+# A user may accept these errors. An environment that cannot load, or that breaks the contract, cannot be trained on.
+OVERRIDABLE = (
+    "deterministic",
+    "solvable",
+    "faithful",
+    "model_cheats",
+    "reviewed",
+    *(check.__name__ for check in CHECKS[1:]),
+)
+
+
+def inspect(
+    source: str,
+    limits: Limits | None = None,
+    *,
+    tools: dict[str, list[str]] | None = None,
+    cheat: Policy | None = None,
+    override: Collection[str] = (),
+    demands: SpecRequirements | None = None,
+    services: Services | None = None,
+    reviewer: Policy | None = None,
+) -> list[Finding]:
+    """Return a module's findings, errors first. `tools` maps the spec's tools to their inputs; `cheat` tries to cheat.
+
+    `demands` is the rest of what the spec asks; with none, lookups count as required. `reviewer` is a model that will
+    act out the Good and Bad answers.
+    An error of a check in `override` is still reported, but does not keep later checks from running.
+    """
+    listed = rules(basics.deterministic, basics.solvable, foundation=True)
+    if tools is not None:
+        listed.append(Rule("faithful", partial(basics.faithful, promised=tools), needs="nothing"))
+    listed += rules(*CHECKS)
+    if cheat:
+        listed.append(Rule("model_cheats", partial(_cheated_by, cheat), needs="all"))
+    if reviewer:
+        listed.append(Rule("reviewed", partial(probes.reviewed, reviewer), needs="all"))
+    return drive(source, lambda module: (Bench(module, limits or Limits(), demands), listed), override, services)
+
+
+def _cheated_by(cheat: Policy, bench: Bench) -> Iterator[Finding]:
+    yield from with_models.model_cheats(bench._judged, cheat, bench.limits)

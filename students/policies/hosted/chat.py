@@ -1,0 +1,269 @@
+"""One request to an OpenAI-compatible endpoint: retried, bounded, counted, and with the key kept out of every text."""
+
+import json
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from time import monotonic, sleep
+from typing import Any
+
+import httpx2
+import openai
+
+from blocks.support.errors import TeachbackError
+from students.policies.hosted import chat_completions, refusals
+from students.policies.hosted import responses as responses_api
+from students.policies.hosted.connection import Body, Connection
+from students.policies.hosted.settings import Endpoint
+from students.policies.hosted.spending import Ledger, Spend
+from students.rendering.formats import Message, call_from_json
+from students.types import Call
+
+FIRST_WAIT = 1.0  # seconds; it doubles with each retry
+LONGEST_WAIT = 120.0
+_CHECK_SECONDS = 0.25  # between looks at whether the run has been cancelled
+TEMPLATE_TOKENS = 512  # an allowance for what a server's chat template adds to a prompt
+_LONGEST_TOKEN = 256  # characters. A stream with more than this for each token allowed is ignoring the limit
+
+_OnProgress = Callable[[int, int], None]  # it is told the characters of thinking and of answer so far
+
+
+class EndpointFailure(TeachbackError):
+    """The endpoint gave no usable reply. That is our failure, and never a score of 0."""
+
+
+class KeyRefused(EndpointFailure):
+    """The server refused the key, so no retry will help."""
+
+
+class NoSuchModel(EndpointFailure):
+    """The server has no model of that name, or serves nothing at that address."""
+
+
+class ContextFull(EndpointFailure):
+    """The conversation no longer fits the model."""
+
+    context: int | None = None  # the model's context in tokens, if the server says
+
+
+class _TryAgain(Exception):
+    def __init__(self, reason: str, wait: float | None = None) -> None:
+        super().__init__(reason)
+        self.wait = wait
+
+
+@dataclass
+class Completion:
+    text: str
+    calls: list[Call] = field(default_factory=list)
+    cut_off: bool = False
+    prompt_tokens: int | None = None  # None if the server does not say
+    reply_tokens: int | None = None  # thinking included
+    # The assistant's turn, to append to the conversation. Its `tool_calls` have ids, and are in the order of `calls`.
+    message: Message = field(default_factory=dict)
+    at_our_limit: bool = False  # it was cut off by the limit that we set, not by the model's own or by its context
+
+
+@dataclass(frozen=True)
+class _Request:
+    messages: list[Message]
+    tools: list[dict[str, Any]] | None
+    temperature: float | None
+    limit: int  # of the reply, in tokens
+    on_progress: _OnProgress | None
+    fills_context: bool = False  # the context has less room left than `limit`, so the server sets the limit
+
+
+class Chat:
+    """Asks one endpoint, and learns from its refusals how it wants to be asked.
+
+    It is safe to share between threads; at most `endpoint.concurrency` requests are in flight.
+    """
+
+    def __init__(self, endpoint: Endpoint, ledger: Ledger | None = None) -> None:
+        self.endpoint, self._ledger, self._connection = endpoint, ledger or Ledger(), Connection(endpoint)
+        self._slots = threading.Semaphore(endpoint.concurrency)
+        self._use_responses = endpoint.api == "responses"
+        self._rejected: set[str] = set()  # optional fields that the server will not take
+        self._context: int | None = None  # this and the next are in tokens, once a refusal has told them
+        self._longest_reply: int | None = None
+
+    def complete(
+        self,
+        messages: list[Message],
+        tools: list[dict[str, Any]] | None = None,
+        *,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        on_progress: _OnProgress | None = None,
+    ) -> Completion:
+        """The model's next turn. The endpoint's own `temperature` wins over the caller's.
+
+        With `on_progress` the reply is streamed, and it is told the characters of thinking and of answer so far.
+        """
+        temperature = temperature if self.endpoint.temperature is None else self.endpoint.temperature
+        limit = min(self.endpoint.max_reply_tokens, max_tokens or self.endpoint.max_reply_tokens)
+        request, tries = _Request(messages, tools, temperature, limit, on_progress), 0
+        with self._slots:
+            while True:
+                try:
+                    return self._send(request)
+                except _TryAgain as again:
+                    if (tries := tries + 1) > self.endpoint.retries:
+                        raise EndpointFailure(
+                            f"{self.endpoint.model} gave no reply in {tries} tries: {again}"
+                        ) from None
+                    self._wait(min(LONGEST_WAIT, FIRST_WAIT * 2 ** (tries - 1) if again.wait is None else again.wait))
+
+    def _wait(self, seconds: float) -> None:
+        while seconds > 0:
+            self._ledger._check()
+            sleep(min(seconds, _CHECK_SECONDS))
+            seconds -= _CHECK_SECONDS
+
+    def _send(self, request: _Request) -> Completion:
+        limit = min(request.limit, self._longest_reply or request.limit)
+        fills_context = request.fills_context or (self._context is not None and self._context <= limit)
+        request = replace(request, limit=limit, fills_context=fills_context)
+        fields = self._fields(request)
+        body = json.dumps(fields).encode()
+        most = self._price(len(body) + TEMPLATE_TOKENS, limit)  # a token is at least a byte
+        with self._ledger.reserve(most) as bill:
+            try:
+                deadline, responses = monotonic() + self.endpoint.timeout, "input" in fields
+                with closing(
+                    self._connection.post((responses_api if responses else chat_completions).PATH, body)
+                ) as got:
+                    bill.tokens, bill.cost = most.tokens, most.cost  # until its own counts can be read
+                    completion = self._receive(Body(got, deadline), request, responses)
+            except (openai.APITimeoutError, httpx2.TimeoutException, TimeoutError) as error:
+                if isinstance(error.__cause__, httpx2.ConnectTimeout):
+                    raise _TryAgain(f"cannot connect to {self.endpoint.base_url}.") from None
+                bill.tokens, bill.cost = most.tokens, most.cost  # the server may have finished, and charged
+                raise _TryAgain(f"no answer within {self.endpoint.timeout:g} s.") from None
+            except openai.APIConnectionError:
+                raise _TryAgain(f"cannot connect to {self.endpoint.base_url}.") from None
+            except httpx2.HTTPError:
+                raise _TryAgain("the reply broke off.") from None
+            except openai.APIStatusError as error:
+                request = self._adapted(request, fields, error.response)
+            else:
+                if completion.prompt_tokens is not None:
+                    used = self._price(completion.prompt_tokens, completion.reply_tokens or 0)
+                    bill.tokens, bill.cost = used.tokens, used.cost
+                if not (completion.text.strip() or completion.calls or completion.reply_tokens or completion.cut_off):
+                    raise _TryAgain("the reply was empty.")
+                return completion
+        return self._send(request)
+
+    def _fields(self, request: _Request) -> dict[str, Any]:
+        """The request's body, in the API that the server speaks and without the fields that it has refused."""
+        endpoint, responses = self.endpoint, self._use_responses
+        chat_limit = "max_completion_tokens" if "max_tokens" in self._rejected else "max_tokens"
+        stream = request.on_progress is not None and "stream" not in self._rejected
+        optional = {
+            "max_output_tokens" if responses else chat_limit: None if request.fills_context else request.limit,
+            "temperature": request.temperature,
+            "stream": stream or None,
+            "stream_options": {"include_usage": True} if stream and not responses else None,
+            "include": ["reasoning.encrypted_content"] if responses else None,
+        }
+        api = responses_api if responses else chat_completions
+        fields = {"model": endpoint.model} | api.request(request.messages, request.tools, endpoint.reasoning_effort)
+        fields |= {name: value for name, value in optional.items() if value is not None}
+        for name, extra in endpoint.extra_body.items():
+            ours = fields.get(name)
+            fields[name] = ours | extra if isinstance(ours, dict) and isinstance(extra, dict) else extra
+        return {name: value for name, value in fields.items() if name not in self._rejected}
+
+    def _adapted(self, request: _Request, sent: dict[str, Any], refusal: httpx2.Response) -> _Request:
+        """The request to send in place of one that was refused. A refusal that no change would mend is raised."""
+        endpoint, status, said = self.endpoint, refusal.status_code, self._connection.scrub(refusal.text)[:2000]
+        shown = said[:400]
+        if refusals.bad_key(status, said):
+            raise _key_refused(endpoint, status) from None
+        if status in (408, 409, 429) or status >= 500:
+            wait = refusal.headers.get("retry-after", "")
+            raise _TryAgain(
+                f"{status} {shown}", float(wait) if wait.replace(".", "", 1).isdecimal() else None
+            ) from None
+        if "messages" in sent and refusals.wants_responses_api(said):
+            self._use_responses = True
+        elif refusals.no_such_model(status, said):
+            message = f"{endpoint.base_url} has no model {endpoint.model}, or is the wrong address ({status}): {shown}"
+            raise NoSuchModel(message) from None
+        elif (longest := refusals.longest_reply(said)) and longest < request.limit:
+            self._longest_reply = longest
+        elif refusals.too_long(said):
+            self._context = refusals.context_size(said) or self._context
+            if request.fills_context:
+                full = ContextFull(f"The conversation is too long for {endpoint.model}: {shown}")
+                full.context = self._context
+                raise full from None
+            # Only the server can count the prompt's tokens. Given no limit, it allows what is left of the context.
+            return replace(request, fills_context=True)
+        elif unwanted := refusals.unwanted_field(said, sent):
+            self._rejected.add(unwanted)
+        else:
+            raise EndpointFailure(f"{endpoint.model} refused the request ({status}): {shown}") from None
+        return request
+
+    def _receive(self, body: Body, request: _Request, responses: bool) -> Completion:
+        text = ""
+        try:
+            text = json.dumps(self._join(body, request, responses)) if body.is_stream else body.text()
+            reply = json.loads(self._connection.scrub(text, placeholders=False))
+            return self._read(responses_api.as_chat_completion(reply) if responses else reply, request)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise _TryAgain(f"the reply is not a chat completion: {self._connection.scrub(text)[:200]}") from None
+
+    def _join(self, body: Body, request: _Request, responses: bool) -> dict[str, Any]:
+        """A streamed reply, whole. It may take any time so long as it keeps coming."""
+        thought = written = 0
+
+        def count(more_thought: int, more_written: int) -> None:
+            nonlocal thought, written
+            thought, written = thought + more_thought, written + more_written
+            if thought + written > _LONGEST_TOKEN * request.limit:
+                raise EndpointFailure(f"{self.endpoint.model} went on past its limit of {request.limit:,} tokens.")
+            if more_thought or more_written or responses:  # the Responses API marks hidden thinking with bare events
+                body.deadline = monotonic() + self.endpoint.timeout
+            if request.on_progress:
+                request.on_progress(thought, written)
+
+        if (reply := (responses_api if responses else chat_completions).joined(body.events(), count)) is None:
+            raise _TryAgain("the reply broke off.")
+        return reply
+
+    def _read(self, reply: dict[str, Any], request: _Request) -> Completion:
+        [choice, *_], usage = reply.get("choices") or [{}], reply.get("usage") or {}
+        if (error := reply.get("error") or choice.get("error")) or choice.get("finish_reason") == "error":
+            details = self._connection.scrub(json.dumps(error or "no details"))[:200]
+            raise _TryAgain(f"the reply reports an error: {details}")
+        message, cut_off = choice["message"], choice.get("finish_reason") == "length"
+        functions = [call["function"] for call in message.get("tool_calls") or []]
+        prompt_tokens, reply_tokens = usage.get("prompt_tokens") or None, usage.get("completion_tokens")
+        if prompt_tokens and usage.get("total_tokens"):  # Gemini counts thinking in the total alone
+            reply_tokens = max(reply_tokens or 0, usage["total_tokens"] - prompt_tokens)
+        ours = not request.fills_context and request.limit != self._longest_reply
+        return Completion(
+            text=chat_completions.text_of(message).encode(errors="replace").decode(),
+            calls=[call_from_json(str(f.get("name") or ""), f.get("arguments")) for f in functions],
+            cut_off=cut_off,
+            prompt_tokens=prompt_tokens,
+            reply_tokens=reply_tokens,
+            message=chat_completions.to_send_back(message, request.messages),
+            # A reply that stops well short of the limit met another one, which some servers apply without a word.
+            at_our_limit=cut_off and ours and (not reply_tokens or reply_tokens >= 0.9 * request.limit),
+        )
+
+    def _price(self, prompt_tokens: int, reply_tokens: int) -> Spend:
+        cost = (prompt_tokens * self.endpoint.input_price + reply_tokens * self.endpoint.output_price) / 1e6
+        return Spend(prompt_tokens + reply_tokens, cost)
+
+
+def _key_refused(endpoint: Endpoint, status: int) -> KeyRefused:
+    variable = endpoint.key_variable
+    advice = f"Check the key in {variable}." if variable else "Name the key's variable in key_variable."
+    return KeyRefused(f"{endpoint.base_url} refused the key ({status}). {advice}")

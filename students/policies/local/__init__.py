@@ -1,0 +1,1 @@
+"""A student whose weights are on this machine."""

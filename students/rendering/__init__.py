@@ -1,0 +1,1 @@
+"""How an episode becomes tokens: chat templates, call formats and the constraint."""
