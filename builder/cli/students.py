@@ -1,0 +1,27 @@
+"""The commands that check or serve a model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from builder.cli import output
+from builder.cli.output import Json, command
+
+app = typer.Typer()
+
+
+@app.command()
+def doctor(
+    contest: Annotated[Path | None, typer.Argument(metavar="[CONTEST.toml]")] = None, as_json: Json = False
+) -> None:
+    """Check this machine, and the keys and endpoints of a contest file or of the models saved in the app."""
+    from builder.contest import read_contest
+    from builder.engine.doctor import examine
+
+    with command(as_json, ok=False, checks=[]) as result:
+        checks = examine(read_contest(contest) if contest else None)
+        result |= {"ok": all(c.status != "error" for c in checks), "checks": [c.model_dump() for c in checks]}
+        if not as_json:
+            output.table(None, ("Check", "Status", "Detail"), ((c.name, c.status, c.message) for c in checks))
+        raise typer.Exit(0 if result["ok"] else 1)
