@@ -1,4 +1,5 @@
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,7 +11,7 @@ from students.environments.contract import load
 from students.loop import play_all
 from students.policies.hosted.chat import Chat, EndpointFailure, KeyRefused
 from students.policies.hosted.policy import HostedPolicy
-from students.policies.hosted.spending import Cap, CapReached, Ledger
+from students.policies.hosted.spending import Cap, CapReached, Ledger, Spend
 from students.types import Limits
 from tests.support.endpoint import Response, refuses, says
 from tests.support.modules import LOCKERS
@@ -176,3 +177,59 @@ def test_concurrent_requests_never_pass_the_cap(endpoint):
     assert [type(future.exception()) for future in asked].count(CapReached) == 14
     assert (len(endpoint.requests), ledger.spent.tokens) == (6, 3000)
     assert ledger.spent.cost == pytest.approx(0.0036)
+
+
+def test_dollars_hold_priced_models_and_tokens_hold_the_others(endpoint):
+    endpoint.script(says("fine", usage=(400, 100)))
+    ledger = Ledger(Cap(cost=1, tokens=1500))
+    priced = Chat(endpoint.settings(input_price=1, output_price=2, max_reply_tokens=100), ledger)
+    unpriced = Chat(endpoint.settings(max_reply_tokens=100), ledger)
+    for chat in [priced] * 4 + [unpriced] * 2:
+        chat.complete(HELLO)
+    with pytest.raises(CapReached, match="1,500 tokens for models with no price: 1,000 are spent"):
+        unpriced.complete(HELLO)
+    priced.complete(HELLO)
+    assert ledger.spent == Spend(3500, pytest.approx(0.003), 1000)
+    with pytest.raises(CapReached, match="1,500 tokens: 3,500 are spent"):
+        Chat(priced.endpoint, Ledger(Cap(tokens=1500), ledger.spent)).complete(HELLO)
+
+
+ERROR = {"error": {"message": "Provider down."}}
+
+
+@pytest.mark.parametrize(
+    ("reply", "tokens"),
+    [
+        (Response(ERROR), 0),
+        (Response(None, events=[ERROR]), 0),
+        (Response(ERROR | {"usage": {"prompt_tokens": 30, "completion_tokens": 4}}), 34),
+        (
+            Response(None, events=[{"choices": [{"delta": {"content": "It"}}], "usage": {"prompt_tokens": 9}}, ERROR]),
+            11,
+        ),
+    ],
+)
+def test_an_error_inside_a_200_is_charged_for_what_was_written(endpoint, reply, tokens):
+    endpoint.script(reply)
+    with pytest.raises(EndpointFailure, match="Provider down"):
+        Chat(endpoint.settings(retries=0), ledger := Ledger()).complete(HELLO)
+    assert ledger.spent.tokens == tokens
+
+
+def test_a_cancel_abandons_a_request_that_hangs_and_charges_its_most(endpoint):
+    arrived, released = threading.Event(), threading.Event()
+
+    def hang(request):
+        arrived.set()
+        released.wait(30)
+        return says("late")
+
+    def interrupt():
+        if arrived.is_set():
+            raise InterruptedError
+
+    endpoint.respond, ledger = hang, Ledger(interrupt=interrupt)
+    with pytest.raises(InterruptedError):
+        Chat(endpoint.settings(max_reply_tokens=1000), ledger).complete(HELLO)
+    released.set()
+    assert ledger.spent.tokens > 1000

@@ -8,7 +8,6 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
@@ -104,18 +103,10 @@ class Service:
 
     def call(self, request: Callable[[], T], seconds: float | None = None) -> T:
         """The request's result. Any failure of the SDK's is raised as an `EndpointFailure`."""
-        outcome, seconds = Future[T](), min(seconds or self.settings.timeout, self.settings.timeout)
-
-        def work() -> None:
-            try:
-                outcome.set_result(request())
-            except BaseException as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=work, daemon=True).start()
+        seconds = min(seconds or self.settings.timeout, self.settings.timeout)
         name = f"The Tinker service{f' at {self.settings.base_url}' if self.settings.base_url else ''}"
         try:
-            return outcome.result(seconds)
+            return self._ledger.attend(request, seconds)
         except TimeoutError:
             raise EndpointFailure(f"{name} did not answer in {seconds:g} seconds. Resume when it is back.") from None
         except Exception as error:
@@ -127,7 +118,7 @@ class Service:
     def billed(self, most: Spend) -> Iterator[Spend]:
         """A request that fails is counted at its most, since the service may have done the work."""
         with self._ledger.reserve(most) as bill:
-            bill.tokens, bill.cost = most.tokens, most.cost
+            bill.set(most)
             yield bill
 
     def _connect(self) -> tuple[Any, Any]:
@@ -151,8 +142,7 @@ class Sampler:
         sampling = sdk.SamplingParams(max_tokens=most, stop=list(stop), temperature=temperature, seed=seed % 2**31)
         with service.billed(service.settings.spend(len(ids), most)) as bill:
             [written] = self._ask(lambda client: client.sample(prompt, 1, sampling)).sequences
-            used = service.settings.spend(len(ids), len(written.tokens))
-            bill.tokens, bill.cost = used.tokens, used.cost
+            bill.set(service.settings.spend(len(ids), len(written.tokens)))
         return list(zip(written.tokens, written.logprobs, strict=True))
 
     def logprobs(self, ids: Sequence[int]) -> list[float]:

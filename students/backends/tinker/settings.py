@@ -42,8 +42,7 @@ class Tinker(Strict):
 
     def spend(self, prefill: int = 0, sampled: int = 0, trained: int = 0) -> Spend:
         """What so many tokens count against a run's cap."""
-        cost = prefill * self.prefill_price + sampled * self.sample_price + trained * self.train_price
-        return Spend(prefill + sampled + trained, cost / 1e6)
+        return Spend.at_prices((prefill, self.prefill_price), (sampled, self.sample_price), (trained, self.train_price))
 
     def require(
         self, decoding: Decoding, recipe: Recipe, phases: tuple[Phase, ...] = (), cap: Cap | None = None

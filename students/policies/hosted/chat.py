@@ -16,13 +16,13 @@ from students.policies.hosted import chat_completions, refusals
 from students.policies.hosted import responses as responses_api
 from students.policies.hosted.connection import Body, Connection
 from students.policies.hosted.settings import Endpoint
-from students.policies.hosted.spending import Ledger, Spend
+from students.policies.hosted.spending import CHECK_SECONDS, Ledger, Spend
 from students.rendering.formats import Message, call_from_json
 from students.types import Call
 
 FIRST_WAIT = 1.0  # seconds; it doubles with each retry
 LONGEST_WAIT = 120.0
-_CHECK_SECONDS = 0.25  # between looks at whether the run has been cancelled
+
 TEMPLATE_TOKENS = 512  # an allowance for what a server's chat template adds to a prompt
 _LONGEST_TOKEN = 256  # characters. A stream with more than this for each token allowed is ignoring the limit
 
@@ -51,6 +51,14 @@ class _TryAgain(Exception):
     def __init__(self, reason: str, wait: float | None = None) -> None:
         super().__init__(reason)
         self.wait = wait
+
+
+class _ReportedError(_TryAgain):
+    """The reply is an error, though its status was 200."""
+
+    def __init__(self, reason: str, used: tuple[int | None, int]) -> None:
+        super().__init__(reason)
+        self.used = used  # the tokens of the prompt, if the server says, and of what was written before the error
 
 
 @dataclass
@@ -118,9 +126,9 @@ class Chat:
 
     def _wait(self, seconds: float) -> None:
         while seconds > 0:
-            self._ledger._check()
-            sleep(min(seconds, _CHECK_SECONDS))
-            seconds -= _CHECK_SECONDS
+            self._ledger.check()
+            sleep(min(seconds, CHECK_SECONDS))
+            seconds -= CHECK_SECONDS
 
     def _send(self, request: _Request) -> Completion:
         limit = min(request.limit, self._longest_reply or request.limit)
@@ -128,33 +136,43 @@ class Chat:
         request = replace(request, limit=limit, fills_context=fills_context)
         fields = self._fields(request)
         body = json.dumps(fields).encode()
-        most = self._price(len(body) + TEMPLATE_TOKENS, limit)  # a token is at least a byte
+        longest_prompt = len(body) + TEMPLATE_TOKENS  # a token is at least a byte
+        most, abandoned = self.endpoint.spend(longest_prompt, limit), threading.Event()
+
+        def exchange() -> Completion:
+            deadline, responses = monotonic() + self.endpoint.timeout, "input" in fields
+            with closing(self._connection.post((responses_api if responses else chat_completions).PATH, body)) as got:
+                return self._receive(Body(got, deadline, abandoned), request, responses)
+
         with self._ledger.reserve(most) as bill:
+            bill.set(most)  # the server may finish and charge, though we never read its counts
             try:
-                deadline, responses = monotonic() + self.endpoint.timeout, "input" in fields
-                with closing(
-                    self._connection.post((responses_api if responses else chat_completions).PATH, body)
-                ) as got:
-                    bill.tokens, bill.cost = most.tokens, most.cost  # until its own counts can be read
-                    completion = self._receive(Body(got, deadline), request, responses)
+                completion = self._ledger.attend(exchange)
+            except _ReportedError as error:
+                prompt, written = error.used
+                bill.set(self.endpoint.spend(prompt or (longest_prompt if written else 0), min(written, limit)))
+                raise
             except (openai.APITimeoutError, httpx2.TimeoutException, TimeoutError) as error:
                 if isinstance(error.__cause__, httpx2.ConnectTimeout):
+                    bill.set(Spend())
                     raise _TryAgain(f"cannot connect to {self.endpoint.base_url}.") from None
-                bill.tokens, bill.cost = most.tokens, most.cost  # the server may have finished, and charged
                 raise _TryAgain(f"no answer within {self.endpoint.timeout:g} s.") from None
             except openai.APIConnectionError:
+                bill.set(Spend())
                 raise _TryAgain(f"cannot connect to {self.endpoint.base_url}.") from None
             except httpx2.HTTPError:
                 raise _TryAgain("the reply broke off.") from None
             except openai.APIStatusError as error:
+                bill.set(Spend())
                 request = self._adapted(request, fields, error.response)
             else:
                 if completion.prompt_tokens is not None:
-                    used = self._price(completion.prompt_tokens, completion.reply_tokens or 0)
-                    bill.tokens, bill.cost = used.tokens, used.cost
+                    bill.set(self.endpoint.spend(completion.prompt_tokens, completion.reply_tokens or 0))
                 if not (completion.text.strip() or completion.calls or completion.reply_tokens or completion.cut_off):
                     raise _TryAgain("the reply was empty.")
                 return completion
+            finally:
+                abandoned.set()
         return self._send(request)
 
     def _fields(self, request: _Request) -> dict[str, Any]:
@@ -238,14 +256,15 @@ class Chat:
 
     def _read(self, reply: dict[str, Any], request: _Request) -> Completion:
         [choice, *_], usage = reply.get("choices") or [{}], reply.get("usage") or {}
-        if (error := reply.get("error") or choice.get("error")) or choice.get("finish_reason") == "error":
-            details = self._connection.scrub(json.dumps(error or "no details"))[:200]
-            raise _TryAgain(f"the reply reports an error: {details}")
-        message, cut_off = choice["message"], choice.get("finish_reason") == "length"
-        functions = [call["function"] for call in message.get("tool_calls") or []]
         prompt_tokens, reply_tokens = usage.get("prompt_tokens") or None, usage.get("completion_tokens")
         if prompt_tokens and usage.get("total_tokens"):  # Gemini counts thinking in the total alone
             reply_tokens = max(reply_tokens or 0, usage["total_tokens"] - prompt_tokens)
+        if (error := reply.get("error") or choice.get("error")) or choice.get("finish_reason") == "error":
+            details = self._connection.scrub(json.dumps(error or "no details"))[:200]
+            written = reply_tokens or chat_completions.bytes_written(choice.get("message") or {})
+            raise _ReportedError(f"the reply reports an error: {details}", (prompt_tokens, written))
+        message, cut_off = choice["message"], choice.get("finish_reason") == "length"
+        functions = [call["function"] for call in message.get("tool_calls") or []]
         ours = not request.fills_context and request.limit != self._longest_reply
         return Completion(
             text=chat_completions.text_of(message).encode(errors="replace").decode(),
@@ -257,10 +276,6 @@ class Chat:
             # A reply that stops well short of the limit met another one, which some servers apply without a word.
             at_our_limit=cut_off and ours and (not reply_tokens or reply_tokens >= 0.9 * request.limit),
         )
-
-    def _price(self, prompt_tokens: int, reply_tokens: int) -> Spend:
-        cost = (prompt_tokens * self.endpoint.input_price + reply_tokens * self.endpoint.output_price) / 1e6
-        return Spend(prompt_tokens + reply_tokens, cost)
 
 
 def _key_refused(endpoint: Endpoint, status: int) -> KeyRefused:

@@ -23,12 +23,12 @@ def joined(chunks: Iterable[dict[str, Any]], count: Callable[[int, int], None]) 
     """
     message: Message = {}
     calls: dict[int, dict[str, Any]] = {}
-    finish, usage = None, None
+    finish, usage, error = None, None, None
     for chunk in chunks:
         [choice, *_] = chunk.get("choices") or [{}]
-        if error := chunk.get("error") or choice.get("error"):
-            return {"error": error}
         finish, usage = choice.get("finish_reason") or finish, chunk.get("usage") or usage
+        if error := chunk.get("error") or choice.get("error"):
+            break
         delta = dict(choice.get("delta") or {})
         written = len(text_of(delta))
         for piece in delta.pop("tool_calls", None) or []:
@@ -38,7 +38,7 @@ def joined(chunks: Iterable[dict[str, Any]], count: Callable[[int, int], None]) 
         _merge(message, delta)
         count(max(len(delta.get(key) or "") for key in _THINKING), written)
     choice = {"message": message | {"tool_calls": list(calls.values())}, "finish_reason": finish}
-    return {"choices": [choice], "usage": usage} if finish else None
+    return {"choices": [choice], "usage": usage, "error": error} if finish or error else None
 
 
 def _merge(whole: dict[str, Any], piece: dict[str, Any]) -> None:
@@ -62,6 +62,12 @@ def text_of(message: Message) -> str:
     """What the assistant said, without its thinking. `content` is a text or a list of parts."""
     parts = _as_parts(message.get("content") or message.get("refusal") or "")
     return "".join(part["text"] for part in parts if part.get("type") == "text")
+
+
+def bytes_written(message: Message) -> int:
+    """Return the size of all that the assistant wrote, which is at least its number of tokens."""
+    parts = [message.get(key) for key in ("content", "tool_calls", *_THINKING)]
+    return sum(len(str(part).encode(errors="replace")) for part in parts if part)
 
 
 def to_send_back(message: Message, earlier: list[Message]) -> Message:

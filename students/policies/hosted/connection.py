@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from collections.abc import Iterator
 from time import monotonic
 from typing import Any
@@ -48,13 +49,13 @@ def _spellings(secret: str) -> re.Pattern[str]:
 
 
 class Body:
-    """A reply's body, which raises `TimeoutError` past `deadline`.
+    """A reply's body, which raises `TimeoutError` past `deadline` or once it is `abandoned`.
 
     The client's own time-out is for each read, so a reply that trickles would never meet it.
     """
 
-    def __init__(self, response: httpx2.Response, deadline: float) -> None:
-        self._response, self.deadline = response, deadline
+    def __init__(self, response: httpx2.Response, deadline: float, abandoned: threading.Event) -> None:
+        self._response, self.deadline, self._abandoned = response, deadline, abandoned
         self.is_stream = response.headers.get("content-type", "").startswith("text/event-stream")
 
     def text(self) -> str:
@@ -71,6 +72,6 @@ class Body:
 
     def _pieces(self) -> Iterator[str]:
         for piece in self._response.iter_text():
-            if monotonic() > self.deadline:
+            if monotonic() > self.deadline or self._abandoned.is_set():
                 raise TimeoutError
             yield piece

@@ -50,8 +50,10 @@ def joined(events: Iterable[dict[str, Any]], count: Callable[[int, int], None]) 
 
 
 def as_chat_completion(response: dict[str, Any]) -> dict[str, Any]:
+    names = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens", "total_tokens": "total_tokens"}
+    usage = {ours: (response.get("usage") or {}).get(theirs) for ours, theirs in names.items()}
     if response.get("error") or response.get("status") == "failed":
-        return {"error": response.get("error") or "no details"}
+        return {"error": response.get("error") or "no details", "usage": usage}
     items = [{key: value for key, value in item.items() if value is not None} for item in response["output"]]
     said = [item for item in items if item["type"] == "message"]
     final = [item for item in said if item.get("phase") != "commentary"] or said
@@ -65,9 +67,4 @@ def as_chat_completion(response: dict[str, Any]) -> dict[str, Any]:
         OUTPUT_ITEMS: items,
     }
     cut_off = (response.get("incomplete_details") or {}).get("reason") == "max_output_tokens"
-    usage = response.get("usage") or {}
-    names = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens", "total_tokens": "total_tokens"}
-    return {
-        "choices": [{"message": message, "finish_reason": "length" if cut_off else "stop"}],
-        "usage": {ours: usage.get(theirs) for ours, theirs in names.items()},
-    }
+    return {"choices": [{"message": message, "finish_reason": "length" if cut_off else "stop"}], "usage": usage}

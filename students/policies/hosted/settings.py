@@ -12,6 +12,7 @@ from pydantic import Field, field_validator, model_validator
 from blocks.support.errors import TeachbackError
 from blocks.support.files import Strict, suggest
 from students.policies.hosted.presets import PRESETS, Api, list_prices
+from students.policies.hosted.spending import Spend
 
 _KEY = "{key}"  # stands for the key in an address
 _LIKE_A_KEY = re.compile(r"""[/" ]((sk|pk|rk|gsk|hf|xai|key)[-_]|AIza)[\w-]{12,}""")
@@ -132,6 +133,10 @@ class Endpoint(Strict):
         if not all(map(cls._a_name_not_a_key, variables.values())):
             raise ValueError("each header needs the name of an environment variable")
         return variables
+
+    def spend(self, prompt_tokens: int, reply_tokens: int) -> Spend:
+        """Return what a request of that size counts against a run's cap."""
+        return Spend.at_prices((prompt_tokens, self.input_price), (reply_tokens, self.output_price))
 
     def key(self) -> str | None:
         return None if self.key_variable is None else _secret_in(self.key_variable, f"the key for {self.model}")
