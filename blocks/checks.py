@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from blocks.data import tables
+from blocks.inputs import input_type
 from blocks.kinds import KINDS, Field
 from blocks.project import Block, Project
 from blocks.support.errors import TeachbackError
@@ -36,6 +37,15 @@ def parse_count(text: str) -> int | None:
     return int(re.sub(r"\D", "", text)) or None
 
 
+def name_fault(name: str, kind: str) -> str | None:
+    """Say why a block of this kind cannot have this identifier, if it cannot."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name):
+        return "a name starts with a letter and has only letters, digits and underscores (64 at most)."
+    if keyword.iskeyword(name) or name == "self" or (kind == "tool" and name in RESERVED_TOOL_NAMES):
+        return "that name is reserved; choose another."
+    return None
+
+
 def _problems(block: Block, owner: str) -> Iterator[Problem]:
     title = f"{block.title} in {owner}" if owner else block.title
     kind = KINDS[block.kind]
@@ -63,12 +73,12 @@ def _clashes(root: Block) -> Iterator[Problem]:
 
 
 def _names(block: Block) -> list[str]:
-    if block.kind == "data" and block.value("file") and not _file_fault(block.value("file")):
+    if block.kind == "data" and block.value("file") and not file_fault(block.value("file")):
         return [table.name.lower() for table in tables(block.value("file"))]
     return [block.value("name")] if block.kind in ("tool", "input", "rubric") and block.value("name") else []
 
 
-def _file_fault(packed: str) -> str | None:
+def file_fault(packed: str) -> str | None:
     try:
         return None if packed and tables(packed) else "attach a file."
     except TeachbackError as error:
@@ -78,16 +88,22 @@ def _file_fault(packed: str) -> str | None:
 def _field_fault(block: Block, field: Field) -> str | None:
     value = block.value(field.name)
     if field.control == "file":
-        return _file_fault(value)
+        return file_fault(value)
     if not value:
+        if not field.required or (field.name == "text" and (block.value("type") or block.value("choices"))):
+            return None
         return "write something here." if field.name == "text" else f"fill in the {field.label.lower()}."
     if field.control == "identifier":
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", value):
-            return "a name starts with a letter and has only letters, digits and underscores (64 at most)."
-        if keyword.iskeyword(value) or value == "self" or (block.kind == "tool" and value in RESERVED_TOOL_NAMES):
-            return "that name is reserved; choose another."
+        return name_fault(value, block.kind)
+    if field.name == "choices":
+        try:
+            input_type(block)
+        except TeachbackError as error:
+            return str(error)
     if field.control == "count" and parse_count(value) is None:
         return f"“{value[:40]}” is not a whole number above zero."
+    if field.control == "flag" and value not in field.choices:
+        return f"{field.name} is “yes”, or is left out."
     if field.control == "choice" and value not in field.choices:
-        return f"choose one of {', '.join(field.choices)}."
+        return f"choose one of {', '.join(filter(None, field.choices))}."
     return None

@@ -4,12 +4,27 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from blocks.methods import WORDINGS, Wording
+from blocks.methods import WORDINGS
 
 ROOT = "project"
 DEFAULT_STUDENT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # With no Budget block, a student trains on about this many episodes' worth of tokens; by GRPO alone, on twice as many.
 MEASURED_EPISODES = 80
+# The label of each type that an Input can have, by its name in JSON Schema. `[]` marks a list of that type.
+INPUT_TYPES = {
+    "": "Any type",
+    "string": "Text",
+    "integer": "Whole number",
+    "number": "Number",
+    "boolean": "True or false",
+    "object": "Object",
+    "array": "List",
+    "string[]": "List of texts",
+    "integer[]": "List of whole numbers",
+    "number[]": "List of numbers",
+    "boolean[]": "List of true or false",
+    "object[]": "List of objects",
+}
 
 
 class Field(BaseModel, frozen=True):
@@ -17,7 +32,8 @@ class Field(BaseModel, frozen=True):
 
     name: str
     label: str
-    control: Literal["line", "prose", "identifier", "count", "choice", "file"] = "prose"
+    control: Literal["line", "prose", "identifier", "count", "choice", "flag", "file"] = "prose"
+    required: bool = True
     placeholder: str = ""
     default: str = ""
     choices: dict[str, str] = {}  # value -> label
@@ -87,7 +103,7 @@ _KINDS = (
         name="tool",
         label="Tool",
         family="tool",
-        help="Something the student can call. Authors must keep its name and its inputs' names.",
+        help="Something the student can call. Authors must keep its name, and its inputs' names and types.",
         fields=(Field(name="name", label="Name", control="identifier", placeholder="tool_name"),),
         accepts={"goal": ONE, "input": ANY, "output": ONE},
     ),
@@ -96,10 +112,14 @@ _KINDS = (
         name="input",
         label="Input",
         family="tool",
-        help="One named value that the student passes to the tool.",
+        help="One named value that the student passes to the tool. Separate its choices with commas, and put one that "
+        "holds a comma in double quotes.",
         fields=(
             Field(name="name", label="Name", control="identifier", placeholder="input_name"),
             Field(name="text", label="Meaning", placeholder="what it is"),
+            Field(name="type", label="Type", control="choice", required=False, choices=INPUT_TYPES),
+            Field(name="optional", label="Optional", control="flag", required=False, choices={"": "No", "yes": "Yes"}),
+            Field(name="choices", label="Choices", required=False, placeholder="choices"),
         ),
     ),
     _prose("output", "Output", "tool", "What the tool gives back. It completes “It returns …”.", "what comes back"),
@@ -191,9 +211,3 @@ _KINDS = (
 )
 
 KINDS = {kind.name: kind for kind in _KINDS}
-
-
-def _offer_method(name: str, wording: Wording) -> None:
-    """Let Train blocks name this method."""
-    WORDINGS[name] = wording
-    KINDS["method"].fields[0].choices[name] = wording.label

@@ -1,7 +1,4 @@
-"""The training methods that a Train block can name.
-
-Project format 1 defines four. `students.training.methods` hands over any others, since this package cannot import it.
-"""
+"""The training methods that a Train block can name. `students.training.methods` has the phases of each."""
 
 from typing import NamedTuple
 
@@ -22,4 +19,9 @@ WORDINGS = {
     ),
     "warm_start": Wording("Warm start only", "It learns by imitating the reference solution."),
     "grpo": Wording("GRPO only", "It learns from the reward alone, with GRPO."),
+    "warm_start_branching": Wording(
+        "Warm start, then branching",
+        "It first imitates the reference solution, then learns from the reward by trying other choices where it is "
+        "unsure.",
+    ),
 }

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from blocks.checks import require_complete
 from blocks.data import pack
+from blocks.inputs import InputType, input_type
 from blocks.operations import insert, remove
 from blocks.project import Block, Project
 from blocks.settings import tool_inputs, train_settings
@@ -41,6 +42,18 @@ class SpecRequirements:
     rubrics: Mapping[str, str] = field(default_factory=dict)  # each one's text, by name
     free_wording: bool = False
     imitated: bool = True  # the training may need demonstrations
+    # The inputs of each tool, by name. A tool is listed only if one of its Input blocks states something.
+    inputs: Mapping[str, Mapping[str, InputType]] = field(default_factory=dict)
+
+    @property
+    def signatures(self) -> list[str]:
+        """The Python signature of each tool in `inputs`, with `...` for a type that the author chooses."""
+
+        def parameters(inputs: Mapping[str, InputType]) -> str:
+            ordered = sorted(inputs, key=lambda name: inputs[name].optional)
+            return ", ".join(inputs[name].parameter(name) for name in ordered)
+
+        return [f"{tool}(self, {parameters(inputs)})" for tool, inputs in self.inputs.items()]
 
 
 def demands(project: Project) -> SpecRequirements:
@@ -54,7 +67,9 @@ def demands(project: Project) -> SpecRequirements:
         for kind in ("good", "bad")
         for number, block in enumerate(every(kind), 1)
     )
+    typed = {tool.value("name"): {i.value("name"): input_type(i) for i in tool.all("input")} for tool in every("tool")}
     return SpecRequirements(
+        inputs={tool: inputs for tool, inputs in typed.items() if any(one.stated for one in inputs.values())},
         lookups=_lookups(examples, list(tool_inputs(project))),
         examples=examples,
         data=tuple(block.value("file") for block in every("data")),

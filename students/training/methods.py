@@ -1,6 +1,6 @@
-"""The registry of training methods. A new method is a file with its training function, and one `register` here.
+"""The registry of training methods. It imports no PyTorch, so plans, forms and reports can all read it.
 
-It imports no PyTorch, so the Train block, plans, forms and reports can all read it.
+A new method is a file with its training function, one `register` here, and its wording in `blocks.methods`.
 """
 
 from collections.abc import Callable, Sequence
@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from blocks.kinds import _offer_method
 from blocks.methods import WORDINGS, Wording
 from students.training.recipe import Optimizer, Recipe
 
@@ -49,9 +48,12 @@ class Method:
     """A way to train a student. `shares` gives the share of the budget of each phase but the last."""
 
     name: str
-    wording: Wording
     phases: tuple[Phase, ...]
     shares: Callable[[Recipe], Sequence[float]] = lambda recipe: ()
+
+    @property
+    def wording(self) -> Wording:
+        return WORDINGS[self.name]
 
     @property
     def reads_reward(self) -> bool:
@@ -75,7 +77,6 @@ PHASES: dict[str, Phase] = {}  # of all methods, by name
 def register(method: Method) -> None:
     METHODS[method.name] = method
     PHASES.update({phase.name: phase for phase in method.phases})
-    _offer_method(method.name, method.wording)
 
 
 def automatic(succeeds_often: bool, on_a_service: bool = False) -> Method:
@@ -101,18 +102,7 @@ BRANCHING = Phase(
     "muon",
 )
 
-register(Method("warm_start", WORDINGS["warm_start"], (WARM_START,)))
-register(Method("grpo", WORDINGS["grpo"], (GRPO,)))
-register(Method("warm_start_grpo", WORDINGS["warm_start_grpo"], (WARM_START, GRPO), _after_a_warm_start))
-register(
-    Method(
-        "warm_start_branching",
-        Wording(
-            "Warm start, then branching",
-            "It first imitates the reference solution, then learns from the reward by trying other choices where it "
-            "is unsure.",
-        ),
-        (WARM_START, BRANCHING),
-        _after_a_warm_start,
-    )
-)
+register(Method("warm_start", (WARM_START,)))
+register(Method("grpo", (GRPO,)))
+register(Method("warm_start_grpo", (WARM_START, GRPO), _after_a_warm_start))
+register(Method("warm_start_branching", (WARM_START, BRANCHING), _after_a_warm_start))

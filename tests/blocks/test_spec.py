@@ -2,7 +2,7 @@ import pytest
 
 from blocks import operations as ops
 from blocks.kinds import KINDS, ROOT
-from blocks.project import Project
+from blocks.project import Block, Project
 from blocks.settings import train_settings, with_train
 from blocks.spec import paragraphs, render
 from blocks.templates import TEMPLATES, template
@@ -49,10 +49,20 @@ def test_sub_tasks_are_numbered_under_their_parent():
         ("I said so", "I said so."),
         ("True", "True."),
         ("JSON only!", "JSON only!"),
+        ("「調べる。」", "「調べる。」"),
+        ("says:", "says:"),
         ("{{ 7 * 7 }} <b>", "{{ 7 * 7 }} <b>."),
     ],
 )
 def test_users_text_joins_the_sentence_and_stays_text(typed, reads):
     task = ops.new_block("task")
     good = task.all("scoring")[0].children[0]
-    assert f"A good answer {reads}" in render(ops.edit(Project(blocks=(task,)), good.id, "text", typed))
+    assert render(ops.edit(Project(blocks=(task,)), good.id, "text", typed)).endswith(f"A good answer {reads}\n")
+
+
+def test_answers_keep_the_canvas_order_and_attached_text_its_indentation():
+    answers = [Block(kind=kind, values={"text": str(n)}) for n, kind in enumerate(("bad", "good", "bad", "good"))]
+    attached = Block(kind="attachment", values={"name": "Table", "text": "\n    a\n    b\n"})
+    spec = render(Project(blocks=[Block(kind="task", children=[attached, Block(kind="scoring", children=answers)])]))
+    assert "A bad answer 0. A good answer 1. Another bad answer 2. A good answer also 3." in spec
+    assert spec.endswith("“Table”:\n    a\n    b\n")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from blocks.kinds import KINDS
 from blocks.methods import WORDINGS, Wording
 from builder.engine import lifecycle
 from builder.reports.artifacts import student_bundle
@@ -23,11 +24,13 @@ def rehearse(learner, course):
 
 
 @pytest.fixture
-def registered():
+def registered(monkeypatch):
+    monkeypatch.setitem(WORDINGS, "twice", Wording("Twice over", "It rehearses."))
+    monkeypatch.setitem(KINDS["method"].fields[0].choices, "twice", "Twice over")
     phases = (methods.WARM_START, methods.Phase("rehearsal", f"{__name__}:rehearse", reads_reward=False))
-    methods.register(methods.Method("twice", Wording("Twice over", "It rehearses."), phases, lambda recipe: [0.25]))
+    methods.register(methods.Method("twice", phases, lambda recipe: [0.25]))
     yield
-    del methods.METHODS["twice"], methods.PHASES["rehearsal"], WORDINGS["twice"], MENU["twice"]
+    del methods.METHODS["twice"], methods.PHASES["rehearsal"]
 
 
 def test_a_method_is_one_function_and_one_entry(tmp_path, tiny_llama, registered):

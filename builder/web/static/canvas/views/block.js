@@ -31,6 +31,7 @@ export default {
       </div>
       <template v-if="!block.collapsed">
         <FieldView v-for="field in body" :key="field.name" v-bind="bind(field)" />
+        <div v-if="options.length" class="block-options"><FieldView v-for="field in options" :key="field.name" v-bind="bind(field)" /></div>
         <p v-if="problem" class="block-problem">{{ problem }}</p>
         <template v-if="holder">
           <div class="block-mouth"><BlockView v-for="child in block.children" :key="child.id" :block="child" /></div>
@@ -46,7 +47,8 @@ export default {
     title: ({ block }) => title(block),
     holder: ({ kind }) => holdsBlocks(kind),
     head: ({ kind }) => headField(kind),
-    body: ({ kind, head }) => kind.fields.filter((field) => field !== head),
+    body: ({ kind, head }) => kind.fields.filter((field) => field !== head && field.required),
+    options: ({ kind }) => kind.fields.filter((field) => !field.required),
     summary: ({ block, kind }) => kind.fields.map((field) => readable(field, block.values[field.name])).join(" ").slice(0, 80),
     fileEvents: ({ kind, onFileDrag }) => (fileField(kind) ? { dragover: onFileDrag, dragleave: onFileDrag, drop: onFileDrag } : {}),
     extras: ({ block, kind }) => Object.keys(kind.accepts).filter((name) => hasRoom(block, name)).map((name) => registry.kinds[name]),

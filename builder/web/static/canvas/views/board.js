@@ -71,7 +71,7 @@ export default {
   },
   methods: {
     press(event) {
-      if (pinching() || event.button > 1 || event.target.closest("input, textarea, select, button")) return;
+      if (pinching() || event.button > 1 || event.target.closest("input, textarea, select, button, label")) return;
       const element = event.button === 0 && event.target.closest("[data-block]");
       if (element) dragBlock(event, find(state.root, element.dataset.block), element);
       else dragCanvas(event);
