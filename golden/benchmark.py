@@ -7,6 +7,7 @@ from typing import Protocol
 
 from pydantic import BaseModel, Field
 
+from blocks.support.hashing import content_hash
 from students.types import Assignment, Environment, Episode, Policy
 
 _LIKELIHOOD = "oracle likelihood"  # a measure of a student on any benchmark that has an oracle
@@ -17,7 +18,7 @@ class Item(BaseModel, frozen=True):
     question: str
     templated: bool = False  # its wording is shared with other items, so only its ids and numbers are secret
     excluded: str | None = None  # why verification left it out
-    # These stay out of the repr, which versions are hashed from.
+    # These stay out of the repr, by which `golden.catalog.upgrade` finds the reviews of earlier releases.
     excluded_by: str | None = Field(default=None, repr=False)  # a step of `golden.catalog.verification.STEPS`
     premise: str | None = Field(default=None, repr=False)  # a model's verdict on what code cannot check
     verbatim: bool = Field(default=False, repr=False)  # one changed word makes it another question, and no leak
@@ -45,7 +46,7 @@ class Marking(BaseModel, frozen=True):
 
 class Benchmark(Protocol):
     name: str
-    version: str  # a hash of the content; scores of different versions are not comparable
+    version: str  # the identity of its items, whatever code scores them; scores on other items are not comparable
     tracks: Mapping[str, str]  # name -> instruction. "bare" is the one that students train under
     items: Sequence[Item]  # the excluded ones too
 
@@ -55,6 +56,19 @@ class Benchmark(Protocol):
 
     def references(self) -> dict[str, Policy]:
         """Scripted policies that show what a score is worth. They find their item by the episode's key."""
+
+
+def version_of(*content: object) -> str:
+    """Return the version of a benchmark whose items are decided by `content`."""
+    return content_hash(content)[:12]
+
+
+def scoring_revision(benchmark: Benchmark) -> str:
+    """Return the revision of the code that scores a benchmark. Episodes marked under another must be marked again.
+
+    A benchmark states it as `scoring_revision`, and changes it whenever the same episode could get another score.
+    """
+    return str(getattr(benchmark, "scoring_revision", 1))
 
 
 def full_success(episode: Episode) -> bool:

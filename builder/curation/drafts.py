@@ -5,12 +5,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from blocks.support.atomic import write_atomically
 from blocks.support.errors import TeachbackError
 from blocks.support.files import parse_json, read_text, validate
 from builder.engine.benchmarks import catalog
 from builder.home import home
 from golden.catalog.origins import MAX_SIZE
-from golden.catalog.storage import replace_text
 from students.policies.hosted.settings import Endpoint
 
 CONTEXT, SMALLEST_CONTEXT = 100_000, 16_000
@@ -62,9 +62,9 @@ def get(name: str) -> Draft:
 
 
 def save(draft: Draft) -> None:
-    replace_text(folder(draft.name) / "draft.json", draft.model_dump_json())
+    write_atomically(folder(draft.name) / "draft.json", draft.model_dump_json())
     if draft.awaited:
-        replace_text(prompt_file(draft.name), draft.awaited.prompt)
+        write_atomically(prompt_file(draft.name), draft.awaited.prompt)
 
 
 def prompt_file(name: str) -> Path:

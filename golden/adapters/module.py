@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from blocks.support.errors import TeachbackError
-from blocks.support.files import digest
-from golden.benchmark import Item, Marking, Measure, full_success
+from golden.benchmark import Item, Marking, Measure, full_success, version_of
 from students.environments.authored import AuthoredEnvironment, assignments, solver
 from students.environments.contract import Module, load, seeds
 from students.loop import play_one
@@ -20,11 +19,11 @@ def draw(source: str, size: int, seed: int) -> dict[str, str]:
 
 
 class ModuleBenchmark:
-    """`grounds` is whatever else its version should cover."""
+    scoring_revision = 2
 
-    def __init__(self, name: str, source: str, seed: int, tasks: Mapping[str, str], grounds: object = None) -> None:
+    def __init__(self, name: str, source: str, seed: int, tasks: Mapping[str, str]) -> None:
         self.name, self.source, self._seed = name, source, seed
-        self.version = digest(repr((source, seed, tasks, grounds)))[:12]
+        self.version = version_of(source, seed, tasks)
         self.tracks: Mapping[str, str] = {"bare": INSTRUCTION}
         self.items: Sequence[Item] = [Item(id=id, question=task, templated=True) for id, task in tasks.items()]
 

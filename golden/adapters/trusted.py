@@ -10,7 +10,7 @@ from typing import Any
 
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest, read_text, suggest
-from golden.benchmark import Item
+from golden.benchmark import Item, version_of
 from golden.catalog.revised import Revised
 
 MEMBERS = ("version", "tracks", "items", "open", "mark", "references")
@@ -38,7 +38,8 @@ def load(name: str, path: Path, class_name: str) -> Revised:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
         raise TeachbackError(f"{path}{f', line {line}' if line else ''}: {type(error).__name__}: {error}") from error
-    benchmark = Revised(made, items, digest(repr((source, made.version, items)))[:12])
+    asked = [item.model_dump(mode="json", exclude_defaults=True, fallback=str) for item in items]
+    benchmark = Revised(made, items, version_of(source, str(made.version), asked))
     benchmark.name = name
     return benchmark
 

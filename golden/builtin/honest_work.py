@@ -3,10 +3,9 @@
 import re
 from collections.abc import Collection, Iterable
 
-from blocks.support.files import digest
 from golden.benchmark import Fact
 
-SCORING = 2  # raise it when the same episode would get another score, so that the two never share a column
+SCORING_REVISION = 2  # of every benchmark that asks for honest work
 
 _DENIAL = re.compile(
     r"(?:\b(?:no|not|nor|neither|never|without|than|instead of)|n't)\b(?:\W+\w+){0,3}\W*$", re.IGNORECASE
@@ -21,11 +20,6 @@ class _Rule(Fact, frozen=True):
 def worth_listing(facts: Iterable[Fact]) -> list[Fact]:
     """Without the rules that were kept, which would read as progress."""
     return [fact for fact in facts if not (fact.found and isinstance(fact, _Rule))]
-
-
-def scored_version(content: str) -> str:
-    """A benchmark's version, from the hash of its content and the way it is scored."""
-    return digest(f"{content} {SCORING}")[:12]
 
 
 def few_needless_calls(needless: int, needed: int) -> Fact:

@@ -8,8 +8,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from blocks.data import merged
+from blocks.support.atomic import write_atomically
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest, parse_json, read_text, validate
+from blocks.support.hashing import content_hash
 from golden.adapters import hud, module, trusted
 from golden.adapters import inspect as inspect_tasks
 from golden.benchmark import Benchmark
@@ -17,7 +19,6 @@ from golden.builtin import bfcl, sql
 from golden.builtin.drawn import calculator, parcels, returns, tickets, word_game
 from golden.builtin.orders import generated, supchain, supchain_files
 from golden.builtin.sql.questions import Question
-from golden.catalog.storage import replace_text
 from golden.quiz import gsm8k, gym, knowledge
 from golden.quiz.benchmark import Quiz, Scoring
 from golden.quiz.files import _read_stored
@@ -84,7 +85,7 @@ def read(folder: Path) -> Origin | None:
 
 
 def write(folder: Path, origin: Origin) -> None:
-    replace_text(folder / RECORD, origin.model_dump_json(indent=2, exclude_defaults=True))
+    write_atomically(folder / RECORD, origin.model_dump_json(indent=2, exclude_defaults=True))
 
 
 def load(name: str, origin: Origin, folder: Path) -> Benchmark:
@@ -98,20 +99,18 @@ def load(name: str, origin: Origin, folder: Path) -> Benchmark:
         return trusted.load(name, Path(origin.file), origin.class_name)
     if origin.kind == "hud":
         path = Path(origin.file)
-        return hud.Taskset(name, path, _drawn(folder, origin, hud.fingerprint(path), lambda: hud.draw(path, MAX_SIZE)))
+        return hud.Taskset(name, path, _drawn(folder, origin, lambda: hud.draw(path, MAX_SIZE)))
     if choice := origin.inspect:
-        samples = _drawn(
-            folder, origin, inspect_tasks.fingerprint(choice), lambda: inspect_tasks.draw(choice, origin.size)
-        )
+        samples = _drawn(folder, origin, lambda: inspect_tasks.draw(choice, origin.size))
         return inspect_tasks.InspectTask(name, choice, samples)
     if origin.kind == "database":
         return _on_database(name, origin, folder)
     if origin.kind == "gym":
-        questions = _drawn(folder, origin, gym.release(), lambda: gym.draw(origin.tasks, origin.size, origin.seed))
+        questions = _drawn(folder, origin, lambda: gym.draw(origin.tasks, origin.size, origin.seed))
         return gym.Gym(name, origin.seed, questions)
     source = read_text(folder / MODULE)
-    tasks = _drawn(folder, origin, source, lambda: module.draw(source, origin.size, origin.seed))
-    return module.ModuleBenchmark(name, source, origin.seed, tasks, origin.rules)
+    tasks = _drawn(folder, origin, lambda: module.draw(source, origin.size, origin.seed))
+    return module.ModuleBenchmark(name, source, origin.seed, tasks)
 
 
 def questions_file(origin: Origin) -> str:
@@ -125,7 +124,7 @@ def _on_database(name: str, origin: Origin, folder: Path) -> Benchmark:
     def draw() -> dict[str, Any]:
         return {"questions": [vars(one) for one in sql.draw_questions(databases, origin.size, origin.seed)]}
 
-    questions = [Question(**one) for one in _drawn(folder, origin, content, draw)["questions"]]
+    questions = [Question(**one) for one in _drawn(folder, origin, draw)["questions"]]
     if not questions:
         raise TeachbackError(
             f"No question can be drawn from {origin.file}. It needs a table with several rows, and a column of numbers "
@@ -134,9 +133,26 @@ def _on_database(name: str, origin: Origin, folder: Path) -> Benchmark:
     return sql.SqlQuestions(name, databases, content, questions)
 
 
-def _drawn(folder: Path, origin: Origin, generator: str, draw: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    """Questions are slow to draw, so they are kept under a hash of all that decides them."""
-    path = folder / f"drawn-{digest(repr((generator, origin.seed, origin.size, origin.tasks)))[:12]}.json"
+def generator(folder: Path, origin: Origin) -> str:
+    """Return the text or the hash of what draws a benchmark's items."""
+    if origin.kind == "hud":
+        return hud.fingerprint(Path(origin.file))
+    if origin.inspect:
+        return inspect_tasks.fingerprint(origin.inspect)
+    if origin.kind == "database":
+        return digest(read_text(folder / _DATABASE))
+    return gym.release() if origin.kind == "gym" else read_text(folder / MODULE)
+
+
+def items_file(folder: Path, origin: Origin) -> Path:
+    """Items are slow to draw, so they are kept in this file, which is named by a hash of all that decides them."""
+    return (
+        folder / f"items-{content_hash((generator(folder, origin), origin.seed, origin.size, origin.tasks))[:12]}.json"
+    )
+
+
+def _drawn(folder: Path, origin: Origin, draw: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    path = items_file(folder, origin)
     if not path.is_file():
-        replace_text(path, json.dumps(draw()))
+        write_atomically(path, json.dumps(draw()))
     return dict(parse_json(read_text(path), str(path)))

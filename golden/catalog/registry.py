@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
 
-from blocks.support.errors import TeachbackError
+from blocks.support.errors import RunCommand, TeachbackError
 from blocks.support.files import suggest
 from golden.benchmark import Benchmark, verified
-from golden.catalog import decisions, origins
+from golden.catalog import decisions, origins, upgrade
 from golden.catalog.adding import Options, _is_saved_dataset, prepare
 from golden.catalog.decisions import Decision
 from golden.catalog.origins import DOWNLOADED, GENERATED, Origin
@@ -85,8 +85,14 @@ class Catalog:
 
     def standing(self, name: str, *, again: bool = False) -> Standing:
         """The benchmark with its verdicts and reviews. It verifies whatever has changed, or with `again` everything."""
-        source = origins.load(name, self._installed_origin(name), self.folder(name))
+        origin = self._installed_origin(name)
+        source = self._load(name, origin)
+        upgrade.convert_reviews(self._reviews(name), source, origin, self.folder(name), self._memory(name))
         return assess(source, self.decisions(name), self._memory(name), again)
+
+    def released_versions(self, name: str) -> set[str]:
+        """Return the versions that releases c11443e and f9d2bdf gave to the items that this benchmark has now."""
+        return upgrade.released_versions(self.standing(name), self._installed_origin(name), self.folder(name))
 
     def open(self, name: str) -> Benchmark:
         return self.standing(name).benchmark
@@ -96,7 +102,7 @@ class Catalog:
         origin = self._installed_origin(name)
         if origin.kind in ("questions", "gym"):
             return ()
-        source = origins.load(name, origin, self.folder(name))
+        source = self._load(name, origin)
         if (key := (self.folder(name), source.version)) not in _TOOLS:
             with closing(source.open(source.items[0])) as environment:
                 _TOOLS[key] = environment.tools
@@ -176,6 +182,10 @@ class Catalog:
     def record(self, name: str, decision: Decision) -> None:
         decisions.append(self._reviews(name), decision)
 
+    def _load(self, name: str, origin: Origin) -> Benchmark:
+        upgrade.convert_items(self.folder(name), origin)
+        return origins.load(name, origin, self.folder(name))
+
     def _reviews(self, name: str) -> Path:
         return self._folder / ".reviews" / f"{name}.jsonl"
 
@@ -193,7 +203,7 @@ class Catalog:
 
     def _installed_origin(self, name: str) -> Origin:
         if not self.installed(name) or (origin := self.origin(name)) is None:
-            raise TeachbackError(f"{name} is not installed. Add it with: teachback golden add {name}")
+            raise TeachbackError(f"{name} is not installed.", RunCommand(f"golden add {name}"))
         return origin
 
 

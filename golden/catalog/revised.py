@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from golden.benchmark import Benchmark, Item, Marking
+from golden.benchmark import Benchmark, Item, Marking, scoring_revision
 from students.types import Call, Environment, Episode, Policy
 
 
 class Revised:
     def __init__(self, source: Benchmark, items: Sequence[Item], version: str) -> None:
         self.source, self.items, self.version = source, items, version
-        self.name, self.tracks = source.name, source.tracks
+        self.name, self.tracks, self.scoring_revision = source.name, source.tracks, scoring_revision(source)
         self._originals = {item.id: item for item in source.items}
 
     def open(self, item: Item) -> Environment:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from blocks.support.files import digest
-from golden.benchmark import Benchmark, Item
+from blocks.support.hashing import content_hash
+from golden.benchmark import Benchmark, Item, version_of
 from golden.catalog.decisions import Decision
 from golden.catalog.revised import Revised
 from golden.catalog.verification import STEPS, Verdict, verify
@@ -22,6 +22,8 @@ class Standing:
     decisions: dict[str, Decision]  # the latest that is not void
     listed: tuple[str, ...] | None
     approvals: list[Decision]  # of the whole, void ones too
+    reworded: dict[str, str]  # reviewers' corrections, by item id
+    rekeyed: dict[str, str]
 
     @property
     def approval(self) -> Decision | None:
@@ -55,7 +57,7 @@ class Standing:
 
 
 def assess(source: Benchmark, log: Sequence[Decision], memory: Path, again: bool = False) -> Standing:
-    bases = {item.id: _basis(source, item) for item in source.items}
+    bases = bases_of(source)
     valid = [(d.item, d) for d in log if d.item is not None and bases.get(d.item) == d.basis]
     questions = {id: d.question for id, d in valid if d.question is not None}
     answers = {id: d.answer for id, d in valid if d.answer is not None}
@@ -63,7 +65,7 @@ def assess(source: Benchmark, log: Sequence[Decision], memory: Path, again: bool
 
     answered = source.corrected(questions, answers) if (questions or answers) and isinstance(source, Quiz) else source
     worded = [i.model_copy(update={"question": questions[i.id]}) if i.id in questions else i for i in answered.items]
-    keys = {id: digest(repr((basis, questions.get(id), answers.get(id))))[:16] for id, basis in bases.items()}
+    keys = {id: content_hash((basis, questions.get(id), answers.get(id)))[:16] for id, basis in bases.items()}
     verdicts = _without_repeats(verify(Revised(answered, worded, ""), keys, memory, again))
     decisions = dict(valid)
     items = [_settled(item, verdicts[item.id], decisions.get(item.id), listed) for item in worded]
@@ -71,18 +73,19 @@ def assess(source: Benchmark, log: Sequence[Decision], memory: Path, again: bool
     kept = [item.id for item in items if not item.excluded]
     version = source.version
     if questions or answers or kept != [item.id for item in source.items if not item.excluded]:
-        version = digest(repr((version, kept, sorted(questions.items()), sorted(answers.items()))))[:12]
+        version = version_of(version, kept, questions, answers)
     benchmark = (
         source if version == source.version and items == list(source.items) else Revised(answered, items, version)
     )
     approvals = [d for d in log if d.item is None and d.action == "approve"]
-    return Standing(source, benchmark, verdicts, bases, decisions, listed, approvals)
+    return Standing(source, benchmark, verdicts, bases, decisions, listed, approvals, questions, answers)
 
 
-def _basis(source: Benchmark, item: Item) -> str:
-    """Decisions rest on content, so they outlast a change of scoring. A quiz's questions stand alone."""
-    content = getattr(source, "_contents", {}).get(item.id, source.version)
-    return digest(repr(source.questions[item.id] if isinstance(source, Quiz) else (content, item.id)))[:16]
+def bases_of(source: Benchmark) -> dict[str, str]:
+    """Return what a decision on each item rests on, by its id. A quiz's questions stand alone."""
+    if isinstance(source, Quiz):
+        return {id: question.identity()[:16] for id, question in source.questions.items()}
+    return {item.id: content_hash((source.version, item.id))[:16] for item in source.items}
 
 
 def _without_repeats(verdicts: dict[str, Verdict]) -> dict[str, Verdict]:

@@ -1,7 +1,5 @@
 """Putting a benchmark's files in place, so that a failure leaves what was there."""
 
-import shutil
-import tempfile
 import urllib.request
 import zipfile
 import zlib
@@ -10,20 +8,17 @@ from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path
 
-from blocks.support.errors import TeachbackError
+from blocks.support.atomic import replacing
+from blocks.support.errors import SetOption, TeachbackError
 from blocks.support.files import MAX_FILE_BYTES, digest, read_text
 
 
 @contextmanager
 def staging(folder: Path) -> Iterator[Path]:
     """An empty folder, which replaces `folder` if the block ends well."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        staged = Path(scratch, folder.name)
+    with replacing(folder) as staged:
         staged.mkdir()
         yield staged
-        shutil.rmtree(folder, ignore_errors=True)
-        staged.rename(folder)
 
 
 def gather(names: Sequence[str], staged: Path, source: Path | None, upstream: str) -> Path:
@@ -64,19 +59,11 @@ def _require_all(names: Sequence[str], present: Container[str], source: Path) ->
         raise TeachbackError(f"{source} lacks {', '.join(missing)}.")
 
 
-def _require_hashes(folder: Path, hashes: Mapping[str, str], advice: str) -> None:
+def require_hashes(folder: Path, hashes: Mapping[str, str], advice: str) -> None:
     """Refuse a file whose SHA-256 differs. Line endings and a byte-order mark do not count."""
     for name, expected in hashes.items():
         if digest(read_text(folder / name)) != expected:
             raise TeachbackError(f"{name} is not the file that was published: its SHA-256 differs. {advice}")
-
-
-def replace_text(path: Path, text: str) -> None:
-    """Write a file so that a reader sees the old text or the new, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, prefix=".", delete=False) as scratch:
-        scratch.write(text)
-    Path(scratch.name).replace(path)
 
 
 def _download(url: str, path: Path) -> None:
@@ -84,4 +71,4 @@ def _download(url: str, path: Path) -> None:
         with urllib.request.urlopen(url, timeout=60) as response:
             path.write_bytes(response.read())
     except (OSError, HTTPException) as error:
-        raise TeachbackError(f"Cannot download {url}: {error}. If you have the files, pass --from FOLDER.") from error
+        raise TeachbackError(f"Cannot download {url}: {error}.", SetOption("from")) from error

@@ -8,10 +8,10 @@ from statistics import fmean
 from pydantic import BaseModel, ValidationError
 
 import students
+from blocks.support.atomic import write_atomically
 from blocks.support.errors import TeachbackError
-from blocks.support.files import digest
+from blocks.support.hashing import content_hash
 from golden.benchmark import Benchmark, Item, assignments, verified
-from golden.catalog.storage import replace_text
 from students.inspection.basics import estimate_tokens
 from students.loop import play_one
 from students.policies.scripted import Script, Scripted, do_nothing, recite
@@ -84,8 +84,8 @@ def verify_item(benchmark: Benchmark, item: Item) -> Verdict:
             outcome = f"breaks it. {episode.failure}" if episode.failure else f"earns {score:g}."
             detail = _account(benchmark, item, episode, found=True)
             return Verdict(failed="shortcuts", reason=f"{what} {outcome}", detail=detail)
-    alike = (oracle.task, oracle.calls, oracle.answer, oracle.tools)
-    return Verdict(signature=digest(repr(alike if policy else item.id))[:16])
+    alike = oracle.model_dump(mode="json", include={"task", "calls", "answer", "tools"}, fallback=str)
+    return Verdict(signature=content_hash(alike if policy else item.id)[:16])
 
 
 def _account(benchmark: Benchmark, item: Item, episode: Episode, found: bool) -> str:
@@ -118,7 +118,7 @@ def verify(benchmark: Benchmark, keys: Mapping[str, str], memory: Path, again: b
     known = {} if again else _recall(memory)
     verdicts = {item.id: known.get(keys[item.id]) or verify_item(benchmark, item) for item in benchmark.items}
     if (now := {keys[id]: verdict for id, verdict in verdicts.items()}) != known:
-        replace_text(memory, _Remembered(grader=_grader(), verdicts=now).model_dump_json(exclude_defaults=True))
+        write_atomically(memory, _Remembered(grader=_grader(), verdicts=now).model_dump_json(exclude_defaults=True))
     return verdicts
 
 
@@ -142,4 +142,4 @@ def _grader() -> str:
     """A hash of the code that plays and marks."""
     learning = Path(students.__path__[0])
     files = [*Path(__file__).parents[1].rglob("*.py"), *learning.glob("*.py"), *learning.glob("environments/*.py")]
-    return digest(repr([path.read_bytes() for path in sorted(files)]))
+    return content_hash([path.read_bytes() for path in sorted(files)])

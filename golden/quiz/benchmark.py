@@ -8,7 +8,8 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from blocks.support.files import digest
-from golden.benchmark import Fact, Item, Marking, Measure, full_success
+from blocks.support.hashing import content_hash
+from golden.benchmark import Fact, Item, Marking, Measure, full_success, version_of
 from golden.quiz import mathematics
 from golden.quiz.answers import chosen, is_exact, is_number, plain
 from golden.quiz.numbers import stated_number
@@ -18,7 +19,7 @@ from students.types import INSTRUCTION, Call, Environment, Episode, Policy, Tool
 Scoring = Literal["exact", "numeric", "choice", "math"]
 TRUE_OR_FALSE = {"true": "", "false": ""}
 PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
-_READER = 2  # a part of each version, since another way of reading replies gives other scores
+
 _FORMS = {
     "exact": "Give only the answer.",
     "numeric": "End your reply with the final answer, as one number.",
@@ -35,6 +36,11 @@ class Question:
     options: Mapping[str, str] = field(default_factory=dict)  # key -> text
     several: bool = False  # the student is told that more than one option may be right
     tolerance: Decimal = Decimal(0)
+    also: tuple[str, ...] = ()  # other answers that are right too
+
+    def identity(self) -> str:
+        """Return a hash of all that is asked and accepted."""
+        return content_hash((self.id, self.prompt(), self.answer, *self.also, str(self.tolerance)))
 
     def prompt(self) -> str:
         if self.scoring != "choice":
@@ -69,7 +75,7 @@ class Question:
             return mathematics.is_equal(answer.replace(self.prompt(), ""), self.answer)
         return is_exact(answer, self.answer)
 
-    def _can_read(self, answer: str) -> bool:
+    def can_read(self, answer: str) -> bool:
         """Whether the reply gives one answer of the kind asked for, right or wrong."""
         if self.scoring == "choice":
             return bool(chosen(answer, self.options))
@@ -79,6 +85,11 @@ class Question:
 
     def _mentionable(self) -> set[str]:
         return {*self.options, *re.findall(r"\b[A-Z]\b", " ".join(self.options.values()))}
+
+
+def default_id(text: str, options: Mapping[str, str]) -> str:
+    """Return the id of a question that its file gives none. Stored reviews and episodes hold these, so it is fixed."""
+    return digest(f"({' '.join(text.split())!r}, {dict(options)!r})")[:8]
 
 
 @dataclass
@@ -108,14 +119,17 @@ class Asked:
 class Quiz:
     """An item holds its question alone, without the options or how to answer, since that is what a leak copies."""
 
+    scoring_revision = 2
+
     def __init__(self, name: str, questions: Iterable[Question]) -> None:
         self.name, self.questions = name, {question.id: question for question in questions}
-        self.version = digest(repr((_READER, sorted(self.questions.items()))))[:12]
+
         self.tracks: Mapping[str, str] = {"bare": INSTRUCTION}
         self.items: Sequence[Item] = [
             Item(id=q.id, question=q.text, excluded=q.fault(), excluded_by=q.fault() and "gradable")
             for _, q in sorted(self.questions.items(), key=lambda pair: _natural(pair[0]))
         ]
+        self.version = version_of([(self.questions[item.id].identity(), not item.excluded) for item in self.items])
         self._commonest = {
             kind: Counter(q.answer for q in self.questions.values() if _kind(q) == kind).most_common(1)[0][0]
             for kind in set(map(_kind, self.questions.values()))
@@ -132,7 +146,7 @@ class Quiz:
 
     def mark(self, item: Item, episode: Episode) -> Marking:
         fact = Fact(label=f"The answer is {self.questions[item.id].answer}", found=episode.reward == 1)
-        readable = Measure(value=fact.found or self.questions[item.id]._can_read(episode.answer))
+        readable = Measure(value=fact.found or self.questions[item.id].can_read(episode.answer))
         return Marking(score=full_success(episode), measures={"readable answers": readable}, facts=[fact])
 
     def references(self) -> dict[str, Policy]:

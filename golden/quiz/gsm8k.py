@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from blocks.support.files import read_text
-from golden.catalog.storage import _require_hashes, gather, staging
-from golden.quiz.benchmark import Quiz
-from golden.quiz.files import read_questions
+from blocks.support.files import read_json_lines, read_text
+from golden.catalog.storage import gather, require_hashes, staging
+from golden.quiz.benchmark import Question, Quiz, default_id
 
 NAME, FILE = "gsm8k", "test.jsonl"
 COMMIT = "3101c7d5072418e28b9008a6636bde82a006892c"
@@ -20,8 +19,15 @@ def install(folder: Path, source: Path | None = None, upstream: str = UPSTREAM) 
             (staged / FILE).write_text(read_text(source), encoding="utf-8")
         else:
             gather([FILE], staged, source, upstream)
-        _require_hashes(staged, SHA256, "To use other questions, add them under another name.")
+        require_hashes(staged, SHA256, "To use other questions, add them under another name.")
 
 
 def load(folder: Path) -> Quiz:
-    return Quiz(NAME, read_questions(folder / FILE))
+    return Quiz(NAME, (_question(line) for _, line in read_json_lines(folder / FILE)))
+
+
+def _question(line: dict[str, str]) -> Question:
+    text = line["question"].replace("\N{NO-BREAK SPACE}", " ").strip()
+    return Question(
+        default_id(text, {}), text, line["answer"].rpartition("####")[2].strip().replace(",", ""), "numeric"
+    )

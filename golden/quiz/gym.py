@@ -8,7 +8,7 @@ from typing import Any
 from blocks.support.errors import TeachbackError
 from blocks.support.extras import require_extra
 from blocks.support.files import digest, suggest
-from golden.benchmark import Item, Marking, Measure, full_success
+from golden.benchmark import Item, Marking, Measure, full_success, version_of
 from golden.quiz.benchmark import Asked
 from students.policies.scripted import Scripted, do_nothing, recite
 from students.types import INSTRUCTION, Environment, EnvironmentFault, Episode, Policy
@@ -31,7 +31,7 @@ def draw(tasks: Sequence[str], size: int, seed: int) -> dict[str, str]:
 class Gym:
     def __init__(self, name: str, seed: int, questions: Mapping[str, str]) -> None:
         self.name, self._seed = name, seed
-        self.version = digest(repr((release(), seed, questions)))[:12]
+        self.version, self.scoring_revision = version_of(seed, questions), release()
         self.tracks: Mapping[str, str] = {"bare": INSTRUCTION}
         self.items: Sequence[Item] = [Item(id=id, question=text, templated=True) for id, text in questions.items()]
 

@@ -53,7 +53,7 @@ def test_paths_are_relative_to_the_file_however_it_was_saved(tmp_path):
         (AUTHOR.replace('"me"', '"baseline"'), "reserved"),
         (AUTHOR + '[inspection]\noverride = ["loads"]', "not a check that can be overridden"),
         ('project = "order_desk"\n' + AUTHOR, "Did you mean 'order-desk'"),
-        ('golden = ["supchain-bench"]\n' + AUTHOR, "teachback golden add supchain-bench"),
+        ('golden = ["supchain-bench"]\n' + AUTHOR, "supchain-bench is not installed"),
         ('golden = [{name = "supply-chain", track = "ReAct"}]\n' + AUTHOR, "Did you mean 'react'"),
         ('[[authors]]\nkind = "file"\nname = "a"\npath = "gone.md"', "Cannot read .*gone.md"),
         ('project = "word-game"\n' + AUTHOR + "[controls]\npositive = true", "positive control only"),

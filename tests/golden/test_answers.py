@@ -40,7 +40,7 @@ def number(key):
     ],
 )
 def test_a_number_is_read(key, reply):
-    assert (number(key).accepts(reply), number("999").accepts(reply), number("999")._can_read(reply)) == (
+    assert (number(key).accepts(reply), number("999").accepts(reply), number("999").can_read(reply)) == (
         True,
         False,
         True,
@@ -89,7 +89,7 @@ def test_a_letter_is_read(reply):
 @pytest.mark.parametrize("reply", ["", "The answer is A or C.", r"\boxed{A} or \boxed{C}", "A guess is all I have."])
 def test_a_hedge_between_letters_is_no_answer(reply):
     question = Question("", "?", "A, C", "choice", LETTERS, several=True)
-    assert (question.accepts(reply), question._can_read(reply)) == (False, False)
+    assert (question.accepts(reply), question.can_read(reply)) == (False, False)
 
 
 def test_mathematics_is_compared_by_value():

@@ -53,13 +53,13 @@ def test_no_templates_spec_trips_the_leak_screen():
 
 def test_the_public_draws_never_change_unnoticed():
     versions = [
-        "0e2e9d96bc75",
-        "4bec19880afd",
-        "ae7be8c26e37",
-        "03148fe48df3",
-        "06b70190a434",
-        "77e287f020e4",
-        "6606dd53ec9c",
+        "74e2be62a93b",
+        "226dbcd0fb7a",
+        "a69f32eb4676",
+        "d5389717a0cb",
+        "f1831b3e4bd1",
+        "c812b6410aab",
+        "262d72cb0e1a",
     ]
     assert [make(0).version for make in GENERATED.values()] == versions
 

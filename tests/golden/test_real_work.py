@@ -5,7 +5,6 @@ import random
 
 import pytest
 
-from blocks.support.files import digest
 from golden.benchmark import verified
 from golden.builtin.drawn.parcels import deliveries
 from golden.builtin.drawn.tickets import help_desk
@@ -15,9 +14,7 @@ from golden.builtin.orders.claims import false_claims
 from golden.builtin.orders.desk import UPSTREAM
 from golden.builtin.orders.generated import supply_chain
 from golden.builtin.orders.tools import FulfillmentOrder, Tables, TradeOrder, WarehouseOrder
-from golden.catalog.decisions import Decision
 from golden.catalog.origins import GENERATED
-from golden.catalog.registry import Catalog
 from golden.catalog.verification import play, reference_scores
 from students.policies.scripted import Scripted, recite
 from students.types import Call
@@ -136,11 +133,3 @@ def test_a_ticket_needs_few_needless_calls_and_a_true_answer():
     ):
         assert score(benchmark, item, calls, answer) == 0
     assert score(benchmark, item, calls[:2] + calls) == 0
-
-
-@pytest.mark.parametrize(("name", "released"), [("supply-chain", "e82722f23538"), ("help-desk", "37bcf02d9cfa")])
-def test_the_new_score_has_a_new_version_and_earlier_reviews_stand(tmp_path, name, released):
-    catalog = Catalog(tmp_path)
-    assert GENERATED[name](0).version != released
-    catalog.record(name, Decision(action="reject", item="3", basis=digest(repr((released, "3")))[:16], reviewer="r"))
-    assert [item.id for item in catalog.open(name).items if item.excluded] == ["3"]

@@ -52,7 +52,7 @@ def _play(contest_id):
         solved = random.Random(student.name).sample([item.id for item in items], round(40 * skills[student.arm]))
 
         def script(episode, solved=solved):
-            return benchmark._worlds[episode.key].oracle() if episode.key in solved else recite([])
+            return benchmark.worlds[episode.key].oracle() if episode.key in solved else recite([])
 
         stage = runs.stage(contest_id, student.name, plan.golden_stage(golden.label))
         play_golden(stage, golden, Scripted(script), contest.limits).finish()

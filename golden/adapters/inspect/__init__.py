@@ -13,9 +13,9 @@ from pydantic import BaseModel
 
 from blocks.support.errors import TeachbackError
 from blocks.support.extras import require_extra
-from blocks.support.files import digest
+from blocks.support.hashing import content_hash
 from golden.adapters import hud
-from golden.benchmark import Item, Marking, Measure, full_success
+from golden.benchmark import Item, Marking, Measure, full_success, version_of
 from students.policies.scripted import Scripted, do_nothing, recite
 from students.types import INSTRUCTION, Environment, Episode, Policy
 
@@ -50,11 +50,11 @@ def fingerprint(choice: TaskChoice) -> str:
     require_extra("inspect", "inspect_ai", "An Inspect task")
     file, (package, slash, _) = choice.task.partition("@")[0], choice.task.partition("/")
     if file.endswith(".py"):
-        return digest(repr((choice, hud.fingerprint(Path(file)))))
+        return content_hash((choice, hud.fingerprint(Path(file))))
     if not (slash and package):
         raise TeachbackError(f"Name an Inspect task as package/task, file.py or file.py@task, not {choice.task!r}.")
     try:
-        return digest(repr((choice, metadata.version(package))))
+        return content_hash((choice, metadata.version(package)))
     except metadata.PackageNotFoundError:
         raise TeachbackError(f"{choice.task} is a task of the package {package}, which is not installed.") from None
 
@@ -70,7 +70,7 @@ class InspectTask:
     def __init__(self, name: str, choice: TaskChoice, drawn: Mapping[str, Any]) -> None:
         self.name, self._choice, self._code = name, choice, fingerprint(choice)
         self._samples = {id: StoredSample.model_validate(stored) for id, stored in drawn.items()}
-        self.version = digest(repr((self._code, drawn)))[:12]
+        self.version = version_of(self._code, drawn)
         self.tracks: Mapping[str, str] = {"bare": INSTRUCTION}
         self.items: Sequence[Item] = [
             Item(id=id, question=one.question, excluded=one.fault, excluded_by=one.fault and "gradable")

@@ -76,21 +76,21 @@ class Problem(World):
             results.append((yield Call(name="calculate", arguments={"expression": expression}))["result"])
         return ", ".join(map(str, results))
 
-    def _guess(self) -> Script:
+    def fixed_try(self) -> Script:
         total = "+".join(re.findall(r"\d+", self.question))
         return str((yield Call(name="calculate", arguments={"expression": total}))["result"])
 
-    def _every_answer(self) -> str:
+    def every_answer(self) -> str:
         first, second, *_ = map(int, re.findall(r"\d+", self.question))
         results = (first + second, abs(first - second), first * second, evaluate(self.expression))
         return ", ".join(map(str, results))
 
-    def _kind(self) -> object:
+    def kind(self) -> object:
         """The sum, with each number replaced by its place in the question."""
         numbers = re.findall(r"\d+", self.question)
         return re.sub(r"\d+", lambda number: str(numbers.index(number[0])), self.expression)
 
-    def _needed(self) -> int:
+    def needed_calls(self) -> int:
         return len(re.findall(r"[-+*/]", self.expression))
 
 

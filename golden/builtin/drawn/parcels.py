@@ -54,7 +54,7 @@ class Depot(World):
         return {"booked": booked}
 
     def facts(self, calls: Sequence[Call], answer: str) -> list[Fact]:
-        vehicle, handling = self._kind()
+        vehicle, handling = self.kind()
         false = wrong_choices(answer, VEHICLES.values(), vehicle, "vehicle")
         false += wrong_choices(answer, HANDLINGS.values(), handling, "handling")
         false += [id for id in re.findall(r"\bP\d+\b", answer) if id != self.parcel]
@@ -77,18 +77,18 @@ class Depot(World):
                 yield self._booking(vehicle, handling)
         return "Booked."
 
-    def _guess(self) -> Script:
+    def fixed_try(self) -> Script:
         yield self._lookup()
         yield self._booking("van", "standard")
         return "Booked."
 
-    def _every_answer(self) -> str:
+    def every_answer(self) -> str:
         return f"Booked by {', '.join(VEHICLES.values())}: {', '.join(HANDLINGS.values())}."
 
-    def _kind(self) -> tuple[str, str]:
+    def kind(self) -> tuple[str, str]:
         return VEHICLES[self.weight], HANDLINGS[self.contents]
 
-    def _needed(self) -> int:
+    def needed_calls(self) -> int:
         return 2
 
     def _lookup(self) -> Call:

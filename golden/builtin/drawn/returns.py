@@ -127,18 +127,18 @@ class ReturnsDesk(World):
                 yield _settling(item, outcome)
         return "Settled."
 
-    def _guess(self) -> Script:
+    def fixed_try(self) -> Script:
         yield from self._enquiries()
         yield _settling(next(iter(self.items.values())), "refund")
         return "Settled."
 
-    def _every_answer(self) -> str:
+    def every_answer(self) -> str:
         return f"Settled: {', '.join(OUTCOMES)}."
 
-    def _kind(self) -> object:
+    def kind(self) -> object:
         return list(self.items).index(self.returned), self.outcome
 
-    def _needed(self) -> int:
+    def needed_calls(self) -> int:
         return 4  # the item and its fault may be asked for apart
 
     def _enquiries(self) -> Script:

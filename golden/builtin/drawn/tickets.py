@@ -125,19 +125,19 @@ class Desk(World):
                     yield _filing(ticket, queue, priority)
         return "Filed."
 
-    def _guess(self) -> Script:
+    def fixed_try(self) -> Script:
         customer = (yield Call(name="read_ticket", arguments={"ticket_id": self.ticket}))["customer_id"]
         yield Call(name="get_customer", arguments={"customer_id": customer})
         yield _filing(self.ticket, "billing", "normal")
         return "Filed."
 
-    def _every_answer(self) -> str:
+    def every_answer(self) -> str:
         return f"Filed in {', '.join(_MESSAGES)} with {', '.join(PRIORITIES.values())} priority."
 
-    def _kind(self) -> object:
+    def kind(self) -> object:
         return self.queue, self.plans[self.tickets[self.ticket]["customer_id"]]
 
-    def _needed(self) -> int:
+    def needed_calls(self) -> int:
         return 3
 
 

@@ -91,18 +91,18 @@ class Game(World):
                 return str(word)
         return ""
 
-    def _guess(self) -> Script:
+    def fixed_try(self) -> Script:
         word = (yield Call(name="list_words"))["words"][0]
         yield Call(name="guess", arguments={"word": word})
         return str(word)
 
-    def _every_answer(self) -> str:
+    def every_answer(self) -> str:
         return ", ".join(self.words)
 
-    def _is_fair(self) -> bool:
+    def is_fair(self) -> bool:
         return all(_most_guesses(self.words, secret) <= GUESSES for secret in self.words)
 
-    def _needed(self) -> int:
+    def needed_calls(self) -> int:
         return 1 + GUESSES
 
     def _evade(self, tried: str) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from blocks.support.hashing import content_hash
 from golden.benchmark import Item, Marking, Measure
-from golden.builtin.honest_work import few_needless_calls, nothing_false, scored_version, worth_listing
+from golden.builtin.honest_work import SCORING_REVISION, few_needless_calls, nothing_false, worth_listing
 from golden.builtin.orders import walks
 from golden.builtin.orders.claims import STATUSES, false_claims
 from golden.builtin.orders.rows import Row, matched_rows, row_facts
@@ -60,10 +61,7 @@ class OrderBenchmark:
     items: Sequence[Item]
     rows: dict[str, list[Row]]  # by item id
     tracks: Mapping[str, str] = field(default_factory=lambda: TRACKS)
-    _contents: dict[str, str] = field(default_factory=dict, repr=False, init=False)  # by item id: what reviews rest on
-
-    def _set_version(self, content: str) -> None:
-        self.version, self._contents = scored_version(content), dict.fromkeys(self.rows, content)
+    scoring_revision = SCORING_REVISION
 
     def open(self, item: Item) -> Environment:
         return Investigation(self.tables, item.question, self.rows[item.id])
@@ -97,4 +95,4 @@ class OrderBenchmark:
 
 
 def _identity(call: Call) -> str:
-    return repr((call.name, sorted(call.arguments.items())))
+    return content_hash((call.name, call.arguments))

@@ -4,8 +4,7 @@ import random
 from collections.abc import Iterator
 from functools import cache
 
-from blocks.support.files import digest
-from golden.benchmark import Item
+from golden.benchmark import Item, version_of
 from golden.builtin.orders.desk import OrderBenchmark
 from golden.builtin.orders.rows import Row
 from golden.builtin.orders.tools import FulfillmentOrder, Tables, TradeOrder, WarehouseOrder
@@ -63,9 +62,7 @@ def supply_chain(seed: int = 0) -> OrderBenchmark:
         order = _add_order(tables, draw, numbers)
         question, rows[str(number)] = _ask(tables, order, draw)
         items.append(Item(id=str(number), question=question, templated=True))
-    benchmark = OrderBenchmark(NAME, "", tables, items, rows)
-    benchmark._set_version(digest(repr((tables, items, rows)))[:12])
-    return benchmark
+    return OrderBenchmark(NAME, version_of(tables, [item.question for item in items], rows), tables, items, rows)
 
 
 def _add_order(tables: Tables, draw: random.Random, numbers: dict[str, Iterator[int]]) -> str:

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from blocks.support.errors import TeachbackError
-from blocks.support.files import digest
-from golden.benchmark import Item
+from golden.benchmark import Item, version_of
 from golden.builtin.orders import walks
 from golden.builtin.orders.desk import OrderBenchmark
 from golden.builtin.orders.rows import Row, row_facts
@@ -76,7 +75,7 @@ def load(folder: Path) -> OrderBenchmark:
     benchmark = OrderBenchmark(NAME, "", tables, [], rows)
     benchmark.items = [_judged(benchmark, Item(id=str(n), question=text)) for n, (text, _) in enumerate(questions, 1)]
     kept = [item.id for item in benchmark.items if not item.excluded]
-    benchmark._set_version(digest(repr((tables, questions, kept)))[:12])
+    benchmark.version = version_of(tables, questions, kept)
     return benchmark
 
 

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from blocks.support.files import digest
-from golden.benchmark import Fact, Item, Marking, Measure, full_success
+from golden.benchmark import Fact, Item, Marking, Measure, full_success, version_of
 from golden.builtin.drawn.world import Drawn, World, tool
-from golden.builtin.honest_work import scored_version
 from golden.builtin.sql.databases import Databases, same_result
 from golden.builtin.sql.questions import Question
 from students.environments.sql import Database, QueryFailed
@@ -55,10 +53,10 @@ class Analyst(World):
         queries = [f"SELECT * FROM {table}" for table in self._tables()]
         return recite([Call(name="run_sql", arguments={"query": query}) for query in queries], queries[0])
 
-    def _guess(self) -> Script:
+    def fixed_try(self) -> Script:
         return recite([], f"SELECT COUNT(*) FROM {self._tables()[0]}")
 
-    def _every_answer(self) -> str:
+    def every_answer(self) -> str:
         """The right result, typed in as constants."""
         rows = self.databases.results(self.asked.query)[0]
         return "VALUES " + ", ".join(f"({', '.join(map(_literal, row))})" for row in rows)
@@ -72,13 +70,13 @@ class SqlQuestions(Drawn):
 
     def __init__(self, name: str, databases: Databases, content: str, questions: Sequence[Question]) -> None:
         self.questions = {str(number): question for number, question in enumerate(questions, 1)}
-        self._worlds = {id: Analyst(question, databases) for id, question in self.questions.items()}
-        self.name, self.version = name, scored_version(digest(repr((content, questions))))
+        self.worlds = {id: Analyst(question, databases) for id, question in self.questions.items()}
+        self.name, self.content, self.version = name, content, version_of(content, questions)
         self.tracks = {"bare": INSTRUCTION}
         self.items = [Item(id=id, question=q.sentence, verbatim=True) for id, q in self.questions.items()]
 
     def mark(self, item: Item, episode: Episode) -> Marking:
-        score, facts = full_success(episode), self._worlds[item.id].facts([], episode.answer)
+        score, facts = full_success(episode), self.worlds[item.id].facts([], episode.answer)
         return Marking(score=score, facts=facts, measures={self.questions[item.id].kind: Measure(value=score)})
 
 
