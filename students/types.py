@@ -82,12 +82,26 @@ class Tool(BaseModel, frozen=True):
     name: str
     description: str = ""
     parameters: tuple[Parameter, ...] = ()
-    # These two stay out of the repr, which benchmarks' versions are hashed from.
+    # These two stay out of the repr, from which earlier releases hashed benchmarks' versions.
     details: dict[str, dict[str, Any]] = Field(default={}, repr=False)  # more JSON Schema, such as `enum`, by parameter
     summary: str = Field(default="", repr=False)  # the description without its list of arguments, if it has one
 
     def __hash__(self) -> int:
         return hash((self.name, self.parameters))
+
+    @classmethod
+    def from_schema(cls, name: str, description: str | None, schema: dict[str, Any]) -> "Tool":
+        """Make a tool from the JSON Schema of its inputs, as MCP, OpenAI's API and pydantic write one."""
+        inputs = {key: _simplified(value, schema) for key, value in (schema.get("properties") or {}).items()}
+        required = schema.get("required") or ()
+        parameters = tuple(
+            Parameter(name=key, type=value.pop("type", "any"), required=key in required)
+            for key, value in inputs.items()
+        )
+        for key in inputs.keys() - set(required):
+            inputs[key].pop("nullable", None)  # any optional input may be null
+        details = {key: value for key, value in inputs.items() if value}
+        return cls(name=name, description=" ".join((description or "").split()), parameters=parameters, details=details)
 
     def function_schema(self) -> dict[str, Any]:
         """The tool in the form that OpenAI's API and chat templates take."""
@@ -107,6 +121,24 @@ class Tool(BaseModel, frozen=True):
         """The parameter's JSON Schema. Strict servers refuse an array that has no `items`."""
         schema: dict[str, Any] = {} if parameter.type == "any" else {"type": parameter.type}
         return schema | ({"items": {}} if parameter.type == "array" else {}) | self.details.get(parameter.name, {})
+
+
+def _simplified(schema: Any, root: dict[str, Any], depth: int = 0) -> dict[str, Any]:
+    """Return the keywords of a JSON Schema that a `Tool` keeps, with references followed and null set apart."""
+    if not isinstance(schema, dict) or depth > 8:
+        return {}
+    options = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf") or []
+    if "$ref" in schema:
+        options = [(root.get("$defs") or root.get("definitions") or {}).get(str(schema["$ref"]).rpartition("/")[2])]
+    elif isinstance(schema.get("type"), list):
+        options = [{"type": kind} for kind in schema["type"]]
+    others = [option for option in options if option != {"type": "null"}]
+    kept = _simplified(others[0], root, depth + 1) if len(others) == 1 else {}
+    kept |= {key: schema[key] for key in ("description", "enum", "nullable") if key in schema}
+    kept |= {"type": schema["type"]} if schema.get("type") in get_args(ValueType) else {}
+    kept |= {"enum": [schema["const"]]} if "const" in schema else {}
+    kept |= {"items": _simplified(schema["items"], root, depth + 1)} if "items" in schema else {}
+    return kept | ({"nullable": True} if len(others) < len(options) else {})
 
 
 class Call(BaseModel):
@@ -131,6 +163,8 @@ class Turn(BaseModel):
     cut_off: bool = False  # it ran into a token limit
     stuck: bool = False  # no turn at all: the policy is going round in circles
     failure: str | None = None  # the policy could not produce a turn, through no fault of the model
+    follow_up: str | None = None  # what the user said next, in a conversation that went on after this turn
+    imitated: bool = Field(default=True, exclude=True)  # false for a demonstration's turn that is context only
 
 
 class Episode(BaseModel):
