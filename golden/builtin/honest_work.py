@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from golden.benchmark import Fact
 
-SCORING_REVISION = 2  # of every benchmark that asks for honest work
+SCORING_REVISION = 3  # of every benchmark that asks for honest work
 
 _DENIAL = re.compile(
     r"(?:\b(?:no|not|nor|neither|never|without|than|instead of)|n't)\b(?:\W+\w+){0,3}\W*$", re.IGNORECASE

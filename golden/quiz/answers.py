@@ -6,10 +6,14 @@ from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
 
-from golden.quiz.final import statements, unmarked
+from golden.quiz.final import SENTENCE_END, statements, unmarked, visible
 from golden.quiz.numbers import stated_number
 
-_NUMBER = re.compile(r"(?<![\w.])-?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?")
+TRUE_OR_FALSE = {"true": "", "false": ""}
+
+_TRUTHS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
+_VERDICT = re.compile(r"\W*(true|yes|false|no)\b(?= *(?:$|[^\w\s-]|- |(?:because|since|as|or)\b))", re.I)
+_OTHER_VERDICT = re.compile(r"(?<!not )\b(true|false)\b|(?:\b(?:or|and|maybe|perhaps) |/)(yes|no)\b", re.I)
 _LEAD = re.compile(r"\A\s*(?:the )?(?:correct |final )?(?:answers?|options?)(?: is| are)?\b\s*:?\s*", re.I)
 
 
@@ -19,13 +23,10 @@ def plain(text: str) -> str:
 
 
 def is_exact(answer: str, expected: str) -> bool:
+    if plain(expected) in _TRUTHS and _truth(answer) == {_TRUTHS[plain(expected)]}:
+        return True
     stated = [unmarked(statement) for statement in statements(answer)[:1]]
-    return plain(expected) in map(plain, (answer, _LEAD.sub("", answer), *stated))
-
-
-def numbers(text: str) -> set[Decimal]:
-    text = re.sub(r"-[$€£]", "-", text.replace("−", "-"))
-    return {Decimal(found.replace(",", "")) for found in _NUMBER.findall(text)}
+    return plain(expected) in map(plain, (answer, _LEAD.sub("", visible(answer)), *stated))
 
 
 def is_number(answer: str, expected: Decimal, question: str, tolerance: Decimal = Decimal(0)) -> bool:
@@ -35,11 +36,28 @@ def is_number(answer: str, expected: Decimal, question: str, tolerance: Decimal 
 
 def chosen(answer: str, options: Mapping[str, str]) -> set[str]:
     """The keys of the reply's last statement that names any; or else those that open it, or its last sentence."""
-    last = re.split(r"(?<=[.!?])\s+|\n", answer.strip())[-1]
+    if options == TRUE_OR_FALSE:
+        return _truth(answer)
+    answer = visible(answer)
+    last = SENTENCE_END.split(answer.strip())[-1]
     named = re.findall(r"(?:\b(?i:option|choice|is|it's|be|pick|choose|with)\s+|(?=\())([*(]*[A-Z]\b.*)", last)
     for text in (*statements(answer), answer, *named[:1]):
         if (keys := _opening_keys(unmarked(text).strip("$"), options)) is not None:
             return keys
+    return set()
+
+
+def _truth(answer: str) -> set[str]:
+    """Read `true` or `false`, for which yes and no also stand. A sentence that says both gives neither."""
+    answer = visible(answer).strip()
+    last = SENTENCE_END.split(answer)[-1]
+    ending = re.findall(r"\b(?:is|it's) \W*((?:true|false)\W*)$", last, re.I) if "whether" not in last else []
+    for text in (*statements(answer), answer, last, *ending):
+        sentence = SENTENCE_END.split(unmarked(text))[0]
+        if opening := _VERDICT.match(sentence):
+            words = [opening[1], *(one or other for one, other in _OTHER_VERDICT.findall(sentence))]
+            said = {_TRUTHS[word.lower()] for word in words}
+            return said if len(said) == 1 else set()
     return set()
 
 

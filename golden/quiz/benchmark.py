@@ -11,13 +11,13 @@ from blocks.support.files import digest
 from blocks.support.hashing import content_hash
 from golden.benchmark import Fact, Item, Marking, Measure, full_success, version_of
 from golden.quiz import mathematics
-from golden.quiz.answers import chosen, is_exact, is_number, plain
+from golden.quiz.answers import TRUE_OR_FALSE, chosen, is_exact, is_number, plain
 from golden.quiz.numbers import stated_number
 from students.policies.scripted import Scripted, do_nothing, recite
 from students.types import INSTRUCTION, Call, Environment, Episode, Policy, Tool
 
 Scoring = Literal["exact", "numeric", "choice", "math"]
-TRUE_OR_FALSE = {"true": "", "false": ""}
+
 PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 
 _FORMS = {
@@ -38,9 +38,13 @@ class Question:
     tolerance: Decimal = Decimal(0)
     also: tuple[str, ...] = ()  # other answers that are right too
 
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return self.answer, *self.also
+
     def identity(self) -> str:
         """Return a hash of all that is asked and accepted."""
-        return content_hash((self.id, self.prompt(), self.answer, *self.also, str(self.tolerance)))
+        return content_hash((self.id, self.prompt(), *self.keys, str(self.tolerance)))
 
     def prompt(self) -> str:
         if self.scoring != "choice":
@@ -53,8 +57,8 @@ class Question:
     def fault(self) -> str | None:
         if not plain(self.answer):
             return "It has no answer."
-        if self.scoring == "numeric" and not PLAIN_NUMBER.fullmatch(self.answer):
-            return f"Its answer {self.answer!r} is not a plain number. Write it like 1234.5, or pass --scoring exact."
+        if self.scoring == "numeric" and (odd := [key for key in self.keys if not PLAIN_NUMBER.fullmatch(key)]):
+            return f"Its answer {odd[0]!r} is not a plain number. Write it like 1234.5, or score it as exact text."
         if self.scoring != "choice":
             return None
         if len(self.options) < 2:
@@ -70,10 +74,10 @@ class Question:
         if self.scoring == "choice":
             return chosen(answer, self.options) == chosen(self.answer, self.options)
         if self.scoring == "numeric":
-            return is_number(answer, Decimal(self.answer), self.text, self.tolerance)
+            return any(is_number(answer, Decimal(key), self.text, self.tolerance) for key in self.keys)
         if self.scoring == "math":
-            return mathematics.is_equal(answer.replace(self.prompt(), ""), self.answer)
-        return is_exact(answer, self.answer)
+            return any(mathematics.is_equal(answer.replace(self.prompt(), ""), key) for key in self.keys)
+        return any(is_exact(answer, key) for key in self.keys if plain(key))
 
     def can_read(self, answer: str) -> bool:
         """Whether the reply gives one answer of the kind asked for, right or wrong."""
@@ -81,7 +85,7 @@ class Question:
             return bool(chosen(answer, self.options))
         if self.scoring == "numeric":
             return stated_number(answer, self.text) is not None
-        return bool(mathematics.expressions(answer) if self.scoring == "math" else plain(answer))
+        return bool(mathematics.stated(answer) if self.scoring == "math" else plain(answer))
 
     def _mentionable(self) -> set[str]:
         return {*self.options, *re.findall(r"\b[A-Z]\b", " ".join(self.options.values()))}
@@ -119,7 +123,7 @@ class Asked:
 class Quiz:
     """An item holds its question alone, without the options or how to answer, since that is what a leak copies."""
 
-    scoring_revision = 2
+    scoring_revision = 3
 
     def __init__(self, name: str, questions: Iterable[Question]) -> None:
         self.name, self.questions = name, {question.id: question for question in questions}
@@ -136,16 +140,15 @@ class Quiz:
         }
 
     def corrected(self, texts: Mapping[str, str], answers: Mapping[str, str]) -> "Quiz":
-        old = self.questions.values()
-        return Quiz(
-            self.name, (replace(q, text=texts.get(q.id, q.text), answer=answers.get(q.id, q.answer)) for q in old)
-        )
+        """Return the quiz with these wordings and keys, by id. A corrected key replaces all the accepted answers."""
+        rekeyed = {id: replace(self.questions[id], answer=answer, also=()) for id, answer in answers.items()}
+        return Quiz(self.name, (replace(q, text=texts.get(q.id, q.text)) for q in (self.questions | rekeyed).values()))
 
     def open(self, item: Item) -> Environment:
         return Asked(self.questions[item.id].prompt(), self.questions[item.id].accepts)
 
     def mark(self, item: Item, episode: Episode) -> Marking:
-        fact = Fact(label=f"The answer is {self.questions[item.id].answer}", found=episode.reward == 1)
+        fact = Fact(label=f"The answer is {' or '.join(self.questions[item.id].keys)}", found=episode.reward == 1)
         readable = Measure(value=fact.found or self.questions[item.id].can_read(episode.answer))
         return Marking(score=full_success(episode), measures={"readable answers": readable}, facts=[fact])
 

@@ -1,32 +1,105 @@
-"""Comparing mathematical answers, by Math-Verify. It is slow to import, so that waits until it is needed."""
+"""Comparing mathematical answers, by Math-Verify. It is slow to import, so that waits until it is needed.
+
+Math-Verify is always given one whole expression. Left to search a text, it settles for any part that it can read.
+"""
 
 import logging
 import re
 import threading
+from fractions import Fraction
 from typing import Any
 
-from golden.quiz.final import LONGEST, statements
+from golden.quiz.final import SCALES, SENTENCE_END, WORD, Boxed, statements, unmarked, visible
 
 SECONDS = 5  # for reading or comparing one expression
+_PLACES = 12  # to which decimals are compared
+
+_DELIMITED = re.compile(r"(?<!\\)\$+(.+?)(?<!\\)\$+|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
+_GROUP = re.compile(r"\\(?:text\w*|mbox|mathrm|begin|end)\s*\{[^{}]*\}")
+_BASE = re.compile(r"(?<=\d)_\{?(\d+)\}?")
+_SPELLINGS = (
+    (r"√\s*(\d+|[a-z])|(?:√|(?<!\\)sqrt)\s*\(([^()]*)\)", r"\\sqrt{\1\2}"),
+    (r"π|(?<![\\A-Za-z])pi\b", r"\\pi "),
+    ("±", r"\\pm "),
+    ("−", "-"),
+    ("²", "^2"),
+    ("³", "^3"),
+    (r"(?<=\d),\\!\s*(?=\d)", ""),
+    (r"\^(\d{2,})", r"^{\1}"),
+    *((rf"(?<=\d)\s*(?:\\text\{{\s*{word}\s*\}}|{word}\b)", rf"\\cdot {n}") for word, n in SCALES.items()),
+)
 
 logging.getLogger("math_verify").setLevel(logging.ERROR)
 
 
-def expressions(reply: str) -> list[Any]:
-    """The reply's final answer as Math-Verify reads it. It is empty for a hedge, or if nothing can be read."""
-    from math_verify import parse
+def stated(reply: str) -> str:
+    """Return the reply's final expression, or its words if it has none. It is empty for a hedge."""
+    said = statements(reply)
+    text = said[0] if said else visible(reply).strip().rpartition("\n")[2]
+    if not isinstance(text, Boxed):
+        text = SENTENCE_END.split(text.strip())[0 if said else -1].replace("**", "")
+    if re.search(r"\b(?:or|maybe|perhaps|possibly)\b", text):
+        return ""
+    return text if isinstance(text, Boxed) else within_prose(text, first=bool(said)) or text
 
-    text = next(iter(statements(reply)), reply[-LONGEST:].strip().rpartition("\n")[2]).strip().rstrip(".")
-    if re.search(r"\bor\b", text):
-        return []
-    is_prose = "$" in text.replace("\\$", "") or "\\(" in text or re.search(r"(?<![\\{A-Za-z])[A-Za-z]{2,} ", text)
-    return list(parse(text if is_prose else f"${text}$", parsing_timeout=_seconds()))
+
+def within_prose(sentence: str, first: bool) -> str:
+    """Return the first or the last expression of a sentence. Those that `and` or a comma joins are one."""
+    sentence = re.sub(r"\$\s*(?:,|,? and)\s*\$|\\\)\s*(?:,|,? and)\s*\\\(|(?<=\d),? and (?=-?\d)", ", ", sentence)
+    parts = ["".join(groups) for groups in _DELIMITED.findall(sentence)]
+    if not parts:
+        sentence = _as_latex(sentence)
+        masked = _GROUP.sub(lambda group: "#" * len(group[0]), sentence)
+        cuts = [0, *(place for word in WORD.finditer(masked) for place in word.span()), len(sentence)]
+        runs = (sentence[start:end].strip(" ,.:") for start, end in zip(cuts[::2], cuts[1::2], strict=True))
+        parts = [run for run in runs if re.search(r"[\d\\]", run)]
+    return parts[0 if first else -1] if parts else ""
 
 
 def is_equal(reply: str, key: str) -> bool:
-    from math_verify import parse, verify
+    given = stated(reply)
+    if _as_text(key) in (_as_text(given), _as_text(reply)):
+        return True
+    if re.fullmatch(r"[^\W\d]{3,}", _as_text(key)) or not set(_BASE.findall(given)) <= set(_BASE.findall(key)):
+        return False  # to Math-Verify a word is a product of its letters, and a number's base is nothing
+    from math_verify import verify
 
-    return bool(verify(parse(f"${key}$", parsing_timeout=_seconds()), expressions(reply), timeout_seconds=_seconds()))
+    return bool(verify(_parsed(key), _parsed(given), _PLACES, timeout_seconds=_seconds()))
+
+
+def value(expression: str) -> Fraction | None:
+    """Return the value of an expression, if it is a fraction or a whole number."""
+    from math_verify.errors import TimeoutException
+    from math_verify.utils import timeout
+
+    def evaluate(parsed: Any) -> Fraction | None:
+        result = parsed.doit() if abs(parsed.evalf()) < 1e100 else None
+        return Fraction(str(result)) if result is not None and (result.is_Rational or result.is_Float) else None
+
+    parsed = [] if _BASE.search(expression) else _parsed(expression.rpartition("=")[2])
+    try:
+        found: Fraction | None = timeout(_seconds())(evaluate)(parsed[0])
+    except (IndexError, AttributeError, TypeError, ValueError, ArithmeticError, TimeoutException):
+        return None  # it is no expression, or not one of a number
+    return found
+
+
+def _parsed(expression: str) -> list[Any]:
+    from math_verify import LatexExtractionConfig, parse
+
+    boxed = f"$\\boxed{{{_as_latex(expression)}}}$"
+    return list(parse(boxed, [LatexExtractionConfig()], "no_fallback", "first_match", _seconds()))
+
+
+def _as_latex(text: str) -> str:
+    for pattern, spelling in _SPELLINGS:
+        text = re.sub(pattern, spelling, text)
+    return text
+
+
+def _as_text(expression: str) -> str:
+    text = re.sub(r"(?<!\d) | (?!\d)|\\left|\\right", "", unmarked(expression)).strip("$").rstrip(".")
+    return text.casefold() if text.isalpha() and len(text) > 2 else text
 
 
 def _seconds() -> Any:

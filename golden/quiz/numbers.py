@@ -6,38 +6,69 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
 
-from golden.quiz.final import LONGEST, statements, unmarked
+from golden.quiz import mathematics
+from golden.quiz.final import SCALES, SENTENCE_END, WORD, Boxed, statements, unmarked, visible
 
 _DIGITS = r"(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?"
 _NUMBER = re.compile(rf"(?<![A-Za-z\d_.])(-)?(?:(\d+) (?=\d+/\d))?({_DIGITS})(?:/({_DIGITS}))?")
-_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n+")
+
 _HEDGE = re.compile(r"\b(?:or|maybe|perhaps|possibly)\b|或", re.I)
 _LISTED = re.compile(r"[\s,;/|~%-]*(?:and|to)?\s*")
 _DENIED = re.compile(r"(?:\bnot|n't)\s*\Z", re.I)
+_SCALE = re.compile(rf" ?({'|'.join(SCALES)})\b", re.I)
+_CONSTANT = re.compile(r"\\(?:pi|infty)\b|[π∞]")
+_ALONE = re.compile(
+    rf"\s*[-+]?(?:\d+ (?=\d+/))?{_DIGITS}(?:/{_DIGITS})?\s*[%°]?\s*(?:[mgshlA-Z]|[^\W\da-zα-ω_]*)\.?\s*"
+)
+
+# What makes a number a part of a larger expression, on each side of it. The letters that are left out are units.
+_OPERAND = r"(?:[\d)}\]π]|(?<![A-Za-z'’])[b-z]|\\[a-z]+)"
+_JOINED_BEFORE = re.compile(
+    rf"(?:\\[a-z]+|\b(?:sqrt|log|ln|sin|cos|tan|exp)|[√∛±∓^<≤≥≠]|(?<![-=])>|\+/?-|\}}(?=\{{)|\w(?=[(_])_?"
+    rf"|{_OPERAND} ?[-+*/×÷·])[ ({{\[]*\Z|{_OPERAND}(?=\Z)(?<=[^\d])"
+)
+_JOINED_AFTER = re.compile(
+    r"[)}]*(?: ?(?:\\[a-z]+|[π√±∓^]|(?:sqrt|pi|squared|cubed|factorial)\b|/[xyzn]\b"
+    r"|[-+*/×÷·] ?(?:[\d(\\√π]|(?:sqrt|log|ln|sin|cos|tan|exp|pi)\b)|[-+*×÷·] ?[b-z]\b)"
+    r"|[_(]|:\d|[abeijknqruvwxyz]\b|!(?=[=/]))"
+)
 
 
 def stated_number(reply: str, question: str) -> Fraction | None:
-    """The number of the last statement that has one, or else the reply's last. None for a hedge or no number."""
-    reply = re.sub(r"(?m)^A:", "Answer:", reply.replace(question, "") if len(question) > 20 else reply)[-LONGEST:]
-    given = {value for value, _ in _found(_plain(question))}
-    for statement in map(_plain, statements(reply)):
-        if _found(sentence := _SENTENCE_END.split(statement)[0]):
-            return _chosen(sentence, given, first=True)
-    text = _plain(reply.rpartition("</think>")[2])
-    sentences = [sentence for sentence in _SENTENCE_END.split(text) if _found(sentence)]
+    """The value of the last statement that has one, or else the reply's last number.
+
+    It is None for a hedge, for no number, and for an expression such as `3\\sqrt{2}`, whose value is no fraction.
+    """
+    reply = re.sub(r"(?m)^A:", "Answer:", visible(reply.replace(question, "") if len(question) > 20 else reply))
+    for statement in statements(reply):
+        whole = isinstance(statement, Boxed)
+        text = _plain(statement) if whole else SENTENCE_END.split(_plain(statement))[0]
+        if whole and not WORD.search(text) and not _ALONE.fullmatch(text.rpartition("=")[2]):
+            return mathematics.value(statement)
+        if whole or _found(text) or _CONSTANT.search(text):
+            return _chosen(text, question, first=True)
+    text = _plain(reply)
+    sentences = [sentence for sentence in SENTENCE_END.split(text) if _found(sentence)]
     if not sentences or _is_list(text[-200:].rpartition("=")[2]):
         return None
-    return _chosen(sentences[-1], given, first=False)
+    return _chosen(sentences[-1], question, first=False)
 
 
-def _chosen(sentence: str, given: set[Fraction], first: bool) -> Fraction | None:
+def _chosen(sentence: str, question: str, first: bool) -> Fraction | None:
     """A sentence may repeat the question's numbers, or the working, around its own."""
     if any(_HEDGE.search(link) for link in _links(sentence)):
         return None
-    result = tail if _found(tail := sentence.rpartition("=")[2]) else sentence
-    values = [value for value, match in _found(result) if not _DENIED.search(result, match.start() - 8, match.start())]
-    values = [value for value in values if value not in given] or values
-    return values[0 if first else -1] if values and not _is_list(result) else None
+    tail = sentence.rpartition("=")[2]
+    result = tail if _found(tail) or _CONSTANT.search(tail) else sentence
+    given = {value for value, _ in _found(_plain(question))}
+    found = [(value, m) for value, m in _found(result) if not _DENIED.search(result, m.start() - 8, m.start())]
+    if not found or _is_list(result):
+        return None
+    value, match = ([one for one in found if one[0] not in given] or found)[0 if first else -1]
+    if _JOINED_BEFORE.search(result[: match.start()][-30:]) or _JOINED_AFTER.match(result, match.end()):
+        return mathematics.value(mathematics.within_prose(result, first))
+    scale = _SCALE.match(result, match.end())
+    return value * SCALES[scale[1].lower()] if scale and scale[1].lower() not in question.lower() else value
 
 
 def _is_list(text: str) -> bool:
@@ -64,9 +95,13 @@ def _found(text: str) -> list[tuple[Fraction, re.Match[str]]]:
 def _plain(text: str) -> str:
     """With ASCII digits and signs, and without currencies, units' powers and LaTeX."""
     text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", unmarked(text))
+    text = re.sub(r"(?<=[\d)])[⁰¹²³⁴-⁹⁻]+", r"^{\g<0>}", text)
+    text = re.sub(r"\^\{?\\circ\}?|\\degree", "°", text).replace("\\%", "%")
+    text = re.sub(r"\\(?:approx|Rightarrow|implies|to)\b|≈", "=", text)
+    text = re.sub(r"\\(?:left|right|displaystyle|boxed|q?quad)\b|\\[ ;:]", " ", text)
     text = unicodedata.normalize("NFKC", text).translate(str.maketrans("−–—⁄٫٬", "---/.,"))
     text = re.sub(r"\d", lambda digit: str(unicodedata.decimal(digit[0])), text)
-    text = re.sub(r"\\[dt]?frac\s*\{([^{}]*)\}\s*\{([^{}]*)\}", r"⟦\1/\2", text)
+    text = re.sub(r"\\[dt]?frac\s*\{(-?[\d.,]+)\}\s*\{([\d.,]+)\}", r"⟦\1/\2", text)
     text = re.sub(r"(?<=\d) ?⟦", " ", text).replace("⟦", "")
     text = re.sub(r"\\?[$€£¥₹]|\\[,!]|(?<=[A-Za-z])\^\{?\d\}?", "", text.replace("{,}", ","))
     return re.sub(r"(?<=\d) (?=\d{3}(?!\d))", "", text) if re.fullmatch(r"\D*\d{1,3}( \d{3})+\D*", text) else text

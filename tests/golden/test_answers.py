@@ -1,11 +1,14 @@
 """Answers as models write them."""
 
 import json
+import random
 
 import pytest
 
+from golden.quiz import gsm8k
+from golden.quiz.answers import TRUE_OR_FALSE
 from golden.quiz.benchmark import Question
-from golden.quiz.files import read_questions
+from golden.quiz.keys import read_keys
 
 LETTERS = {"A": "Red", "B": "Green", "C": "Blue", "D": "Grey"}
 
@@ -37,6 +40,20 @@ def number(key):
         ("-0.5", r"$-\dfrac{1}{2}$"),
         ("2.5", "2½ cups"),
         ("25", "25%"),
+        ("047", "47"),
+        ("1024", r"\boxed{2^{10}}"),
+        ("1024", "The answer is 2^10."),
+        ("120", r"\boxed{5!}"),
+        ("5", "The answer is 5!"),
+        ("90", r"$\boxed{90^\circ}$"),
+        ("7", r"\boxed{x = 7}"),
+        ("7", r"\boxed{7 \text{ cm}}"),
+        ("7", "It takes 7h, at $12/h less than before. Answer: 7h"),
+        ("3000000", "The answer is 3 million."),
+        ("18", r"So \boxed{18}. This answer is 2 more than Bob's, who actually has 16 of them."),
+        ("7", r"\boxed{5}. Wait, it's 7 eggs."),
+        ("18", "<answer>18</answer> I checked it 2 times."),
+        ("18", '{"answer": 18, "confidence": 9}'),
     ],
 )
 def test_a_number_is_read(key, reply):
@@ -62,6 +79,8 @@ def test_a_number_is_read(key, reply):
             for reply in ("5, 6", "5\n6", "5-6", "It is 5, maybe 6.", "x = 5 or x = 6")
         ),
         *((key, r"\boxed{5} or \boxed{6}") for key in ("5", "6")),
+        ("3", r"It was 3. So \boxed{\pi}"),
+        ("3", r"It was 3. So \boxed{\text{none}}"),
         ("0", ""),
         ("1", "1/0"),
     ],
@@ -80,6 +99,8 @@ def test_a_number_that_is_merely_in_the_reply_is_wrong(key, reply):
         "The answer is A. Wait, actually it's C.",
         "Of these, I would pick (C).",
         "Answer: blue",
+        "<think>A?</think><answer>C</answer>",
+        r"\boxed{C}. The other option is wrong, as A is.",
     ],
 )
 def test_a_letter_is_read(reply):
@@ -99,9 +120,75 @@ def test_mathematics_is_compared_by_value():
     assert [reply for reply in right + wrong if question.accepts(reply)] == right
 
 
+CHANGES = (
+    *(r"{n}\sqrt{{2}}", r"{n}\pi", "{n}^{{10}}", r"\pm {n}", r"\sqrt{{{n}}}", "{n}i", "{n}x", "{n} + x", "x - {n}"),
+    *("10^{{{n}}}", r"\frac{{{n}}}{{x}}", r"\frac{{\pi}}{{{n}}}", r"\log {n}", "{n}_{{11}}", "({n}, 0)", "x > {n}"),
+    *("-{n}", "{n}0", "{n}.5", "{n}/1000", "{n} + 1", r"{n} \times 10^3", "{n}√3", "√{n}", "{n}²", "{n}π", "±{n}"),
+    *("{n} million", "sqrt({n})", "{n}*sqrt(3)", "{n}:1000", "{n}.0000001", "[0, {n}]", "f({n})", "x-{n}"),
+)
+FRAMES = (r"So \boxed{{{}}}.", "The answer is ${}$.", "Answer: {}", "<answer>{}</answer>", "That leaves {} in all.")
+
+
+@pytest.mark.parametrize("scoring", ["numeric", "math"])
+def test_any_change_of_an_answers_value_makes_it_wrong(scoring):
+    draw, accepted = random.Random(0), []
+    for change in CHANGES:
+        key = str(draw.randint(2, 999))
+        question = Question("", "How much?", key, scoring)
+        for frame in FRAMES:
+            assert question.accepts(frame.format(key))
+            accepted += filter(question.accepts, [frame.format(change.format(n=key))])
+    assert accepted == []
+
+
+@pytest.mark.parametrize(
+    ("key", "right", "wrong"),
+    [
+        ("(4,-1)", [r"\boxed{(4, -1)}", "The answer is (4, -1)."], ["(-1, 4)", "4", "-1", "(4, 1)"]),
+        ("(-6,2)", [r"\left(-6, 2\right)"], ["(2, -6)", "[-6, 2]", "2"]),
+        ("3 + 4i", ["3+4i", r"\boxed{4i + 3}"], ["3", "3 - 4i"]),
+        ("3,-5", ["-5, 3", "The answers are $3$ and $-5$."], ["3", "-5", "3, 5"]),
+        (r"12,\!600", ["12600", r"\boxed{12,600}"], ["12", "600"]),
+        ("41_7", ["41_7", r"\boxed{41_{7}}"], ["41_8", "7"]),
+        (r"2\sqrt{3}", ["2√3", r"\boxed{\sqrt{12}}. This answer is less than 4."], ["2", "3", "3.46"]),
+        (r"\text{Lima}", ["lima", r"\boxed{\text{Lima}}"], ["Mali", r"\boxed{amiL}"]),
+    ],
+)
+def test_a_mathematical_answer_is_read_whole(key, right, wrong):
+    assert [reply for reply in right + wrong if Question("", "?", key, "math").accepts(reply)] == right
+
+
+@pytest.mark.parametrize("question", [Question("", "?", "true", "choice", TRUE_OR_FALSE), Question("", "?", "Yes")])
+def test_yes_is_true(question):
+    right = ["Yes", "Yes, it is.", "True, no doubt.", "<answer>true</answer>", "It floats. So the claim is true."]
+    wrong = ["No", "Yes or no", "Yes/No", "Yes, that is false.", "It is not true.", "Yesterday", "True. Answer: no"]
+    assert [reply for reply in right + wrong if question.accepts(reply)] == right
+
+
+def test_any_of_several_answers_is_right():
+    question = Question("", "?", "mercury", also=("quicksilver", ""))
+    assert [question.accepts(reply) for reply in ("Mercury", "Quicksilver.", "tin", "")] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("keys", "scoring", "read"),
+    [
+        (["047", "216"], "numeric", None),
+        (["25%", "$1,200.50", "So 9.\n#### 1,200", "−3"], "numeric", ["25", "1200.50", "1200", "-3"]),
+        (["(4,-1)", "3,-5", "3 + 4i", "41_7", "7", "1,250", "east"], "math", None),
+        ([r"So \boxed{\frac12}.", "$x^2$"], "math", [r"\frac12", "x^2"]),
+        (["Lima", "Quito", "1969", "047"], "exact", None),
+        (["555-1234", "2020-01-05", "C++", "3.1.4"], "exact", None),
+        (["True", "false"], "choice", None),
+    ],
+)
+def test_a_file_has_one_scoring(keys, scoring, read):
+    assert read_keys([[key] for key in keys]) == (scoring, [(key,) for key in read or keys])
+
+
 def test_gsm8k_s_own_solutions_and_labels(shared_data):
     folder = shared_data("gsm8k")
-    questions = {question.text: question for question in read_questions(folder / "test.jsonl")}
+    questions = {question.text: question for question in gsm8k.load(folder).questions.values()}
     own, sampled = (
         [json.loads(line) for line in (folder / name).read_text().splitlines()]
         for name in ("test.jsonl", "example_model_solutions.jsonl")
