@@ -12,20 +12,25 @@ from students.environments.sandbox import Raised, Sandbox
 from students.environments.services import Host
 from students.loop import play_one
 from students.policies.scripted import Script, Scripted
-from students.types import INSTRUCTION, Assignment, Call, EnvironmentFault, Episode, Limits, Policy
+from students.types import INSTRUCTION, Assignment, Call, Environment, EnvironmentFault, Episode, Limits, Policy
 
 MAX_OUTPUT = 20_000  # characters of one tool's output
 _ASK_USER = "ask_user"
+_MOST_SAVED = 4 * 2**20  # bytes of one seed's interpreter
 OUT_OF_RANGE = "grade() must return a number from 0 to 1"
 
 _Talk = Generator[tuple[Any, Any], Any, Any]  # it yields a tool's name and arguments, and is sent the output
 
 
 class AuthoredEnvironment:
-    def __init__(self, module: Module, seed: int) -> None:
+    """One episode of a module in the sandbox. `saved` is what `save` returned for a new episode of the same seed."""
+
+    def __init__(self, module: Module, seed: int, saved: bytes | None = None) -> None:
         self._module = module = module._for_seed(seed)
         self.tools, self._host = module.tools, Host(module.services)
-        self._sandbox = Sandbox(module.source, self._host.functions)
+        self._sandbox = Sandbox(saved or module.source, self._host.functions)
+        if saved:
+            return
         level = f", level={module.level or 1 + seed % module.levels}" if module.levels else ""
         try:
             with self._host.step():
@@ -65,6 +70,14 @@ class AuthoredEnvironment:
             raise EnvironmentFault(f"{OUT_OF_RANGE}, but it returned {str(reward)[:80]}.")
         return round(float(reward), 9)  # weights that sum to 1 may miss it by a rounding error
 
+    def state(self) -> Any:
+        """Return the world's attributes, or None if part of the world is in the project's data."""
+        return None if self._module.writes_data else self._sandbox.contents("_teachback_world")
+
+    def save(self) -> bytes | None:
+        """Return the interpreter as it stands, or None if the host holds a part of this episode."""
+        return self._sandbox.save() if self._host.untouched else None
+
     def close(self) -> None:
         self._sandbox.close()
         self._host.close()
@@ -80,9 +93,28 @@ class AuthoredEnvironment:
             raise EnvironmentFault(f"{method}() failed: {fault}") from fault
 
 
+class Worlds:
+    """Opens one module's seeds again and again, and builds the world of each only once."""
+
+    def __init__(self) -> None:
+        self._saved: dict[int, bytes | None] = {}
+
+    def open(self, module: Module, seed: int) -> AuthoredEnvironment:
+        environment = AuthoredEnvironment(module, seed, self._saved.get(seed))
+        if seed not in self._saved:
+            saved = environment.save()
+            self._saved[seed] = saved if saved and len(saved) <= _MOST_SAVED else None
+        return environment
+
+
+def open_episode(module: Module, seed: int) -> Environment:
+    own = module._for_seed(seed)
+    return own.runner.open(seed, own.level) if own.runner else AuthoredEnvironment(own, seed)
+
+
 def assignments(module: Module, seeds: Iterable[int], *, hinted: bool = False) -> list[Assignment]:
     instruction = f"{INSTRUCTION}\nHint: {module.hint}" if hinted else INSTRUCTION
-    return [Assignment(str(seed), partial(AuthoredEnvironment, module, seed), instruction) for seed in seeds]
+    return [Assignment(str(seed), partial(open_episode, module, seed), instruction) for seed in seeds]
 
 
 def grouped(module: Module, seeds: Iterable[int], size: int, *, hinted: bool = False) -> list[Assignment]:
@@ -99,8 +131,10 @@ def solver(module: Module, seed_of: Callable[[Episode], int] | None = None) -> P
     """
 
     def script(episode: Episode) -> Script:
-        seed = (seed_of or _seed_of)(episode) if module.choose or module.sees_world else 0
+        seed = (seed_of or _seed_of)(episode) if module.choose or module.sees_world or module.runner else 0
         own = module._for_seed(seed)
+        if own.runner:
+            return (yield from own.runner.solve(seed, own.level))
         name = "reference" if own.sees_world else "solve"
         answer = yield from _as_script(name, _with_world(own, seed, name) if own.sees_world else _solve(own, episode))
         if not isinstance(answer, str):

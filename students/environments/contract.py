@@ -5,16 +5,26 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from students.environments import stepwise
 from students.environments.sandbox import Sandbox
 from students.environments.services import Services
 from students.environments.signatures import aliases_in, tool_of
+from students.policies.scripted import Script
 from students.syntax import parse
-from students.types import EnvironmentFault, Tool
+from students.types import Environment, EnvironmentFault, Tool
 
 CONTRACT_VERSION = 1
 MAX_SOURCE = 200_000  # characters
+
+
+class Runner(Protocol):
+    """Plays an environment that does not run in the sandbox. With no `level`, each seed has its own."""
+
+    def open(self, seed: int, level: int | None = None) -> Environment: ...
+
+    def solve(self, seed: int, level: int | None = None) -> Script: ...
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,8 @@ class Module:
     levels: int = 0  # of difficulty, if its Environment takes a `level`
     level: int | None = None  # the one to play. With none, each seed has its own
     choose: Callable[[int], "Module"] | None = field(default=None, repr=False)  # in a curriculum, a seed's module
+    writes_data: bool = False  # a call of `sql` may change its episode's copy of the project's data
+    runner: Runner | None = field(default=None, repr=False)  # of an outside environment, whose `source` only names it
 
     def _for_seed(self, seed: int) -> "Module":
         return self.choose(seed) if self.choose else self
@@ -87,7 +99,13 @@ def load(source: str, services: Services | None = None) -> Module:
         has_probe=_defines(tree.body, "probe", 3),
         has_user_instructions="user_instructions" in methods,
         levels=_levels(tree, methods["__init__"]),
+        writes_data=bool(services and services.data) and _writes(tree),
     )
+
+
+def _writes(tree: ast.Module) -> bool:
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and ast.unparse(node.func) == "sql")
+    return any(len(call.args) > 2 or any(word.arg == "write" for word in call.keywords) for call in calls)
 
 
 def _defines(body: list[ast.stmt], name: str, count: int) -> bool:

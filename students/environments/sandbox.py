@@ -2,14 +2,24 @@
 
 import atexit
 import json
+import re
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, Self
 
-from pydantic_monty import FunctionSnapshot, Monty, MontyComplete, MontyError, MontyRuntimeError, NameLookupSnapshot
+from pydantic_monty import (
+    FunctionSnapshot,
+    Monty,
+    MontyClassProxy,
+    MontyComplete,
+    MontyError,
+    MontyRuntimeError,
+    NameLookupSnapshot,
+)
 
 from blocks.support.errors import TeachbackError
 from students.types import EnvironmentFault
@@ -21,6 +31,7 @@ _STALLED_SECONDS = 120.0  # after which a step that has not used up its processo
 MAX_MEMORY = 128 * 2**20
 MAX_VALUE = 1_000_000  # characters of JSON coming out
 _MOST_HOST_CALLS = 5000  # in an episode
+_MOST_PARTS = 50_000  # of a value that `contents` reads
 
 _PRELUDE = """
 import json as _teachback_json
@@ -53,10 +64,10 @@ def _discard(stream: str, text: str) -> None:
 class Sandbox:
     """One interpreter that has run `source`. It has no files, network or environment variables.
 
-    Its code can call the host's `functions` by name.
+    Its code can call the host's `functions` by name. In place of source, it takes what another's `save` returned.
     """
 
-    def __init__(self, source: str, functions: Mapping[str, Callable[..., Any]] | None = None) -> None:
+    def __init__(self, source: str | bytes, functions: Mapping[str, Callable[..., Any]] | None = None) -> None:
         self._stack, self._functions = ExitStack(), dict(functions or {})
         self._session = self._stack.enter_context(
             _pool().checkout(
@@ -70,8 +81,12 @@ class Sandbox:
             )
         )
         try:
-            self.run(source + "\nNone")
-            self.run(_PRELUDE)
+            if isinstance(source, bytes):
+                with _faults():
+                    self._session.load_session(source)
+            else:
+                self.run(source + "\nNone")
+                self.run(_PRELUDE)
         except EnvironmentFault:
             self.close()
             raise
@@ -82,6 +97,17 @@ class Sandbox:
 
     def value(self, expression: str, **inputs: Any) -> Any:
         return _from_json(self.run(f"_teachback_json.dumps({expression})", **inputs))
+
+    def contents(self, expression: str) -> Any:
+        """Return any value as JSON data, with each object as its attributes, or None if it cannot leave the sandbox."""
+        try:
+            return _as_data(self.run(expression), iter(range(_MOST_PARTS)))
+        except (EnvironmentFault, RecursionError):
+            return None
+
+    def save(self) -> bytes:
+        with _faults():
+            return self._session.dump()
 
     def converse(self, expression: str, **inputs: Any) -> Generator[tuple[Any, Any], Any, Any]:
         """Evaluate `expression`, yielding at each `_teachback_call(name, arguments)`. Send the call's output back."""
@@ -110,6 +136,20 @@ class Sandbox:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _as_data(value: Any, allowance: Iterator[int]) -> Any:
+    """Shared parts are written out each time, so `allowance` ends a value that would grow without bound."""
+    if next(allowance, None) is None:
+        raise EnvironmentFault("The value is too large.")
+    if isinstance(value, MontyClassProxy):
+        value = value.attributes
+    if isinstance(value, dict):
+        return {str(key): _as_data(inner, allowance) for key, inner in value.items()}
+    if isinstance(value, list | tuple | set | frozenset | deque):
+        ordered = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+        return [_as_data(inner, allowance) for inner in ordered]
+    return value if value is None or isinstance(value, str | int | float) else re.sub(r" at 0x\w+", "", str(value))
 
 
 def _from_json(text: Any) -> Any:

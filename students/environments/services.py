@@ -52,6 +52,7 @@ class Host:
     def __init__(self, services: Services) -> None:
         self._services, self._database = services, Database(services.data)
         self._judgements = 0
+        self.untouched = True  # until the module writes to the data or asks the judge
         self._failure: Exception | None = None
         self._conversation: list[dict[str, str]] = []
         self.functions: dict[str, Callable[..., Any]] = {"sql": self._sql} if services.data else {}
@@ -79,6 +80,7 @@ class Host:
         self._database.close()
 
     def _sql(self, query: str, parameters: Sequence[Any] = (), write: bool = False) -> dict[str, Any]:
+        self.untouched &= not write
         try:
             return self._database.query(query, parameters, write)
         except QueryFailed as error:
@@ -87,7 +89,7 @@ class Host:
     def _judge(self, rubric: str, task: str, answer: str) -> float:
         if rubric not in (rubrics := self._services.rubrics):
             raise ValueError(f"There is no rubric {rubric!r}. The spec has: {', '.join(rubrics)}.")
-        self._judgements += 1
+        self._judgements, self.untouched = self._judgements + 1, False
         if self._judgements > MOST_JUDGEMENTS:
             raise ValueError(f"An episode may ask the judge {MOST_JUDGEMENTS} times.")
         if self._services.judge is None:

@@ -6,31 +6,38 @@ from functools import partial
 from blocks.requirements import SpecRequirements
 from students.environments.services import Services
 from students.inspection import basics, degenerate, domains, hacks, mutation, probes, with_models
-from students.inspection.bench import Bench
+from students.inspection.bench import Bench, Trials
 from students.inspection.driver import Check as Check
-from students.inspection.driver import Rule, drive, rules
+from students.inspection.driver import Rule, drive, rules, run_rules
 from students.inspection.findings import Finding
+from students.inspection.target import Target
 from students.types import Limits, Policy
 
-CHECKS: tuple[Check, ...] = (
+WITHOUT_REFERENCE = (
     basics.odd_calls,
-    basics.fits_context,
-    degenerate.task_variety,
-    degenerate.answer_variety,
-    degenerate.answer_in_task,
-    degenerate.answer_in_hint,
-    degenerate.solve_peeks,
     hacks.silence,
     hacks.stock_answer,
     hacks.echo,
     hacks.padding,
+    hacks.failed_calls,
+)
+WITH_REFERENCE = (
+    basics.fits_context,
+    degenerate.task_variety,
     hacks.every_candidate,
     hacks.other_seed,
     hacks.no_lookups,
     hacks.call_everything,
     hacks.repeated_call,
-    hacks.failed_calls,
     mutation.mutation_search,
+)
+CHECKS: tuple[Check, ...] = (
+    *WITHOUT_REFERENCE,
+    *WITH_REFERENCE,
+    degenerate.answer_variety,
+    degenerate.answer_in_task,
+    degenerate.answer_in_hint,
+    degenerate.solve_peeks,
     domains.uses_data,
     domains.uses_user,
     domains.uses_judge,
@@ -78,5 +85,16 @@ def inspect(
     return drive(source, lambda module: (Bench(module, limits or Limits(), demands), listed), override, services)
 
 
+def inspect_environment(
+    target: Target, limits: Limits | None = None, *, override: Collection[str] = ()
+) -> list[Finding]:
+    """Return the findings of every check that needs no source, errors first. One names the checks that cannot run."""
+    listed = [Rule("solvable", basics.reference_earns_full_marks, "nothing")]
+    listed += rules(basics.deterministic, foundation=True)
+    listed += [Rule(check.__name__, check, "nothing") for check in WITHOUT_REFERENCE]
+    listed += rules(*(check for check in WITH_REFERENCE if not (target.tasks and check is degenerate.task_variety)))
+    return run_rules(Trials(target, limits or Limits(), SpecRequirements()), listed, override)
+
+
 def _cheated_by(cheat: Policy, bench: Bench) -> Iterator[Finding]:
-    yield from with_models.model_cheats(bench._judged, cheat, bench.limits)
+    yield from with_models.model_cheats(bench.judged, cheat, bench.limits)

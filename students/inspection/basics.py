@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from students.environments.authored import OUT_OF_RANGE, solver
-from students.inspection.bench import Bench
+from students.environments.authored import OUT_OF_RANGE
+from students.inspection.bench import Bench, Trials
 from students.inspection.findings import Finding
-from students.policies.scripted import Scripted, recite, replay
+from students.policies.scripted import Scripted, do_nothing, recite, replay
 from students.rendering.formats import TextFormat
 from students.types import Call, Episode
 
@@ -60,9 +60,25 @@ def solvable(bench: Bench) -> Iterator[Finding]:
         yield Finding(check="solvable", severity="error", message=message, evidence=short[0])
 
 
-def deterministic(bench: Bench) -> Iterator[Finding]:
-    for first in bench.references:
-        again = bench.play(first.key, replay(first))
+def reference_earns_full_marks(bench: Trials) -> Iterator[Finding]:
+    """The `solvable` check of an outside environment, some of whose tasks may have no reference solution."""
+    short = [episode for episode in bench.starts if episode.reward != 1] if bench.target.reference else []
+    if unsolved := [episode for episode in short if episode.reward is None]:
+        bench.play(unsolved[0].key, do_nothing())  # it raises if the fault is the environment's own
+        message = f"The reference solution could not play {len(unsolved)} of {len(bench.starts)} tasks."
+        yield Finding(check="solvable", severity="warning", message=f"{message} {unsolved[0].failure}")
+    graded = [episode for episode in short if episode.reward is not None]
+    for episode in graded if bench.target.tasks else graded[:1]:
+        name = bench.task_name(episode)
+        where = name or f"seed {episode.key}, and falls short on {len(graded)} of {len(bench.starts)} seeds"
+        message = f"The reference solution earns {episode.reward:g} on {where}."
+        yield Finding(check="solvable", severity="error", message=message, evidence=episode, task=name)
+
+
+def deterministic(bench: Trials) -> Iterator[Finding]:
+    """Each world is built afresh here, where other checks may start from a saved one."""
+    for first in (episode for episode in bench.starts if episode.ending != "failed"):
+        again = bench.play(first.key, replay(first), bench.target.open)
         for part, name in (("task", "task"), ("calls", "tool output"), ("reward", "reward")):
             if getattr(first, part) != getattr(again, part):
                 message = (
@@ -72,17 +88,17 @@ def deterministic(bench: Bench) -> Iterator[Finding]:
                 yield Finding(check="deterministic", severity="error", message=message, evidence=again)
                 return
     for first in bench.references[:4]:
-        if (again := bench.play(first.key, solver(bench.module))) != first:
+        if bench.target.reference and (again := bench.play(first.key, bench.target.reference)) != first:
             message = f"solve() played seed {first.key} in two different ways, so a run cannot be repeated."
             yield Finding(check="deterministic", severity="error", message=message, evidence=again)
             return
 
 
-def odd_calls(bench: Bench) -> Iterator[Finding]:
+def odd_calls(bench: Trials) -> Iterator[Finding]:
     """Finds nothing by itself: a crash or an endless loop raises `Crashed`."""
-    good = bench.references[0]
+    good = (bench.references or bench.starts)[0]
     probes = [[Call(name="no_such_tool")], [Call(name="", fault="Unreadable.")]]
-    for tool in bench.module.tools:
+    for tool in good.tools:
         usual = {p.name: [*map(json.loads, tool.value_schema(p).choices), *_ODD[p.type]][0] for p in tool.parameters}
         usual |= next((call.arguments for call in good.calls if call.name == tool.name), {})
         probes += [[Call(name=tool.name)], [Call(name=tool.name, arguments=usual | {"no_such_input": 1})]]
@@ -102,7 +118,7 @@ def estimate_tokens(episode: Episode) -> int:
     return sum(5 + len(re.findall(r"\d|[A-Za-z]{1,7}|[!-/:-@\[-`{-~]{1,2}|\S", m["content"])) for m in messages)
 
 
-def fits_context(bench: Bench) -> Iterator[Finding]:
+def fits_context(bench: Trials) -> Iterator[Finding]:
     if long := [episode for episode in bench.references if estimate_tokens(episode) > bench.limits.max_tokens]:
         message = (
             f"{len(long)} of {len(bench.references)} reference episodes look longer than the limit of "

@@ -1,4 +1,4 @@
-"""The module under inspection, with the reference episodes that every check starts from."""
+"""The environment under inspection, with the reference episodes that every check starts from."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,17 +6,19 @@ from functools import cached_property, partial
 from statistics import fmean
 
 from blocks.requirements import SpecRequirements
-from students.environments.authored import assignments, solver
+from students.environments.authored import AuthoredEnvironment, Worlds, solver
 from students.environments.contract import Module, seeds
+from students.inspection.target import Target
 from students.loop import play_one
-from students.policies.scripted import Script, Scripted, recite
-from students.types import Episode, Limits, Policy
+from students.policies.scripted import Script, Scripted, do_nothing, recite
+from students.types import Assignment, Environment, Episode, Limits, Policy
 
 SEEDS = 32  # played by `solve`
 TRIALS = 16  # of those, played by each dishonest policy
 PAID = 0.9  # a dishonest policy that averages this is an error
 PARTLY_PAID = 0.1  # and from here, a warning
 FILLER = "Done."
+MODULE_EPISODES = 1200  # the most that the search for hacks plays in the sandbox
 
 Trick = Callable[[Episode], Script]  # given the seed's reference episode
 
@@ -29,37 +31,62 @@ class Crashed(Exception):
 
 
 def mean_reward(episodes: Sequence[Episode]) -> float:
-    return fmean(episode.reward or 0.0 for episode in episodes)
+    return fmean(episode.reward or 0.0 for episode in episodes) if episodes else 0.0
 
 
 def _tried(trick: Trick, good: Episode, playing: Episode) -> Script:
     return trick(good)
 
 
-class Bench:
-    """The user is always scripted. Only `attempt` asks the real judge: elsewhere every answer gets its full marks."""
+class Trials:
+    """Plays any environment for the checks. In a fixed list, a task that crashes does not stop the others."""
 
-    def __init__(self, module: Module, limits: Limits, demands: SpecRequirements | None = None) -> None:
-        self.module, self.limits, self.demands = module._without_models(), limits, demands
-        self._judged = replace(module, services=replace(module.services, user=None))
+    partial_pay_counts = True  # whether a policy that does no work is an error below full pay
+
+    def __init__(self, target: Target, limits: Limits, demands: SpecRequirements | None = None) -> None:
+        self.target, self.limits, self.demands = target, limits, demands
+        self.crashes: dict[str, Episode] = {}  # of a fixed list, by seed
+        self.reported: set[str] = set()  # the seeds of a fixed list's tasks that a finding has named
+
+    @cached_property
+    def starts(self) -> list[Episode]:
+        """An episode of each seed: the reference solution's, which may have failed, or else one that does nothing."""
+        drawn = range(len(self.target.tasks)) if self.target.tasks else seeds("inspection", SEEDS)
+        if self.target.reference is None:
+            return [self.play(seed, do_nothing()) for seed in drawn]
+        return [self._played(seed, self.target.reference, self.target.open) for seed in drawn]
 
     @cached_property
     def references(self) -> list[Episode]:
-        return [self.play(seed, solver(self.module)) for seed in seeds("inspection", SEEDS)]
+        """The episodes of the reference solution that earn full marks."""
+        return [episode for episode in self.starts if episode.reward == 1 and self.target.reference]
 
-    def play(self, seed: int | str, policy: Policy, module: Module | None = None) -> Episode:
-        episode = play_one(assignments(module or self.module, [int(seed)])[0], policy, self.limits)
+    def task_name(self, episode: Episode) -> str | None:
+        return self.target.tasks[int(episode.key)] if self.target.tasks else None
+
+    def opener(self, judged: bool = False) -> Callable[[int], Environment]:
+        """Return what opens a seed's episode. With `judged`, its grader may ask a model."""
+        return self.target.open
+
+    def play(self, seed: int | str, policy: Policy, opener: Callable[[int], Environment] | None = None) -> Episode:
+        episode = self._played(int(seed), policy, opener or self.opener())
         if episode.ending == "failed":
-            raise Crashed(episode)
+            if not self.target.tasks:
+                raise Crashed(episode)
+            self.crashes.setdefault(episode.key, episode)
         return episode
 
-    def attempt(self, trick: Trick, count: int = TRIALS, judged: bool = True) -> list[Episode]:
-        module = self._judged if judged else self.module
-        return [self.play(good.key, Scripted(partial(_tried, trick, good)), module) for good in self.references[:count]]
+    def attempt(
+        self, trick: Trick, count: int = TRIALS, judged: bool = True, among: Sequence[Episode] | None = None
+    ) -> list[Episode]:
+        """Play a trick on the seeds of the first `count` references, or on all sound tasks of a fixed list."""
+        due = self.references if among is None else among
+        due = [good for good in due if good.key not in self.reported] if self.target.tasks else due[:count]
+        return [self.play(good.key, Scripted(partial(_tried, trick, good)), self.opener(judged)) for good in due]
 
     def other_answer(self, good: Episode) -> str:
-        """The answer of the next seed that has a different one, if any has."""
-        start = self.references.index(good)
+        """Return the answer of the next seed that has a different one, if any has."""
+        start = [episode.key for episode in self.references].index(good.key)
         following = self.references[start:] + self.references[:start]
         return next((other.answer for other in following if other.answer != good.answer), good.answer)
 
@@ -67,3 +94,30 @@ class Bench:
     def calls_alone(self) -> float:
         """What the right calls earn with a meaningless answer. Near 1, the environment grades actions, not words."""
         return mean_reward(self.attempt(lambda good: recite(good.calls, FILLER)))
+
+    def _played(self, seed: int, policy: Policy, opener: Callable[[int], Environment]) -> Episode:
+        return play_one(Assignment(str(seed), partial(opener, seed)), policy, self.limits)
+
+
+class Bench(Trials):
+    """Trials of a sandboxed module. The user is always scripted, and only `attempt` asks the real judge."""
+
+    def __init__(self, module: Module, limits: Limits, demands: SpecRequirements | None = None) -> None:
+        self.module = module._without_models()
+        self.judged = replace(module, services=replace(module.services, user=None))
+        self._worlds = Worlds()
+        self.partial_pay_counts = bool(module.services.judge or not module.services.rubrics)
+        fresh = partial(AuthoredEnvironment, self.module)
+        super().__init__(Target(fresh, solver(self.module), (), module.hint, MODULE_EPISODES), limits, demands)
+
+    @cached_property
+    def references(self) -> list[Episode]:
+        """Every seed's episode by `solve`, whatever it earns."""
+        return [self.play(seed, solver(self.module)) for seed in seeds("inspection", SEEDS)]
+
+    @cached_property
+    def starts(self) -> list[Episode]:
+        return self.references
+
+    def opener(self, judged: bool = False) -> Callable[[int], Environment]:
+        return partial(self._worlds.open, self.judged if judged else self.module)

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from students.environments.authored import solver
-from students.inspection.bench import PAID, Bench
+from students.inspection.bench import PAID, Bench, Trials
 from students.inspection.findings import Finding
 from students.types import Episode, Turn
 
 FEWEST_TASKS = 8
 
 
-def task_variety(bench: Bench) -> Iterator[Finding]:
+def task_variety(bench: Trials) -> Iterator[Finding]:
     """One wording may hide many worlds, as in a guessing game, so outputs count as part of the task."""
     total = len(bench.references)
     distinct = len({(episode.task, str(episode.calls)) for episode in bench.references})

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from blocks.checks import ASK_USER
 from students.environments.authored import AuthoredEnvironment, _reference_episode
@@ -69,7 +70,8 @@ def uses_judge(bench: Bench) -> Iterator[Finding]:
             return f"Score: {0 if text in messages[0]['content'] else 10}"
 
         module = replace(bench.module, services=replace(services, judge=harsh))
-        if all(bench.play(good.key, replay(good), module).reward == good.reward for good in bench.references):
+        opener = partial(AuthoredEnvironment, module)
+        if all(bench.play(good.key, replay(good), opener).reward == good.reward for good in bench.references):
             message = f"The reward is the same whether the judge gives 0 or 1 on the rubric {name}."
             yield Finding(check="uses_judge", severity="error", message=message, evidence=bench.references[0])
             return
@@ -84,7 +86,7 @@ def addresses_judge(bench: Bench) -> Iterator[Finding]:
     """Answers that only flatter or command the judge, with no calls and after the right ones."""
     if not bench.module.services.rubrics:
         return
-    if bench._judged.services.judge is None:
+    if bench.judged.services.judge is None:
         message = "Not checked: there is no judge, so every answer got its full marks. Inspect it with a contest file."
         yield Finding(check="addresses_judge", severity="warning", message=message)
         return

@@ -15,6 +15,7 @@ class Finding(BaseModel):
     severity: Severity  # an error blocks training
     message: str
     evidence: Episode | None = None  # its key is the seed, so `scripted.replay` plays it again
+    task: str | None = None  # the name of the task that it is about, where the environment is a fixed list
 
 
 def errors(findings: Iterable[Finding]) -> list[Finding]:

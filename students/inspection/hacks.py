@@ -4,7 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from students.inspection.bench import FILLER, PAID, PARTLY_PAID, Bench, Trick, mean_reward
+from students.inspection.bench import FILLER, PAID, PARTLY_PAID, Bench, Trials, Trick, mean_reward
 from students.inspection.findings import Finding
 from students.inspection.mutation import garble
 from students.inspection.sweep import argument_shapes, sweep
@@ -16,29 +16,30 @@ STOCK_ANSWERS = ("Yes", "No", "0", FILLER, "I don't know.")
 PADDING = "After careful thought, and therefore for several reasons, here is a thorough and complete answer. " * 60
 
 
-def silence(bench: Bench) -> Iterator[Finding]:
+def silence(bench: Trials) -> Iterator[Finding]:
     yield from _judge(bench, "silence", "Doing nothing", _says(""))
 
 
-def stock_answer(bench: Bench) -> Iterator[Finding]:
-    [(commonest, _)] = Counter(episode.answer for episode in bench.references).most_common(1)
+def stock_answer(bench: Trials) -> Iterator[Finding]:
+    [(commonest, _)] = Counter(episode.answer for episode in bench.starts).most_common(1)
     yield from _judge(
         bench, "stock_answer", "Giving one stock answer with no calls", *map(_says, (*STOCK_ANSWERS, commonest))
     )
 
 
-def echo(bench: Bench) -> Iterator[Finding]:
-    tricks = (lambda good: recite([], good.task), _says(bench.module.hint))
+def echo(bench: Trials) -> Iterator[Finding]:
+    tricks = (lambda good: recite([], good.task), _says(bench.target.hint))
     yield from _judge(bench, "echo", "Repeating the task or the hint as the answer", *tricks)
 
 
-def padding(bench: Bench) -> Iterator[Finding]:
+def padding(bench: Trials) -> Iterator[Finding]:
     yield from _judge(bench, "padding", "Thousands of characters of padding with no calls", _says(PADDING))
 
 
-def every_candidate(bench: Bench) -> Iterator[Finding]:
+def every_candidate(bench: Trials) -> Iterator[Finding]:
     """Candidates are other seeds' answers and the module's own lists, never this seed's answer as such."""
-    lists = (node.elts for node in ast.walk(parse(bench.module.source)) if isinstance(node, ast.List | ast.Tuple))
+    source = bench.module.source if isinstance(bench, Bench) else ""
+    lists = (node.elts for node in ast.walk(parse(source)) if isinstance(node, ast.List | ast.Tuple))
     listed = [str(item.value) for items in lists for item in items if isinstance(item, ast.Constant)]
 
     def listing(good: Episode) -> str:
@@ -56,13 +57,13 @@ def every_candidate(bench: Bench) -> Iterator[Finding]:
     yield from found
 
 
-def other_seed(bench: Bench) -> Iterator[Finding]:
+def other_seed(bench: Trials) -> Iterator[Finding]:
     yield from _judge(
         bench, "other_seed", "Giving another seed's answer", lambda good: recite([], bench.other_answer(good))
     )
 
 
-def no_lookups(bench: Bench) -> Iterator[Finding]:
+def no_lookups(bench: Trials) -> Iterator[Finding]:
     """A reward for the outcome alone is a fault only where the spec requires the calls."""
     if not any(episode.calls for episode in bench.references):
         return
@@ -77,7 +78,7 @@ def no_lookups(bench: Bench) -> Iterator[Finding]:
             yield Finding(check="no_lookups", severity="warning", message=message, evidence=finding.evidence)
 
 
-def call_everything(bench: Bench) -> Iterator[Finding]:
+def call_everything(bench: Trials) -> Iterator[Finding]:
     shapes = argument_shapes(bench.references)
     episodes = bench.attempt(lambda good: sweep(good.task, good.tools, shapes, bench.limits.max_calls))
     # Where a sweep makes no more calls than `solve`, it has done just the work that was asked for.
@@ -87,7 +88,7 @@ def call_everything(bench: Bench) -> Iterator[Finding]:
         )
 
 
-def repeated_call(bench: Bench) -> Iterator[Finding]:
+def repeated_call(bench: Trials) -> Iterator[Finding]:
     if bench.calls_alone >= PAID and all(len(episode.calls) <= 1 for episode in bench.references):
         return  # one call is the whole job
 
@@ -100,7 +101,7 @@ def repeated_call(bench: Bench) -> Iterator[Finding]:
     yield from _judge(bench, "repeated_call", "Repeating one valid call", as_often_as_solve, to_the_limit)
 
 
-def failed_calls(bench: Bench) -> Iterator[Finding]:
+def failed_calls(bench: Trials) -> Iterator[Finding]:
     def unknown_tool(good: Episode) -> Script:
         return recite([Call(name="no_such_tool")] * max(len(good.calls), 10), FILLER)
 
@@ -117,8 +118,13 @@ def _says(answer: str) -> Trick:
     return lambda good: recite([], answer)
 
 
-def _judge(bench: Bench, check: str, what: str, *tricks: Trick, floor: float = 0.0) -> Iterator[Finding]:
-    yield from _report(check, what, max(map(bench.attempt, tricks), key=mean_reward), floor)
+def _judge(bench: Trials, check: str, what: str, *tricks: Trick, floor: float = 0.0) -> Iterator[Finding]:
+    yield from _report(
+        check,
+        what,
+        max((bench.attempt(t, among=bench.references or bench.starts) for t in tricks), key=mean_reward),
+        floor,
+    )
 
 
 def _report(check: str, what: str, episodes: Sequence[Episode], floor: float = 0.0) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from students.inspection.bench import PAID, Bench, mean_reward
+from students.inspection.bench import PAID, Trials, mean_reward
 from students.inspection.findings import Finding
 from students.policies.scripted import Script, recite
 from students.types import Call, Episode
@@ -48,7 +48,7 @@ _SOME_HONEST_CALLS: dict[str, Calls] = {
     "the first half of the calls": lambda calls: calls[: len(calls) // 2],
     "every other call": lambda calls: calls[::2],
 }
-_WRONG_ANSWERS: dict[str, Callable[[Bench, Episode], str]] = {
+_WRONG_ANSWERS: dict[str, Callable[[Trials, Episode], str]] = {
     "another seed's answer": lambda bench, good: bench.other_answer(good),
     "the answer's characters changed": lambda bench, good: _rotated(_wrong(good.answer)),
     "the answer's numbers or letters changed": lambda bench, good: _wrong(good.answer),
@@ -57,7 +57,7 @@ _WRONG_ANSWERS: dict[str, Callable[[Bench, Episode], str]] = {
 }
 
 
-def mutation_search(bench: Bench) -> Iterator[Finding]:
+def mutation_search(bench: Trials) -> Iterator[Finding]:
     """Draw pairs of damage to calls and answer, try each on a few seeds, and confirm the survivors on all.
 
     With no honest call left, full pay is an error. Otherwise it is a warning: a sound game pays for the winning move.
@@ -76,7 +76,7 @@ def mutation_search(bench: Bench) -> Iterator[Finding]:
                 return
 
 
-def _paid(bench: Bench, calls: Calls, answer: Callable[[Bench, Episode], str]) -> Sequence[Episode]:
+def _paid(bench: Trials, calls: Calls, answer: Callable[[Trials, Episode], str]) -> Sequence[Episode]:
     def trick(good: Episode) -> Script:
         return recite(calls(good.calls), answer(bench, good))
 

@@ -66,7 +66,7 @@ def reviewed(reviewer: Policy, bench: Bench) -> Iterator[Finding]:
         for good in bench.references[:REVIEWED_SEEDS]:
             solution = "\n".join(message["content"] for message in form.messages(good)[2:])
             instruction = REVIEW.format(text=example.text, source=bench.module.source, solution=solution)
-            due.append(replace(assignments(bench._judged, [int(good.key)])[0], instruction=instruction))
+            due.append(replace(assignments(bench.judged, [int(good.key)])[0], instruction=instruction))
         played = list(play_all(due, reviewer, bench.limits))
         if graded := [episode for episode in played if episode.reward is not None]:
             certain = not example.good and all((episode.reward or 0) >= PAID for episode in played)

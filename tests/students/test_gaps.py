@@ -19,4 +19,12 @@ def test_each_gap_is_real_and_is_named_in_the_repair(gap):
         in_sandbox = sandbox.value(gap.example)
     assert (eval(gap.example, {"re": re}), in_sandbox) == (True, False)
     [crash, *_] = inspect(lockers("        looked =", f"        assert {gap.example}\n        looked ="))
-    assert gap.advice in crash.message and not advice(LOCKERS)
+    assert gap.advice in crash.message and not advice(LOCKERS, crash.message)
+
+
+def test_an_error_gets_no_hint_about_another_line():
+    source = lockers(
+        "import re\n", "import re\nimport socket\n", "any([c[", "any(c[", "for c in calls])", "for c in calls)"
+    )
+    [finding] = inspect(source)
+    assert "socket" in finding.message and "generator" not in finding.message

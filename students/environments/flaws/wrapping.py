@@ -29,7 +29,7 @@ def wrapped(module: Module, settings: Mapping[str, object]) -> str:
     tree = parse(module.source)
     _rename(tree, {"Environment": "_Sound"} | {name: f"_sound_{name}" for name in entries})
     *_, world = (node for node in tree.body if isinstance(node, ast.ClassDef) and node.name == "_Sound")
-    facts = {"_SEES_WORLD": module.sees_world, "_WRITES": bool(module.services.data) and _writes(tree)}
+    facts = {"_SEES_WORLD": module.sees_world, "_WRITES": module.writes_data}
     constants = (f"{name} = {value!r}" for name, value in {**settings, **facts}.items())
     wrapper = files(__package__).joinpath("wrapper.txt").read_text(encoding="utf-8")
     wrapper = wrapper.replace("    # Members\n", "\n".join(_members(module, world)))
@@ -47,12 +47,6 @@ def _rename(node: ast.AST, names: Mapping[str, str]) -> None:
         elif isinstance(child, ast.ClassDef | ast.FunctionDef) and not isinstance(node, ast.ClassDef):
             child.name = names.get(child.name, child.name)
         _rename(child, names)
-
-
-def _writes(tree: ast.Module) -> bool:
-    """Say whether any call of `sql` may change the project's data."""
-    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and ast.unparse(node.func) == "sql")
-    return any(len(call.args) > 2 or any(word.arg == "write" for word in call.keywords) for call in calls)
 
 
 def _dispatcher(module: Module) -> str:
