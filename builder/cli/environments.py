@@ -13,7 +13,12 @@ app = typer.Typer()
 
 @app.command()
 def inspect(
-    module: Annotated[Path, typer.Argument(metavar="ENV.py")],
+    environment: Annotated[
+        str, typer.Argument(metavar="ENV", help="A module, or your own trusted code as FRAMEWORK:NAME.")
+    ],
+    python: Annotated[
+        str | None, typer.Option(help="The interpreter or virtual environment that has the framework.")
+    ] = None,
     project: Annotated[
         str | None, typer.Option(help="Check it against this project, template or contest file.")
     ] = None,
@@ -21,12 +26,27 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Look for faults and reward hacks in an environment. Exits with 1 if it finds an error."""
+    from blocks.support.errors import TeachbackError
     from blocks.support.files import read_text
     from builder.cli.subjects import subject
+    from students.environments.outside import Outside, is_outside
+    from students.environments.outside.inspecting import inspect_outside
     from students.rendering.formats import TextFormat
 
     with command(as_json, ok=False, findings=[]) as result:
-        found = subject(project).inspect(read_text(module))
+        against = subject(project)
+        if is_outside(environment):
+            outside, contest = Outside.parse(environment, python), against.contest
+            if project and not project.lower().endswith(".toml"):
+                raise TeachbackError(
+                    "An outside environment is held to no project. Only a contest file's limits apply."
+                )
+            output.err.print(outside.notice)
+            found = inspect_outside(outside, contest.limits, override=contest.inspection.override)
+        elif python:
+            raise TeachbackError(f"A module runs in the sandbox. To run it in {python}, name it python:{environment}.")
+        else:
+            found = against.inspect(read_text(Path(environment)))
         for finding in found if evidence and not as_json else ():
             if episode := finding.evidence:
                 out.print(f"[{finding.check}] seed {episode.key}, reward {episode.reward}")

@@ -87,7 +87,6 @@ def test_it_runs_only_when_the_user_says_so(tmp_path):
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("blocks.support.extras.find_spec", lambda _: None)
-    monkeypatch.setattr(hud, "_worker", hud._worker.__wrapped__)
     (tmp_path / "tasks.py").write_text(SPELLING)
     with pytest.raises(TeachbackError, match="needs the hud extra"):
         catalog().add("spelling", tmp_path / "tasks.py", Options(hud=True))
@@ -119,7 +118,7 @@ def test_tasks_with_tools_and_state(tmp_path):
 
     four.take(Turn(calls=[Call(name="add", arguments={"amount": 0, "note": "who"})]))
     child = psutil.Process(four.episode.calls[-1].output["pid"])
-    four._environment._line._socket.settimeout(0.5)
+    four._environment._episode._line._socket.settimeout(0.5)
     four.take(Turn(calls=[Call(name="add", arguments={"amount": 0, "note": "hang"})]))
     assert (four.episode.reward, "time limit" in four.episode.failure) == (None, True)
     child.wait(10)

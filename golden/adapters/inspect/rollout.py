@@ -33,8 +33,8 @@ from inspect_ai.util import LimitExceededError
 from inspect_ai.util._store import init_subtask_store
 
 from blocks.support.files import suggest
-from golden.adapters.hud import MAX_SECONDS, _tool
-from students.types import Call, EnvironmentFault
+from students.environments.outside.process import MAX_SECONDS
+from students.types import Call, EnvironmentFault, Tool
 
 _STUDENT = "student"
 
@@ -59,13 +59,7 @@ class Rollout:
             raise EnvironmentFault(fault)
         self._prompt = _prompt(self._step.messages)
         self.tools = tuple(
-            _tool(
-                {
-                    "name": t.name,
-                    "description": t.description,
-                    "inputSchema": t.parameters.model_dump(exclude_none=True),
-                }
-            )
+            Tool.from_schema(t.name, t.description, t.parameters.model_dump(exclude_none=True))
             for t in self._step.tools
         )
 

@@ -1,0 +1,44 @@
+"""An Inspect task that takes no arguments, played by its own solver and scored by its first scorer."""
+
+import os
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import inspect_ai
+import openai  # noqa: F401 - Inspect reaches our endpoint through it, and it is slow to import
+from inspect_ai.scorer import value_to_float
+
+from .base import MAX_TASKS, Refusal, Source, fingerprint, import_named
+from .endpoint import MODEL, Served
+
+PACKAGE = "inspect-ai"
+
+
+class Samples(Source):
+    def __init__(self, name: str) -> None:
+        module, member = import_named(name)
+        if not member:
+            raise Refusal(f"Name the task's function too, as in inspect:{name}:my_task.")
+        self._task, self.fingerprint = getattr(module, member)(), fingerprint(module) + member
+        samples = list(self._task.dataset)[:MAX_TASKS]
+        if self._task.sandbox or any(sample.sandbox for sample in samples):
+            raise Refusal("It needs a sandbox of Inspect's. Only tasks that run in one process are played.")
+        self._samples = {str(n if sample.id is None else sample.id): sample for n, sample in enumerate(samples, 1)}
+        self.tasks = list(self._samples)
+
+    def open(self, key: str, level: int | None, stack: ExitStack) -> Served:
+        folder = stack.enter_context(TemporaryDirectory())
+        return Served(lambda url: self._rollout(self._samples[key], url, folder), stack)
+
+    def _rollout(self, sample: Any, url: str, folder: str) -> float:
+        os.environ |= {"LOOPBACK_BASE_URL": url, "LOOPBACK_API_KEY": "none"}
+        task = inspect_ai.task_with(self._task, dataset=[sample], model=None)
+        options = {"model_args": {"strict_tools": False}, "epochs": 1, "display": "none", "log_dir": folder}
+        [log] = inspect_ai.eval(task, model=f"openai-api/loopback/{MODEL}", **options)
+        if log.status != "success" or not log.samples[0].scores:
+            raise Refusal(log.error.message if log.error else "It gave the episode no score.")
+        return float(value_to_float()(next(iter(log.samples[0].scores.values())).value))
+
+
+load = Samples
