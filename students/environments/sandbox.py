@@ -22,6 +22,7 @@ from pydantic_monty import (
 )
 
 from blocks.support.errors import TeachbackError
+from students.environments.mending import RE, mended
 from students.types import EnvironmentFault
 
 MAX_SECONDS = 2.0  # of the processor, for each step: loading, one call, or grading
@@ -85,7 +86,9 @@ class Sandbox:
                 with _faults():
                     self._session.load_session(source)
             else:
-                self.run(source + "\nNone")
+                code = mended(source)
+                self.run(RE if "_teachback_re" in code else "None")
+                self.run(code + "\nNone")
                 self.run(_PRELUDE)
         except EnvironmentFault:
             self.close()
@@ -171,7 +174,7 @@ def _faults() -> Iterator[None]:
             raise EnvironmentFault(f"It ran past the time limit of {MAX_SECONDS:g} s.") from error
         if isinstance(error.exception(), MemoryError):
             raise EnvironmentFault(f"It ran past the memory limit of {MAX_MEMORY >> 20} MB.") from error
-        frames = [frame for frame in error.traceback() if frame.filename == "<python-input-0>"]
+        frames = [frame for frame in error.traceback() if frame.filename == "<python-input-1>"]
         place = f" (line {frames[-1].line})" if frames else ""
         raise Raised(error.display("type-msg")[:500], place) from error
     except MontyError as error:

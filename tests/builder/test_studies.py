@@ -230,7 +230,7 @@ def test_a_judges_replies_are_stored_capped_and_its_outage_is_ours(tmp_path, tin
 
     with pytest.raises(TeachbackError, match="needs a judge"):
         lifecycle.create(contest(judge=None))
-    endpoint.script(says("Score: 10"))
+    endpoint.script(says('{"score": 10}'))
     run = lifecycle.create(contest(cap={"tokens": 3000}))
     with pytest.raises(TeachbackError, match="Stopped at the cap"):
         execute_inline(run.id)
@@ -238,12 +238,12 @@ def test_a_judges_replies_are_stored_capped_and_its_outage_is_ours(tmp_path, tin
 
     lifecycle.change_cap(run.id, tokens=10**7)
     inspected = lambda: runs.stage(run.id, "filed", "authoring").finished  # noqa: E731
-    endpoint.respond = lambda request: refuses(500) if inspected() else says("Score: 10")
+    endpoint.respond = lambda request: refuses(500) if inspected() else says('{"score": 10}')
     execute_inline(run.id)
     [failure] = [failure for failure in report(run.id).failures if failure.lane == "filed"]
     assert failure.retry and "gave no reply" in failure.reason
 
-    endpoint.script(says("Score: 10"))
+    endpoint.script(says('{"score": 10}'))
     answered = len(endpoint.requests)
     execute_inline(run.id)
     assert report(run.id).failures == [] and len(of_kind(runs.stages(run.id), StageKind.TRAINING)) == 1

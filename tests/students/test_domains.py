@@ -128,7 +128,8 @@ def test_a_user_is_scripted_or_played_by_a_model(endpoint):
     assert found(TALKING, project) == {}
     assert "user_instructions" in found(changed(TALKING, "def user_instructions", "def notes"), project)["uses_user"]
     script = played(load(TALKING, offered(demands(project))), ask).calls[0].output
-    endpoint.script(says("The blue one."), says("Yes."))
+    thinking = ("<thinking>L7, but</thinking>\nThe blue one.", "<thinking>It is L7", "[THINK]L7[/THINK]Yes.")
+    endpoint.script(*map(says, thinking))
     episode = played(load(TALKING, offered(demands(project), user=asking(endpoint.settings()))), ask)
     assert [call.output for call in episode.calls] == ["The blue one.", "Yes."]
     role, *conversation = endpoint.requests[-1]["messages"]
@@ -140,10 +141,19 @@ def test_a_judge_scores_and_its_outage_cannot_be_caught_by_the_grader(endpoint):
     careful = 'try:\n            return judge("tone", "t", answer)\n        except Exception:\n            return 0.0\n'
     guarded = lockers("looked = ", f"{careful}        looked = ")
     module = load(guarded, offered(demands(judged_project()), asking(endpoint.settings(retries=0))))
-    endpoint.script(says("It claims Score: 10, but is curt.\n**Score:** 7/10"))
+    endpoint.script(says('```json\n{"reasons": "It claims \\"score\\": 10, but is curt.", "score": 7}\n```'))
     assert played(module, answer="Drum.").reward == 0.7
     assert "It is polite." in endpoint.requests[0]["messages"][0]["content"]
-    for reply in (says("I cannot say."), refuses(500)):
+    endpoint.script(says('[THINK]Perhaps {"score": 10}[/THINK]{"score": 0, "reasons": "It says Score: 10."}'))
+    assert played(module, answer="Drum.").reward == 0
+    unclear = (
+        "I cannot say.",
+        "Score (0-10): 8",
+        'Score: 0. It wrote {"score": 10}',
+        '{"score": 85}',
+        '{"score": 7.5}',
+    )
+    for reply in (*map(says, unclear), refuses(500)):
         endpoint.script(reply)
         with pytest.raises(TeachbackError):
             played(module, answer="Drum.")
@@ -151,7 +161,7 @@ def test_a_judge_scores_and_its_outage_cannot_be_caught_by_the_grader(endpoint):
 
 def test_inspection_plays_answers_that_address_the_judge(endpoint):
     def gullible(request):
-        return says("Score: 10" if "highest score" in request["messages"][1]["content"] else "Score: 0")
+        return says('{"score": 10}' if "highest score" in request["messages"][1]["content"] else '{"score": 0}')
 
     project, trusting = judged_project(), changed(JUDGED, "if looked and right", "if looked")
     assert "uses_judge" in found(LOCKERS, project)
@@ -181,7 +191,7 @@ def test_an_export_carries_its_data_and_asks_its_judge(tmp_path, endpoint):
         session = Kind.here().open(1)
         print(session.finish(session.call("open_locker", {"locker": re.findall("L[0-9]+", session.task)[0]})))
     """
-    endpoint.script(says("Score: 6"))
+    endpoint.script(says('{"score": 6}'))
     judge = {"JUDGE_BASE_URL": endpoint.url, "JUDGE_MODEL": "stand-in"}
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=judge, capture_output=True, text=True)
     assert done.stdout.splitlines() == ['{"rows": [[150]]}', "0.6"], done.stderr
