@@ -25,9 +25,13 @@ def _teachback_exact(pattern, flags, string):
         return _teachback_native.compile(pattern, flags)
     inline = _teachback_native.match(r"\(\?([a-z]+)\)", pattern)
     letters = inline.group(1) if inline else ""
-    inside = {"w": r"\p{L}\p{N}_", "d": r"\d", "s": r"\s"}
-    if flags & _teachback_native.A or "a" in letters:
-        inside = {"w": "0-9A-Za-z_", "d": "0-9", "s": r" \t\n\r\f\v"}
+    only_ascii = flags & _teachback_native.A or "a" in letters
+    beyond = [] if only_ascii else [one for one in set(string) if not one.isascii()]
+    inside = {
+        "w": "0-9A-Za-z_" + "".join([one for one in beyond if one.isalnum()]),
+        "d": "0-9" + "".join([one for one in beyond if one.isdecimal()]),
+        "s": r" \t\n\r\f\v" + "".join([one for one in beyond if one.isspace()]),
+    }
     word, swaps = "[" + inside["w"] + "]", {}
     if not string.isascii():
         for name in inside:
