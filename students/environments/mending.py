@@ -69,10 +69,18 @@ class _TeachbackEmptyMatch:
         return (self.place, self.place)
 
 
+def _teachback_may_be_empty(exact):
+    """Say whether a pattern may match an empty stretch, as it can without matching "" if it looks around."""
+    pattern = exact.pattern
+    if "(?=" in pattern or "(?<" in pattern or "\\b" in pattern:
+        return exact.search("") is not None or any([mark in pattern.replace("(?", "") for mark in "*?|{"])
+    return exact.search("") is not None
+
+
 def _teachback_matches(exact, string, most=0):
     """List the matches. CPython also counts an empty one where another has just ended."""
     found = list(exact.finditer(string))
-    if exact.search("") is not None:
+    if _teachback_may_be_empty(exact):
         following, native, found = _teachback_native.compile("(?s:.)(?:" + exact.pattern + ")", exact.flags), found, []
         for match in native:
             found.append(match)
@@ -127,7 +135,7 @@ class _TeachbackRe:
 
     def findall(self, pattern, string, flags=0):
         exact = _teachback_exact(pattern, flags, string)
-        if exact.search("") is None:
+        if not _teachback_may_be_empty(exact):
             return exact.findall(string)
         found = [match.groups() or (match.group(),) for match in _teachback_matches(exact, string)]
         return [(groups[0] or "") if len(groups) == 1 else tuple([one or "" for one in groups]) for groups in found]
@@ -141,7 +149,7 @@ class _TeachbackRe:
 
     def sub(self, pattern, repl, string, count=0, flags=0):
         exact = _teachback_exact(pattern, flags, string)
-        if not isinstance(repl, str) or ("\\" not in repl and exact.search("") is None):
+        if not isinstance(repl, str) or ("\\" not in repl and not _teachback_may_be_empty(exact)):
             return exact.sub(repl, string, count)
         parts, done = [], 0
         for match in _teachback_matches(exact, string, count):
