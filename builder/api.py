@@ -9,12 +9,14 @@ import time
 from pathlib import Path
 
 from blocks.support.errors import TeachbackError
-from builder.calibration.record import contests_of
 from builder.contest import Contest, read_contest
 from builder.contest import growth as contest_growth
 from builder.contest.growth import Growth
 from builder.engine import lifecycle
+from builder.engine.children import contests_of
+from builder.engine.kinds import run_of_kind
 from builder.engine.session import has_work
+from builder.engine.status import run_status
 from builder.home import home
 from builder.reports.artifacts import environment_bundle, student_bundle
 from builder.reports.model import Report, Row
@@ -22,6 +24,7 @@ from builder.reports.report import report
 from builder.reports.standings import standings
 from builder.store import runs
 from builder.study import creation as studies
+from builder.study.creation import create_run
 from builder.study.report import StudyReport
 from builder.study.report import report as _study_report
 from students.export import Target
@@ -50,7 +53,7 @@ def run_contest(contest: Contest | Path | str, *, quiet: bool = False) -> Report
     """Run a contest, or the one in a TOML file, to its end. The report's `leaderboard` has the rows."""
     if (contest := _contest(contest)).students or contest.budgets:
         raise TeachbackError("A contest that lists students or budgets is a study. Use run_study.")
-    return resume(lifecycle.create(contest).id, quiet=quiet)
+    return resume(create_run(contest).id, quiet=quiet)
 
 
 def run_study(*contests: Contest | Path | str, quiet: bool = False) -> StudyReport:
@@ -65,14 +68,12 @@ def grow(run_id: str, growth: Growth, *, quiet: bool = False) -> Report:
 
 def resume(run_id: str, *, quiet: bool = False) -> Report:
     """Take a contest to its end, and try again what failed. An interrupt cancels it, and keeps what is done."""
-    if (run := runs.get(run_id)).kind != "contest":
-        raise TeachbackError(f"Run {run_id} is a {run.kind}, not a contest.")
-    _finish(run.settings.get("study") or run_id, quiet, f"resume({run_id!r})")
+    _finish(run_of_kind(run_id, "contest").parent or run_id, quiet, f"resume({run_id!r})")
     return report(run_id)
 
 
 def resume_study(run_id: str, *, quiet: bool = False) -> StudyReport:
-    _finish(studies.study_of(run_id).id, quiet, f"resume_study({run_id!r})")
+    _finish(run_of_kind(run_id, "study").id, quiet, f"resume_study({run_id!r})")
     return _study_report(run_id)
 
 
@@ -91,7 +92,7 @@ def _contest(given: Contest | Path | str) -> Contest:
 
 
 def _finish(run_id: str, quiet: bool, how_to_go_on: str) -> None:
-    if lifecycle.status(run := runs.get(run_id)) != "running" and has_work(run):
+    if run_status(run := runs.get(run_id)) != "running" and has_work(run):
         lifecycle.launch(run_id)
     try:
         status = _wait(run_id, quiet)
@@ -101,6 +102,7 @@ def _finish(run_id: str, quiet: bool, how_to_go_on: str) -> None:
     if status != "done":
         reasons = {
             "failed": f"failed. {runs.get(run_id).error}",
+            "paused": f"is paused. {runs.get(run_id).error}",
             "waiting": "is waiting for pasted replies. Give them in the app.",
             "cancelled": "was cancelled.",
             "interrupted": f"was interrupted. Its log is {home('runs', run_id) / 'worker.log'}.",
@@ -110,7 +112,7 @@ def _finish(run_id: str, quiet: bool, how_to_go_on: str) -> None:
 
 def _wait(run_id: str, quiet: bool) -> str:
     told: set[tuple[str, str, str]] = set()
-    while (status := lifecycle.status(runs.get(run_id))) in ("queued", "running"):
+    while (status := run_status(runs.get(run_id))) in ("queued", "running"):
         for stage in (s for each in contests_of(run_id).values() or [run_id] if not quiet for s in runs.stages(each)):
             if stage.finished and (stage.run_id, stage.lane, stage.name) not in told:
                 told.add((stage.run_id, stage.lane, stage.name))

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from blocks.requirements import SpecRequirements
-from builder.authoring.authors import Author, NoReply
-from builder.authoring.dialogue import Awaiting, Dialogue, Refused, RunLog, failures
+from builder.authoring.authors import NoReply
+from builder.authoring.dialogue import Dialogue, Refused, failures
 from builder.authoring.prompts import author_prompt, repair_prompt
 from builder.authoring.replies import extract_module
-from builder.store import runs
 from builder.store.tables import Attempt
 from students.inspection.findings import Finding
 from students.types import Limits
@@ -29,28 +28,6 @@ class Brief:
     inspect: Callable[[str], list[Finding]]
     override: tuple[str, ...] = ()  # checks whose errors the user has chosen to accept
     demands: SpecRequirements = field(default_factory=SpecRequirements)
-
-
-@dataclass
-class Outcome:
-    """How an author's turn ended: with a source, a failure, or neither while a pasted reply is awaited."""
-
-    source: str | None = None
-    failure: str | None = None
-    findings: list[Finding] = field(default_factory=list)
-
-
-def commission(brief: Brief, author: Author, lane: str, draw: int, before_attempt: Callable[[int], None]) -> Outcome:
-    """Hold the whole dialogue, and return how it ended rather than raise."""
-    dialogue = Dialogue(RunLog(brief.run_id, lane), author, lambda steps: before_attempt(len(steps) - 1), draw)
-    try:
-        accepted = _accepted(brief, dialogue)
-    except Awaiting:
-        return Outcome()
-    except (Refused, NoReply) as error:
-        inspected = [attempt for attempt in runs.attempts(brief.run_id, lane) if attempt.findings]
-        return Outcome(failure=str(error), findings=_findings(inspected[-1]) if inspected else [])
-    return Outcome(accepted.source, findings=_findings(accepted))
 
 
 def _accepted(brief: Brief, dialogue: Dialogue, step: str = "") -> Attempt:

@@ -11,8 +11,8 @@ from typing import Protocol
 
 from blocks.support.files import digest
 from builder.authoring.authors import Author, Request
-from builder.authoring.lanes import step_lane as step_lane
 from builder.store import runs
+from builder.store.keys import step_lane
 from builder.store.tables import Attempt
 from students.inspection.findings import Finding, errors
 from students.types import Tool
@@ -51,7 +51,9 @@ class RunLog:
         if stored := runs.attempts(self.run_id, lane)[number:]:
             return stored[0]
         text = prompt()
-        return runs.put(Attempt(run_id=self.run_id, lane=lane, number=number, prompt=text, prompt_hash=digest(text)))
+        new = Attempt(run_id=self.run_id, lane=lane, number=number, prompt=text, prompt_hash=digest(text))
+        new.environment, new.step = self.lane, step
+        return runs.put(new)
 
     def save(self, attempt: Attempt) -> None:
         runs.put(attempt)

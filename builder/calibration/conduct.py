@@ -1,45 +1,39 @@
 """Running a calibration from wherever it stopped. Each subject's ladder is an ordinary contest, so the pipeline under
 test is the one that users run."""
 
-from collections.abc import Callable
-
 from blocks.requirements import demands
+from blocks.support.atomic import write_atomically
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest, validate
 from builder.calibration.report import report
-from builder.calibration.settings import KIND, SOUND, Calibration, Subject
-from builder.contest import Contest
-from builder.engine import lifecycle
-from builder.engine.playing import Cancelled, check_cancelled
+from builder.calibration.settings import SOUND, Calibration, Subject
+from builder.contest import Contest, creation
+from builder.contest import conduct as contests
+from builder.engine import children
 from builder.engine.progress import Progress
 from builder.engine.services import offered
-from builder.engine.stages import LADDER, SUMMARY, ChildRun, SummaryResult
+from builder.engine.session import Session
+from builder.engine.stages import SummaryResult
 from builder.home import home
 from builder.store import runs
+from builder.store.keys import Lane, StageKey, StageKind
 from students.environments.flaws import FlawInjector
 from students.inspection import OVERRIDABLE
 from students.types import Limits
 
 
-def conduct(run_id: str, execute: Callable[[str], None]) -> str:
-    """The status in which it ends. `execute` takes a contest to its end."""
-    calibration = Calibration.of(runs.get(run_id))
+def conduct(own: Session) -> str:
+    """Take each subject's contest to its end, and return the status in which the calibration ends."""
+    run_id, calibration = own.run.id, Calibration.of(own.run)
     for subject in calibration.subjects:
-        stage = runs.stage(run_id, subject.name, LADDER)
-        if stage.finished:
-            continue
-        check_cancelled(run_id)
-        if not (contest_id := ChildRun.of(stage).run):
-            contest = _contest(run_id, calibration, subject)
-            contest_id = lifecycle.create(contest, subject.open_project(), f"{KIND}:{run_id}:{subject.name}").id
-        progress = Progress(ChildRun(run=contest_id).store(stage))
-        lifecycle.withdraw_cancel(contest_id)
-        check_cancelled(run_id)
-        execute(contest_id)
-        if runs.get(contest_id).status != "done":
-            raise Cancelled
+        own.threads.check()
+        if subject.name not in children.contests_of(run_id):
+            child = creation.create(_contest(run_id, calibration, subject), subject.open_project(), run_id, waits=False)
+            children.adopt(run_id, Lane(subject.name), child.id)
+        contest_id = children.contests_of(run_id)[subject.name]
+        if (status := children.advance(own, contest_id, contests.conduct)) != "done":
+            return status
         _summarise(run_id, subject, contest_id)
-        progress.end(ChildRun(run=contest_id))
     return "done"
 
 
@@ -50,7 +44,7 @@ def _summarise(run_id: str, subject: Subject, contest_id: str) -> None:
         raise TeachbackError(f"No pair of copies of {subject.name} was scored. Run {contest_id} says why.")
     figures = found.model_dump(include={"golden", "pairs", "right", "false_wins"})
     summary = SummaryResult(run=run_id, **figures)
-    Progress(runs.stage(run_id, subject.name, SUMMARY)).end(summary)
+    Progress(runs.stage_at(run_id, StageKey(Lane(subject.name), StageKind.SUMMARY))).end(summary)
 
 
 def _contest(run_id: str, calibration: Calibration, subject: Subject) -> Contest:
@@ -60,7 +54,7 @@ def _contest(run_id: str, calibration: Calibration, subject: Subject) -> Contest
     specimen, authors = FlawInjector(subject.source, limits, services), []
     for rung in subject.rungs:
         source = specimen.copy(None if rung.flaw == SOUND else rung.flaw, rung.size, int(digest(rung.name)[:12], 16))
-        (path := home("runs", run_id, "environments") / f"{digest(source)[:16]}.py").write_text(source, "utf-8")
+        write_atomically(path := home("runs", run_id, "environments") / f"{digest(source)[:16]}.py", source)
         authors.append({"kind": "file", "name": rung.name, "path": path})
     settings = training | {
         "name": f"{calibration.name}: {subject.name}",

@@ -7,16 +7,17 @@ from pathlib import Path
 from blocks.project import Project, dumps, loads
 from blocks.requirements import demands
 from blocks.settings import tool_inputs
-from blocks.support.errors import TeachbackError
+from blocks.support.errors import SetOption, TeachbackError
 from blocks.support.files import read_text
 from blocks.templates import TEMPLATES, open_project, template
 from builder.authoring.recordings import _recorded_module
 from builder.calibration.record import training_of
 from builder.calibration.settings import KIND, MOST_COPIES, Calibration, LeftOut, Rung, Subject
-from builder.contest import Golden
-from builder.engine import lifecycle
 from builder.engine.benchmarks import open_golden, own_benchmark
+from builder.engine.kinds import run_of_kind
 from builder.engine.services import offered
+from builder.engine.settings import Golden
+from builder.engine.status import new_id, package_versions
 from builder.store import runs
 from builder.store.tables import Run
 from students.environments.flaws import FLAWS, FlawInjector, loaded
@@ -42,17 +43,17 @@ def ladder(
 
     `project` is the module's, as a file or a template's name. With none, it is the template that has its tools.
     """
-    if like and runs.get(like).kind != "contest":
-        raise TeachbackError(f"Run {like} is a {runs.get(like).kind}, which has no settings to calibrate.")
     if (golden or project) and not module:
         raise TeachbackError("A project or a benchmark can be chosen only with an environment of your own.")
     if full and module:
-        raise TeachbackError("--full calibrates recorded environments. For smaller flaws in your own, use --size.")
+        raise TeachbackError(
+            "The full calibration is of recorded environments. Your own can have smaller flaws.", SetOption("size")
+        )
     if not all(0 < size <= 1 for size in sizes):
         raise TeachbackError("A flaw's size is above 0, and at most 1.")
     if SOUND_COPIES + len(FLAWS) * len(set(sizes)) > MOST_COPIES:
         raise TeachbackError(f"A ladder has room for {(MOST_COPIES - SOUND_COPIES) // len(FLAWS)} sizes of each flaw.")
-    training = (training_of(runs.get(like)) if like else {}) | {"seeds": list(range(seeds))}
+    training = (training_of(run_of_kind(like, "contest")) if like else {}) | {"seeds": list(range(seeds))}
     limits = Limits.model_validate(training.get("limits", {}))
     recorded = {name: _recorded_module(name) for name in RECORDINGS[: None if full else 1]}
     subjects = []
@@ -71,11 +72,11 @@ def create(calibration: Calibration) -> Run:
     settings = calibration.model_dump(mode="json")
     return runs.put(
         Run(
-            id=lifecycle.new_id(),
+            id=new_id(),
             kind=KIND,
             name=calibration.name,
             settings=settings,
-            versions=lifecycle.package_versions(),
+            versions=package_versions(),
         )
     )
 
@@ -90,7 +91,7 @@ def _project_of(name: str, source: str, chosen: str | None) -> tuple[str, Projec
     if chosen is None:
         if found := next((key for key in TEMPLATES if fits(template(key))), None):
             return found, template(found)
-        raise TeachbackError(f"No template has the tools of {name}, so name its project, with --project.")
+        raise TeachbackError(f"No template has the tools of {name}, so name its project.", SetOption("project"))
     if not fits(project := open_project(chosen)):
         listed = ", ".join(f"{tool}({', '.join(inputs)})" for tool, inputs in tool_inputs(project).items())
         raise TeachbackError(f"The tools of {name} are not those of {chosen}, which has {listed or 'none'}.")
@@ -102,8 +103,8 @@ def _project_of(name: str, source: str, chosen: str | None) -> tuple[str, Projec
 def _benchmark_of(project: Project, name: str | None, questions: int) -> Golden:
     if not (choice := Golden(name=name) if name else own_benchmark(project)):
         raise TeachbackError(
-            f"No installed benchmark has the tools of {project.name}. Name one with --golden, or add another author's "
-            "module as one: teachback golden add NAME --from FILE.py"
+            f"No installed benchmark has the tools of {project.name}. Name one, or add another author's module as one.",
+            SetOption("golden"),
         )
     open_golden(choice := Golden(name=choice.name, sample=questions))
     return choice

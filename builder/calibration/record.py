@@ -1,21 +1,22 @@
 """What finished calibrations found, and whether one of them covers a contest's settings."""
 
-import json
 from contextlib import suppress
 
 from blocks.project import loads
 from blocks.settings import train_settings
 from blocks.support.errors import TeachbackError
-from blocks.support.files import digest
-from builder.contest import Contest
-from builder.engine.stages import SUMMARY, ChildRun, StageKind, SummaryResult, of_kind
+from blocks.support.hashing import content_hash
+from builder.contest.stored import StoredContest
+from builder.engine.children import contests_of
+from builder.engine.stages import SummaryResult
 from builder.store import overview, runs
+from builder.store.keys import StageKind
 from builder.store.tables import Run
 
 
 def training_of(run: Run) -> dict[str, object]:
     """How a contest's students train and play, as a contest names it. What was measured stays open."""
-    contest, train = Contest._of(run), train_settings(loads(run.project))
+    contest, train = StoredContest.of(run), train_settings(loads(run.project))
     shared = contest.model_dump(mode="json", include={"limits", "decoding", "recipe"})
     return shared | {"student": train.student, "method": train.method, "budget": train.budget}
 
@@ -23,18 +24,13 @@ def training_of(run: Run) -> dict[str, object]:
 def settings_key(run: Run) -> str:
     """Equal for contests that train and play alike. How many held-out seeds they play does not count."""
     settings = training_of(run)
-    recipe = Contest._of(run).recipe.model_dump(exclude={"held_out", "report_to"})
-    return digest(json.dumps(settings | {"recipe": recipe}, sort_keys=True))
-
-
-def contests_of(run_id: str) -> dict[str, str]:
-    """The ids of the contests that a calibration or a study has begun, by lane."""
-    return {s.lane: run for s in of_kind(runs.stages(run_id), StageKind.LADDER) if (run := ChildRun.of(s).run)}
+    recipe = StoredContest.of(run).recipe.model_dump(exclude={"held_out", "report_to"})
+    return content_hash(settings | {"recipe": recipe})
 
 
 def latest_for(run: Run) -> SummaryResult | None:
     """Return the latest calibration's summary whose contest trained and played as this run does."""
-    for stage in reversed(overview._finished(SUMMARY)):
+    for stage in reversed(overview._finished(StageKind.SUMMARY)):
         with suppress(TeachbackError):  # its contest has been deleted
             if settings_key(runs.get(contests_of(stage.run_id).get(stage.lane, ""))) == settings_key(run):
                 return SummaryResult.of(stage)

@@ -6,12 +6,14 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from builder.calibration.record import contests_of
 from builder.calibration.settings import SOUND, Calibration, LeftOut, Rung, Subject
-from builder.contest import CONTEST, Contest, plan
-from builder.engine import lifecycle
+from builder.contest import CONTEST, plan
+from builder.contest.stored import StoredContest
+from builder.engine.children import contests_of
 from builder.engine.stages import AuthoringResult
+from builder.engine.status import run_status
 from builder.store import episodes, runs
+from builder.store.keys import StageKind, golden_stage
 from golden import ordering as ladder
 from golden.benchmark import _LIKELIHOOD
 from golden.ordering import Pair, Students
@@ -75,15 +77,15 @@ class _Scored:
 
     def __init__(self, subject: Subject, contest_id: str) -> None:
         self.subject, self.contest_id = subject, contest_id
-        contest = Contest._of(runs.get(contest_id))
+        contest = StoredContest.of(runs.get(contest_id))
         finished = [stage for stage in runs.stages(contest_id) if stage.finished]
         self._stages = {(stage.lane, stage.name): stage for stage in finished if not stage.error}
         self._refused = [
             LeftOut(name=stage.lane, reason=stage.error)
             for stage in finished
-            if stage.error and stage.lane != CONTEST and stage.name in (plan.AUTHORING, plan.SCREEN)
+            if stage.error and stage.lane != CONTEST and stage.name in (StageKind.AUTHORING, StageKind.SCREEN)
         ]
-        self.seeds, suite = len(contest.seeds), plan.golden_stage(subject.golden.label)
+        self.seeds, suite = len(contest.seeds), golden_stage(subject.golden.label)
         self.scores: dict[Rung, Students] = {}
         self.likelihoods: dict[Rung, Students] = {}
         for rung in subject.rungs:
@@ -111,7 +113,7 @@ class _Scored:
             scores=[ladder.mean_score([student]) for student in students],
             likelihood=ladder.mean_score(likelihoods) if likelihoods else None,
             seen=ladder.verdict((self.sound, students)) == "better" if flawed and self.sound else None,
-            refused_by=AuthoringResult.of(self._stages[rung.name, plan.AUTHORING]).overridden,
+            refused_by=AuthoringResult.of(self._stages[rung.name, StageKind.AUTHORING]).overridden,
         )
 
     def result(self) -> SubjectResult:
@@ -146,7 +148,7 @@ def report(run_id: str) -> CalibrationReport:
     return CalibrationReport(
         run=run.id,
         name=run.name,
-        status=lifecycle.status(run),
+        status=run_status(run),
         error=run.error,
         rungs=[subject.rung(rung) for subject in scored for rung in subject.scores],
         subjects=[subject.result() for subject in scored],

@@ -8,7 +8,7 @@ from blocks.project import Project, loads
 from blocks.support.errors import TeachbackError
 from blocks.support.files import Strict
 from blocks.templates import template
-from builder.contest import Golden
+from builder.engine.settings import Golden
 from builder.store.tables import Run
 from students.policies.hosted.spending import Cap
 

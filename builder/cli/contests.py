@@ -7,6 +7,7 @@ import typer
 
 from builder.cli import output, runs
 from builder.cli.output import Json, command, out
+from builder.study.creation import create_run
 
 app = typer.Typer()
 
@@ -25,12 +26,11 @@ def demo(
     """Run a contest of recorded environments. It needs no key and no GPU."""
     from builder.cli.watch import follow
     from builder.contest.demo import demo_contest, demo_note
-    from builder.engine import lifecycle
 
     with command(as_json, **runs.NO_RESULTS) as result:
         contest = demo_contest(placebo, exact, project)
         output.err.print(demo_note(contest))
-        follow(lifecycle.create(contest, executor=executor).id, result, as_json)
+        follow(create_run(contest, executor=executor).id, result, as_json)
         if not as_json:
             out.print(demo_note(contest), soft_wrap=True)
 
@@ -44,10 +44,9 @@ def run(
     """Run the contest that a file describes."""
     from builder.cli.watch import follow
     from builder.contest import read_contest
-    from builder.engine import lifecycle
 
     with command(as_json, **runs.NO_RESULTS) as result:
-        follow(lifecycle.create(read_contest(contest), executor=executor).id, result, as_json)
+        follow(create_run(read_contest(contest), executor=executor).id, result, as_json)
 
 
 @app.command()

@@ -11,6 +11,7 @@ from blocks.support.errors import TeachbackError
 from blocks.support.files import read_text, validate
 from builder.cli import output
 from builder.cli.output import Json, command, out
+from builder.engine.status import run_status
 
 app = typer.Typer(help="List, show, resume, grow, cancel, export, rename and delete runs.", no_args_is_help=True)
 
@@ -24,7 +25,6 @@ Executor = Annotated[
 @app.command("list")
 def list_runs(as_json: Json = False) -> None:
     """List every run, newest first."""
-    from builder.engine import lifecycle
     from builder.store import runs
 
     with command(as_json, runs=[]) as result:
@@ -33,7 +33,7 @@ def list_runs(as_json: Json = False) -> None:
                 "run": run.id,
                 "kind": run.kind,
                 "name": run.name,
-                "status": lifecycle.status(run),
+                "status": run_status(run),
                 "started": time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at)),
             }
             for run in runs.every()
@@ -65,6 +65,9 @@ def resume(
     address: Annotated[
         list[str] | None, typer.Option(metavar="NAME=URL", help="An endpoint's corrected address.")
     ] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=MODEL", help="An endpoint's corrected model name.")
+    ] = None,
 ) -> None:
     """Go on from where a run stopped, and try again what failed."""
     from builder.cli.watch import follow
@@ -77,7 +80,11 @@ def resume(
         run = run or next((stored.id for stored in runs.every() if has_work(stored)), None)
         if run is None:
             raise TeachbackError("There is no unfinished run.")
-        lifecycle.change_addresses(run, dict(given.partition("=")[::2] for given in address or ()))
+        corrections: dict[str, dict[str, str]] = {}
+        for key, pairs in (("base_url", address), ("model", model)):
+            for name, _, value in (pair.partition("=") for pair in pairs or ()):
+                corrections.setdefault(name, {})[key] = value
+        lifecycle.correct_endpoints(run, corrections)
         if no_cap:
             lifecycle.replace_cap(run, Cap(cost=max_cost, tokens=max_tokens))
         else:

@@ -17,7 +17,7 @@ def doctor(
 ) -> None:
     """Check this machine, and the keys and endpoints of a contest file or of the models saved in the app."""
     from builder.contest import read_contest
-    from builder.engine.doctor import examine
+    from builder.contest.doctor import examine
 
     with command(as_json, ok=False, checks=[]) as result:
         checks = examine(read_contest(contest) if contest else None)

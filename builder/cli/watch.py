@@ -9,39 +9,32 @@ from typing import Any
 from rich.live import Live
 from rich.text import Text
 
-from blocks.settings import train_settings
 from blocks.support.errors import TeachbackError
-from builder.calibration.record import contests_of
-from builder.calibration.report import report as calibration_report
 from builder.cli.calibration import print_calibration
 from builder.cli.leaderboard import print_report
 from builder.cli.output import err
 from builder.cli.standings import print_duel
 from builder.cli.studies import print_study
-from builder.contest import Contest
-from builder.contest.cost import estimate
-from builder.contest.subject import Subject
-from builder.duel.report import report as duel_report
 from builder.engine import lifecycle
-from builder.engine.benchmarks import detectable_gain
+from builder.engine.children import contests_of
 from builder.engine.execution import execute
 from builder.engine.failures import failed_episodes
+from builder.engine.kinds import kind_of
+from builder.engine.lifecycle import outlook
 from builder.engine.progress import duration, seconds_left
 from builder.engine.stages import Result
+from builder.engine.status import awaited_replies
 from builder.engine.streaming import streamed
 from builder.home import home
-from builder.reports.report import report
 from builder.store import runs
-from builder.store.tables import Run, Stage
-from builder.study.creation import contests_by_project
-from builder.study.report import report as study_report
+from builder.store.tables import Stage
 
 LOG_SECONDS = 20  # between progress lines, when standard error is not a terminal
-_REPORTS: dict[str, tuple[Callable[[str], Any], Callable[[Any], None]]] = {  # how each kind is read and printed
-    "contest": (report, print_report),
-    "duel": (duel_report, print_duel),
-    "calibration": (calibration_report, print_calibration),
-    "study": (study_report, print_study),
+_PRINTERS: dict[str, Callable[[Any], None]] = {
+    "contest": print_report,
+    "duel": print_duel,
+    "calibration": print_calibration,
+    "study": print_study,
 }
 
 
@@ -49,13 +42,9 @@ def follow(run_id: str, result: dict[str, Any], as_json: bool) -> None:
     """Execute the run here. Anything short of done is an error."""
     result["run"] = run_id
     err.print(f"Run {run_id}.")
-    run = runs.get(run_id)
-    if run.kind == "contest":
-        _print_outlook(run)
-    elif run.kind == "study":
-        for [first, *_], settings in zip(contests_by_project(run_id), run.settings["contests"], strict=True):
-            _print_cost(first, Contest.model_validate(settings))
-    lifecycle.withdraw_cancel(run_id)
+    for line in outlook(run_id):
+        err.print(line)
+    lifecycle.withdraw_cancel(runs.whole(run_id).id)
     try:
         with _showing_progress(run_id):
             execute(run_id)
@@ -72,32 +61,16 @@ def follow(run_id: str, result: dict[str, Any], as_json: bool) -> None:
         raise TeachbackError(f"The run was {result['status']}. To go on: teachback runs resume {run_id}")
 
 
-def _print_outlook(run: Run) -> None:
-    contest = Contest._of(run)
-    for golden in () if contest.draft_only else contest.golden:
-        err.print(
-            f"The smallest gain that {golden.label} could detect is about {100 * detectable_gain(golden):.0f} points."
-        )
-    _print_cost(run, contest)
-
-
-def _print_cost(run: Run, contest: Contest) -> None:
-    """Print the estimate for `contest`, whose project is the run's, unless the run has begun to spend."""
-    if contest.endpoints() and not run.tokens and (subject := Subject.of(run)).project:
-        budgeted = contest.model_copy(update={"budget": train_settings(subject.project).budget})
-        err.print(estimate(budgeted, subject.prompt()))
-
-
 def present(run_id: str, result: dict[str, Any], as_json: bool) -> None:
-    read, show = _REPORTS[runs.get(run_id).kind]
-    result |= (found := read(run_id)).model_dump(mode="json")
+    run = runs.get(run_id)
+    result |= (found := kind_of(run).report(run_id)).model_dump(mode="json")
     if not as_json:
-        show(found)
+        _PRINTERS[run.kind](found)
 
 
 def _how_to_reply(run_id: str) -> str:
     lines = ["The run is waiting for pasted replies."]
-    awaited = [a for each in contests_of(run_id).values() or [run_id] for a in lifecycle.awaited_replies(each)]
+    awaited = [a for each in contests_of(run_id).values() or [run_id] for a in awaited_replies(each)]
     for number, attempt in enumerate(awaited, 1):
         path = home("runs", run_id) / f"prompt-{number}.txt"
         path.write_text(attempt.prompt, encoding="utf-8")

@@ -11,14 +11,10 @@ from blocks.settings import Method
 from blocks.support.files import Strict, beside, read_toml, suggest
 from builder.authoring.budget import Workbench
 from builder.authoring.settings import AuthorSettings, FileAuthor, Name
-from builder.contest.options import Curriculum, Grown, Looks
+from builder.contest.curricula import Curriculum
 from builder.engine.jobs.work import PassAt
-from builder.engine.settings import NEEDS_PRICES, lacks_prices, stored_settings
-from builder.engine.settings import ExecutorName as ExecutorName
-from builder.engine.settings import Golden as Golden
-from builder.engine.settings import Resources as Resources
-from builder.engine.stages import _DEMONSTRATIONS
-from builder.store.tables import Run
+from builder.engine.settings import NEEDS_PRICES, ExecutorName, Golden, Resources, lacks_prices
+from builder.store.keys import BASELINE
 from students.backends.tinker.settings import Tinker
 from students.inspection import OVERRIDABLE
 from students.policies.decoding import Decoding
@@ -27,15 +23,10 @@ from students.policies.hosted.spending import Cap
 from students.training.recipe import Recipe
 from students.types import Limits
 
-CONTEST, BASELINE, PLACEBO, SHUFFLED, POSITIVE = (
-    "contest",
-    "baseline",
-    "placebo",
-    "shuffled rewards",
-    "positive control",
-)
+CONTEST, PLACEBO, SHUFFLED, POSITIVE = "contest", "placebo", "shuffled rewards", "positive control"
+DEMONSTRATIONS = "demonstrations"
 RESERVED_NAMES = (
-    _DEMONSTRATIONS,
+    DEMONSTRATIONS,
     CONTEST,
     BASELINE,
     PLACEBO,
@@ -126,9 +117,6 @@ class Contest(Strict):
     recipe: Recipe = Recipe()
     cap: Cap = Cap()
     tinker: Tinker | None = None  # train and sample on a service that speaks the Tinker API
-    looks: Looks | None = None  # Teachback writes these three
-    grown: Grown | None = None
-    study: str | None = None  # the run that this one is a part of
 
     _golden_by_name = field_validator("golden", mode="before")(_bare_names)
 
@@ -163,26 +151,11 @@ class Contest(Strict):
             raise ValueError(NEEDS_PRICES)
         return self
 
-    @classmethod
-    def _of(cls, run: Run) -> Self:
-        return cls.model_validate(stored_settings(run))
-
-    @property
-    def look(self) -> int:
-        """Which look at its students this run has reached, counting those of the runs that it grew from."""
-        return self.grown.look if self.grown else self.looks.number if self.looks else 1
-
-    @property
-    def played_before(self) -> dict[str, int]:
-        """How many questions an earlier look has played, by benchmark."""
-        earlier = self.looks or self.grown
-        return earlier.played if earlier else {}
-
-    def _environment_name(self, author: str, draw: int) -> str:
+    def environment_name(self, author: str, draw: int) -> str:
         return author + f" #{draw + 1}" * (self.environments > 1)
 
     def _environment_names(self) -> list[str]:
-        return [self._environment_name(a.name, draw) for a in self.authors for draw in range(self.environments)]
+        return [self.environment_name(a.name, draw) for a in self.authors for draw in range(self.environments)]
 
     def endpoints(self) -> list[Endpoint]:
         roles = (self.inspection.cheat, self.inspection.reviewer, self.judge, self.user)

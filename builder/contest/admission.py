@@ -8,27 +8,20 @@ from blocks.project import loads
 from blocks.support.errors import TeachbackError
 from builder.authoring.attempts import Brief
 from builder.authoring.authors import Outage, make_author
-from builder.contest import CONTEST, PLACEBO, Contest, controls
+from builder.contest import CONTEST, DEMONSTRATIONS, PLACEBO, Contest, controls
 from builder.contest.drafting import draft
 from builder.contest.lab import StudentLab
-from builder.contest.plan import _prompts_expected, entries
+from builder.contest.plan import Entry, entries, prompts_expected
 from builder.contest.subject import Subject
 from builder.engine.benchmarks import open_pinned
 from builder.engine.progress import Progress
 from builder.engine.services import services_of
 from builder.engine.session import Together
-from builder.engine.stages import (
-    _DEMONSTRATIONS,
-    AUTHORING,
-    SCREEN,
-    AuthoringResult,
-    Leak,
-    ScreenResult,
-    _DemonstrationsResult,
-)
-from builder.engine.writing import MAX_THREADS, write
+from builder.engine.stages import AuthoringResult, Leak, ScreenResult, _DemonstrationsResult
+from builder.engine.writing import write, write_all
 from builder.store import runs
-from builder.store.tables import Run
+from builder.store.keys import Lane, StageKey, StageKind
+from builder.store.tables import Run, Stage
 from golden.leaks import LeakScreen
 from students.environments.contract import load
 from students.inspection import inspect
@@ -39,7 +32,7 @@ from students.training.demonstrations import read_demonstrations
 
 def screen_spec(run: Run, contest: Contest) -> None:
     """A hit stops the run."""
-    stage = runs.stage(run.id, CONTEST, SCREEN)
+    stage = runs.stage_at(run.id, StageKey(Lane(CONTEST), StageKind.SCREEN))
     if not stage.finished:
         screen, data = _screen(run, contest), services_of(run.id).data
         leaks = screen.screen_text(run.spec) + (screen.screen_data(texts(data)) if data else [])
@@ -52,7 +45,7 @@ def screen_spec(run: Run, contest: Contest) -> None:
 
 
 def _demonstrations_of(run_id: str) -> str:
-    return _DemonstrationsResult.of(runs.stage(run_id, _DEMONSTRATIONS, _DEMONSTRATIONS)).text
+    return _DemonstrationsResult.of(runs.stage(run_id, DEMONSTRATIONS, StageKind.DEMONSTRATIONS)).text
 
 
 def admit(
@@ -63,32 +56,35 @@ def admit(
     A workbench and several drafts need the `lab`.
     """
     _write(run, contest, ledger, threads or Together(run.id), lab)
-    written = [runs.stage(run.id, entry.name, AUTHORING) for entry in entries(contest)]
+    written = [_authoring(run, entry) for entry in entries(contest)]
     if not all(stage.finished for stage in written):
         return None
-    sources = {
-        stage.lane: source for stage in written if not stage.error and (source := AuthoringResult.of(stage).source)
-    }
-    screen = cache(partial(_screen, run, contest))
-    for lane, source in list(sources.items()):
-        stage = runs.stage(run.id, lane, SCREEN)
+    screen, sources = cache(partial(_screen, run, contest)), {}
+    for own in written:
+        if own.error or not (source := AuthoringResult.of(own).source):
+            continue
+        stage = runs.stage_at(run.id, replace(own.key, kind=StageKind.SCREEN))
         if not stage.finished:
             _end_screen(Progress(stage), screen().screen_module(load(source, services_of(run.id))._without_models()))
-        if stage.error:
-            del sources[lane]
+        if not stage.error:
+            sources[own.lane] = source
     return sources
 
 
+def _authoring(run: Run, entry: Entry) -> Stage:
+    return runs.stage_at(run.id, StageKey(entry.lane, StageKind.AUTHORING))
+
+
 def _write(run: Run, contest: Contest, ledger: Ledger, threads: Together, lab: StudentLab | None) -> None:
-    pending = [entry for entry in entries(contest) if not runs.stage(run.id, entry.name, AUTHORING).finished]
-    brief, tasks = _brief(run, contest, ledger), []
+    pending = [entry for entry in entries(contest) if not _authoring(run, entry).finished]
+    brief = _brief(run, contest, ledger)
+    tasks = {entry.name: partial(_inspect_control, run, contest, entry) for entry in pending if not entry.author}
     for settings in contest.authors:
         if own := [entry for entry in pending if entry.author == settings.name]:
             author, turn = make_author(settings, ledger), partial(draft, contest, brief, settings, lab)
-            steps = _prompts_expected(contest, settings.name)
-            tasks += [partial(write, run.id, entry.name, author, turn, threads, steps, entry.draw) for entry in own]
-    tasks += [partial(_inspect_control, run, contest, entry.name) for entry in pending if not entry.author]
-    threads.run(tasks, MAX_THREADS)
+            steps = prompts_expected(contest, settings.name)
+            tasks |= {entry.name: partial(write, run.id, entry.lane, author, turn, threads, steps) for entry in own}
+    write_all(run.id, {entry.name: tasks[entry.name] for entry in pending}, threads)
 
 
 def _brief(run: Run, contest: Contest, ledger: Ledger) -> Brief:
@@ -97,9 +93,9 @@ def _brief(run: Run, contest: Contest, ledger: Ledger) -> Brief:
     return Brief(run.id, run.spec, contest.limits, contest.repairs, check, contest.inspection.override, subject.demands)
 
 
-def _inspect_control(run: Run, contest: Contest, name: str) -> None:
-    progress = Progress(runs.stage(run.id, name, AUTHORING))
-    source = controls.placebo() if name == PLACEBO else controls.positive_control(loads(run.project))
+def _inspect_control(run: Run, contest: Contest, entry: Entry) -> None:
+    progress = Progress(_authoring(run, entry))
+    source = controls.placebo() if entry.name == PLACEBO else controls.positive_control(loads(run.project))
     refused = errors(findings := inspect(source, contest.limits))
     reason = f"The control does not suit these limits: {refused[0].message}" if refused else None
     progress.end(AuthoringResult(source=source, findings=findings, overridden=[]), reason)

@@ -2,30 +2,34 @@
 
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from blocks.project import loads
 from blocks.settings import train_settings
 from blocks.support.errors import TeachbackError
-from builder.contest import BASELINE, CONTEST, Contest, plan
+from builder.contest import CONTEST, Contest, plan
 from builder.contest.admission import admit, screen_spec
 from builder.contest.lab import StudentLab
+from builder.contest.regrading import pin_benchmarks
+from builder.contest.stored import StoredContest
 from builder.contest.training import Training
 from builder.contest.waiting import next_look
 from builder.engine import preflight
-from builder.engine.benchmarks import _forget_opened, _transfer_to, open_pinned
+from builder.engine.benchmarks import _transfer_to, open_pinned
 from builder.engine.cards import workers_for
 from builder.engine.cluster import Cluster
 from builder.engine.golden_play import play_golden
 from builder.engine.jobs.work import Setting
 from builder.engine.playing import _end_play
-from builder.engine.session import Session
-from builder.engine.stages import Machine, PreflightResult, golden_stage
+from builder.engine.session import Session, checked
+from builder.engine.stages import Machine, PreflightResult
 from builder.engine.status import _HELD, awaited_replies
 from builder.engine.workers import Workers, cores
 from builder.reports.tally import keep_tally
 from builder.store import runs
+from builder.store.keys import BASELINE, Lane, StageKey, StageKind
 from golden.statistics import smallest_detectable_gain
 from students.policies.hosted.chat import Chat
 from students.policies.hosted.policy import HostedPolicy
@@ -34,10 +38,8 @@ from students.policies.hosted.policy import HostedPolicy
 def conduct(session: Session, until: Literal["written", "trained", "scored"] = "scored") -> str:
     """Take the contest as far as it goes, and return the status in which it ends. A study stops it part of the way."""
     run, began = session.run, time.monotonic()
-    contest, train = Contest._of(run), train_settings(loads(run.project))
-    _forget_opened()
-    for golden in contest.golden:
-        open_pinned(golden, run.versions[golden.name])
+    run = pin_benchmarks(run)
+    session.run, contest, train = run, StoredContest.of(run), train_settings(loads(run.project))
     screen_spec(run, contest)
     workers = _workers(session, contest)
     setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe, contest.tinker)
@@ -55,8 +57,9 @@ def conduct(session: Session, until: Literal["written", "trained", "scored"] = "
         Training(run, contest, train, machine, sources, workers).run(score=until == "scored")
         at_once = min(workers.count, len(plan.students(contest, list(sources))))
         while larger := next_look(contest, runs.stages(run.id), began + 60 * contest.wait - time.monotonic(), at_once):
-            contest, size = larger, larger.model_dump(mode="json", include={"seeds", "golden", "looks"})
-            runs.change(run.id, settings=runs.get(run.id).settings | size)
+            contest, now = larger, runs.get(run.id)
+            size = contest.model_dump(mode="json", include={"seeds", "golden"})
+            runs.change(run.id, settings=now.settings | size, history=now.history | contest.columns()["history"])
             Training(run, contest, train, machine, sources, workers).run()
     if until == "trained":
         return _HELD
@@ -65,10 +68,8 @@ def conduct(session: Session, until: Literal["written", "trained", "scored"] = "
     return "done"
 
 
-def _checked_machine(session: Session, contest: Contest, setting: Setting, workers: Workers) -> Machine:
-    machine = preflight._passed(
-        session.run.id, CONTEST, partial(_preflight, session, contest, setting, workers)
-    ).machine
+def _checked_machine(session: Session, contest: StoredContest, setting: Setting, workers: Workers) -> Machine:
+    machine = checked(session.run.id, Lane(CONTEST), partial(_preflight, session, contest, setting, workers)).machine
     assert machine is not None
     if contest.grown and contest.grown.revision not in ("", machine.revision):
         raise TeachbackError(
@@ -103,11 +104,11 @@ def _play_references(session: Session, contest: Contest) -> None:
     run, taken = session.run, {entry.name for entry in (*contest.authors, *contest.hosted)}
     hosted = {model.name: model for model in contest.hosted}
     for golden in contest.golden:
-        name, version = golden_stage(golden.label), run.versions[golden.name]
-        questions = runs.stage(run.id, BASELINE, name).total
+        key, version = StageKey(Lane(BASELINE), StageKind.GOLDEN, golden=golden.label), run.versions[golden.name]
+        questions = runs.stage_at(run.id, key).total
         scripted = {p: policy for p, policy in open_pinned(golden, version)[0].references().items() if p not in taken}
         for player in (*scripted, *hosted):
-            stage = runs.stage(run.id, player, name)
+            stage = runs.stage_at(run.id, replace(key, lane=Lane(player)))
             if not stage.finished or stage.total < questions:
                 stage.finished = False
                 policy = scripted.get(player) or HostedPolicy(Chat(hosted[player], session.ledger), contest.limits)

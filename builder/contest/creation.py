@@ -7,17 +7,20 @@ from blocks.support.errors import TeachbackError
 from blocks.support.files import digest, read_text, validate
 from blocks.templates import open_project
 from builder.authoring.recordings import recording
-from builder.contest import Contest, ExecutorName
+from builder.contest import DEMONSTRATIONS, Contest
 from builder.contest.controls import positive_control
 from builder.contest.sizing import sized
 from builder.contest.subject import Subject
 from builder.engine.benchmarks import open_golden
 from builder.engine.players import require_authors
 from builder.engine.progress import Progress
-from builder.engine.stages import _DEMONSTRATIONS, _DemonstrationsResult
+from builder.engine.settings import ExecutorName
+from builder.engine.stages import _DemonstrationsResult
 from builder.engine.status import new_id, package_versions, require_executor
 from builder.store import runs
+from builder.store.keys import Lane, StageKey, StageKind
 from builder.store.tables import Run
+from golden.benchmark import scoring_revision
 from students.training.demonstrations import read_demonstrations
 from students.training.methods import METHODS
 
@@ -27,14 +30,19 @@ def create(
     project: Project | None = None,
     project_key: str | None = None,
     executor: ExecutorName | None = None,
+    *,
+    waits: bool = True,
 ) -> Run:
-    """Check what can be checked at once, and store the run. A `project` or `executor` replaces the contest's."""
+    """Check what can be checked at once, and store the run. A `project` or `executor` replaces the contest's.
+
+    Unless it `waits`, the run keeps the size with which it starts.
+    """
     contest = validate(Contest, dict(contest) | {"executor": executor}, "The contest") if executor else contest
     require_executor(contest.executor)
     subject = Subject.planned(contest, project or open_project(contest.project))
     assert subject.project is not None
     project, text = subject.project, subject.spec
-    contest = sized(contest, project)
+    contest = sized(contest, project, waits)
     method = METHODS.get(train_settings(project).method)
     if method and not method.reads_reward and contest.controls.shuffled_rewards:
         readers = ", ".join(name for name, other in METHODS.items() if other.reads_reward)
@@ -46,7 +54,9 @@ def create(
         positive_control(project)
     require_authors(contest.endpoints(), contest.authors, recording)
     subject.require_recordings()
-    versions = package_versions() | {golden.name: open_golden(golden)[0].version for golden in contest.golden}
+    benchmarks = {golden.name: open_golden(golden)[0] for golden in contest.golden}
+    versions = package_versions() | {name: benchmark.version for name, benchmark in benchmarks.items()}
+    contest = contest.model_copy(update={"scoring": {name: scoring_revision(one) for name, one in benchmarks.items()}})
     shown = read_text(contest.demonstrations) if contest.demonstrations else ""
     if contest.demonstrations:
         read_demonstrations(shown, str(contest.demonstrations))
@@ -54,7 +64,7 @@ def create(
         Run(
             id=new_id(),
             name=contest.name or project.name,
-            settings=contest.model_dump(mode="json"),
+            **contest.columns(),
             project=dumps(project),
             project_key=project_key or contest.project,
             spec=text,
@@ -63,7 +73,8 @@ def create(
         )
     )
     if shown:
-        Progress(runs.stage(run.id, _DEMONSTRATIONS, _DEMONSTRATIONS)).end(_DemonstrationsResult(text=shown))
+        key = StageKey(Lane(DEMONSTRATIONS), StageKind.DEMONSTRATIONS)
+        Progress(runs.stage_at(run.id, key)).end(_DemonstrationsResult(text=shown))
     return run
 
 

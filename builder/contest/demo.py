@@ -5,8 +5,9 @@ from typing import Literal
 from blocks.support.files import digest
 from builder.authoring.recordings import _recorded_module
 from builder.authoring.settings import FileAuthor, RecordedAuthor
-from builder.contest import Contest, Controls, Golden
+from builder.contest import Contest, Controls
 from builder.engine.benchmarks import catalog
+from builder.engine.settings import Golden
 from builder.home import home
 from students.environments.flaws import FlawInjector
 from students.training.recipe import Recipe

@@ -1,26 +1,33 @@
 """Growing a finished contest into a new run, which starts with all the old one's work and pays only for the rest."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field, field_validator
 
 from blocks.support.errors import TeachbackError
 from blocks.support.files import Strict, read_toml, validate
-from builder.authoring.lanes import step_lane
 from builder.authoring.recordings import recording
 from builder.authoring.settings import AuthorSettings
-from builder.contest import BASELINE, CONTEST, Contest, Golden, _bare_names, _beside, plan
+from builder.contest import CONTEST, Contest, _bare_names, _beside, plan
 from builder.contest.sizing import more_seeds
+from builder.contest.stored import StoredContest
 from builder.contest.subject import Subject
-from builder.engine import adapters
-from builder.engine.benchmarks import _forget_opened, open_golden, open_pinned
+from builder.engine.benchmarks import current_version, open_golden, open_pinned
+from builder.engine.copying import copy_stage
+from builder.engine.kinds import run_of_kind
 from builder.engine.players import require_authors
-from builder.engine.stages import PREFLIGHT, PreflightResult, StageKind, _sampled_stage, kind_of, result_of
+from builder.engine.settings import Golden
+from builder.engine.shared_ledger import spent_by
+from builder.engine.stages import PreflightResult, of_kind
 from builder.engine.status import new_id, package_versions
-from builder.store import episodes, runs
-from builder.store.tables import Attempt, Run, Stage
+from builder.store import runs
+from builder.store.keys import BASELINE, Lane, StageKind
+from builder.store.tables import Run, Stage
+from students.policies.hosted.spending import Cap, Spend
+
+_REOPENED: dict[str, Any] = {"finished": False, "started_at": None, "result": {}}
 
 
 class Growth(Strict):
@@ -42,40 +49,61 @@ def read_growth(path: Path) -> Growth:
 
 def grow(run_id: str, growth: Growth) -> Run:
     """Store the grown run, which is not yet started. The old one stays as it is."""
-    old, stages = runs.get(run_id), runs.stages(run_id)
-    if old.kind != "contest" or old.status != "done":
-        raise TeachbackError(
-            f"Only a finished contest can grow, and run {run_id} is a {old.kind} that is {old.status}."
-        )
-    before = Contest._of(old)
+    old, stages = run_of_kind(run_id, "contest"), runs.stages(run_id)
+    if old.status != "done":
+        raise TeachbackError(f"Only a finished contest can grow, and run {run_id} is {old.status}.")
+    before = StoredContest.of(old)
+    old.versions |= {golden.name: current_version(golden, old.versions[golden.name]) for golden in before.golden}
     after = _grown(old, before, growth, stages)
     require_authors(after.endpoints(), growth.authors, recording)
     replace(Subject.of(old), contest=after.model_copy(update={"authors": growth.authors})).require_recordings()
     versions = old.versions | package_versions() | {g.name: open_golden(g)[0].version for g in growth.golden}
-    same = old.model_dump(include={"name", "project", "project_key", "spec", "spec_hash"})
+    same = old.model_dump(include={"project", "project_key", "spec", "spec_hash"}) | after.columns()
+    same["cap"] = _cap_left(old, after.cap)
     # Until it has everything it shows as failed, so that a kill here leaves nothing that looks whole.
-    settings, cut = after.model_dump(mode="json"), "It was stopped while it was being grown. Delete it, and grow again."
-    new = runs.put(Run(id=new_id(), settings=settings, versions=versions, status="failed", error=cut, **same))
-    names = _Names(before, after)
-    played = after.grown.played if after.grown else {}
+    cut = "It was stopped while it was being grown. Delete it, and grow again."
+    new = runs.put(Run(id=new_id(), name=_name(old, growth), versions=versions, status="failed", error=cut, **same))
+    lanes, played = _lanes_kept(before, after), after.played_before
     longer = [g.label for g in after.golden if g.label in played and g.sample != played[g.label]]
-    reopened = {name(label) for label in longer for name in (plan.golden_stage, _sampled_stage)}
-    for stage in stages:
-        if not _is_due_again(stage, growth) and (place := names.of(stage)):
-            _copy(stage, new.id, *place, more_questions=stage.name in reopened)
-    for attempt in runs.attempts(run_id):
-        runs.put(Attempt.model_validate(attempt.model_dump() | {"run_id": new.id, "lane": names.of_attempt(attempt)}))
+    for stage in (stage for stage in stages if not _is_due_again(stage, growth)):
+        key = stage.key
+        lane, on = lanes.get(key.lane, key.lane), key.on and lanes.get(key.on, key.on)
+        if lane and (on or not key.on):
+            reopened = _REOPENED if key.golden in longer and not stage.error else {}
+            copy_stage(stage, new.id, replace(key, lane=lane, on=on), **reopened)
+    for relative in _family(old):
+        runs.change(relative.id, history=relative.history | {"last_look": after.look})
     runs.change(new.id, status="queued", error=None)
     return runs.get(new.id)
 
 
-def _grown(run: Run, contest: Contest, growth: Growth, stages: list[Stage]) -> Contest:
-    preflight = PreflightResult.of(runs.stage(run.id, CONTEST, PREFLIGHT))
-    totals = {stage.name: stage.total for stage in stages if stage.lane == BASELINE}
-    played = {
-        g.label: totals[plan.golden_stage(g.label)] for g in contest.golden if plan.golden_stage(g.label) in totals
-    }
-    _forget_opened()
+def _family(run: Run) -> list[Run]:
+    """The runs that share students with this one: the first that it grew from, and all that grew from that."""
+    first = run.history.get("family", run.id)
+    return [other for other in runs.every() if other.history.get("family", other.id) == first]
+
+
+def _cap_left(run: Run, cap: Cap) -> dict[str, Any] | None:
+    """A cap that the user set holds for the whole family, so a grown run gets what the others have left of it."""
+    if not cap.limits():
+        return None
+    spent, own = sum(map(spent_by, _family(run)), Spend()), Cap(**run.cap or {})
+    left = {name: max(0, most - getattr(spent, name)) for name, most in cap.limits().items()}
+    return Cap(cost=left.get("cost"), tokens=left.get("tokens", left.get("unpriced", own.tokens))).model_dump()
+
+
+def _name(old: Run, growth: Growth) -> str:
+    """Name the grown run after the old one and what it adds."""
+    counts = growth.model_dump(include={"seeds", "environments", "questions"})
+    added = [one.name for one in (*growth.authors, *growth.golden)]
+    added += [f"{n} {what.removesuffix('s') if n == 1 else what}" for what, n in counts.items() if n]
+    return f"{old.name} + {', '.join(added) or 'students'}"
+
+
+def _grown(run: Run, contest: StoredContest, growth: Growth, stages: list[Stage]) -> StoredContest:
+    preflight = PreflightResult.of(runs.stage(run.id, CONTEST, StageKind.PREFLIGHT))
+    played = {s.key.golden: s.total for s in of_kind(stages, StageKind.GOLDEN) if s.lane == BASELINE}
+    relatives = map(StoredContest.of, _family(run))
     available = {
         g.label: len(open_pinned(g.model_copy(update={"sample": None}), run.versions[g.name])[1])
         for g in contest.golden
@@ -84,7 +112,7 @@ def _grown(run: Run, contest: Contest, growth: Growth, stages: list[Stage]) -> C
     if not contest.draft_only and samples == played and growth.model_copy(update={"questions": 0}) == Growth():
         raise TeachbackError("That adds nothing" + (": every question has been played." if growth.questions else "."))
     wider = contest.model_copy(update={"environments": contest.environments + growth.environments})
-    names = {e.name: wider._environment_name(e.author, e.draw) for e in plan.entries(contest) if e.author}
+    names = {e.name: wider.environment_name(e.author, e.draw) for e in plan.entries(contest) if e.author}
     earlier = contest.grown.earlier_looks if contest.grown else max(map(len, preflight.looks.values()), default=1)
     changes = {
         "authors": (*contest.authors, *growth.authors),
@@ -98,12 +126,12 @@ def _grown(run: Run, contest: Contest, growth: Growth, stages: list[Stage]) -> C
         ],
         "looks": contest.looks if contest.draft_only else None,
         "draft_only": False,
-        "study": None,
+        "family": contest.family if contest.draft_only else contest.family or run.id,
         "grown": None
         if contest.draft_only
         else {
             "run": run.id,
-            "look": contest.look + 1,
+            "look": 1 + max(max(one.look, one.last_look) for one in relatives),
             "earlier_looks": earlier,
             "played": played,
             "revision": preflight.machine.revision if preflight.machine else "",
@@ -111,66 +139,20 @@ def _grown(run: Run, contest: Contest, growth: Growth, stages: list[Stage]) -> C
     }
     if not changes["golden"]:
         raise TeachbackError("The project has no benchmark of its own. Add a golden benchmark to score on.")
-    return validate(Contest, dict(wider) | changes, "The grown contest")
+    return validate(StoredContest, dict(wider) | changes, "The grown contest")
 
 
-class _Names:
-    """What the old run's lanes and stages are called in the new, where a second seed or environment brings numbers."""
-
-    def __init__(self, before: Contest, after: Contest) -> None:
-        old, new = ({(e.author or e.name, e.draw): e.name for e in plan.entries(c)} for c in (before, after))
-        self.environments = {name: new[key] for key, name in old.items()}
-        mixed, mixing = plan._mixtures(before, list(old.values())), plan._mixtures(after, list(new.values()))
-        renamed = self.environments | {c.name: c.name for c in before.curricula}
-        renamed |= {
-            plan._without(c.name, name): plan._without(c.name, renamed[name])
-            for c in before.curricula
-            for name in old.values()
-        }
-        self._changed = {  # the curricula that have gained an environment, and so train again
-            name
-            for name, weights in mixed.items()
-            if mixing.get(renamed[name]) != {renamed[k]: w for k, w in weights.items()}
-        }
-        self._renamed = renamed
-        self._students = {}
-        for student in plan.students(before, list(old.values())):
-            stem = student.name.removesuffix(f" (seed {student.seed})")
-            seed = f" (seed {student.seed})" * (len(after.seeds) > 1)
-            self._students[student.name] = None if stem in self._changed else renamed.get(stem, stem) + seed
-
-    def of(self, stage: Stage) -> tuple[str, str] | None:
-        """The stage's lane and name, or None if its work does not carry over."""
-        if kind_of(stage.name) in (
-            StageKind.AUTHORING,
-            StageKind.SCREEN,
-            StageKind.TRAINABILITY,
-            StageKind.DEMONSTRATIONS,
-        ):
-            return self.environments.get(stage.lane, stage.lane), stage.name
-        played_on = next((name for name in self._renamed if stage.name == plan.held_out_stage(name)), None)
-        if played_on:
-            return None if played_on in self._changed else (stage.lane, plan.held_out_stage(self._renamed[played_on]))
-        return (lane, stage.name) if (lane := self._students.get(stage.lane, stage.lane)) else None
-
-    def of_attempt(self, attempt: Attempt) -> str:
-        lane, _, step = attempt.lane.partition(" · ")
-        return step_lane(self.environments[lane], step)
+def _lanes_kept(before: Contest, after: Contest) -> dict[Lane, Lane | None]:
+    """Each lane under its new name, since a second seed or environment brings numbers. None if it trains again."""
+    old, new = ([entry.name for entry in plan.entries(contest)] for contest in (before, after))
+    mixed, mixing = plan.curricula(before, old), plan.curricula(after, new)
+    changed = [lane for lane, weights in mixed.items() if mixing.get(lane) != weights]
+    lanes = [*mixing, *(entry.lane for entry in plan.entries(after)), *(one.lane for one in plan.students(after, new))]
+    return {lane: None if replace(lane, seed=None) in changed else lane for lane in lanes}
 
 
 def _is_due_again(stage: Stage, growth: Growth) -> bool:
     """The machine is checked afresh, and a new benchmark needs its own leak screen."""
-    kind = kind_of(stage.name)
-    return not stage.finished or kind is StageKind.PREFLIGHT or (kind is StageKind.SCREEN and bool(growth.golden))
-
-
-def _copy(stage: Stage, run_id: str, lane: str, name: str, more_questions: bool) -> None:
-    copy = Stage.model_validate(stage.model_dump() | {"run_id": run_id, "lane": lane, "name": name})
-    result = result_of(stage)
-    result.model_copy(update={"reused_from": result.reused_from or stage.run_id}).store(copy)
-    if kind_of(name) is StageKind.TRAINING and (folder := adapters.fetch(stage.run_id, stage.lane, stage.name)):
-        shutil.copytree(folder, adapters.adapter_folder(run_id, lane, name))
-        adapters.publish(run_id, lane, name)
-    if more_questions and not stage.error:
-        copy.finished, copy.started_at, copy.result = False, None, {}
-    episodes.copy(stage, runs.put(copy))
+    if stage.kind == StageKind.SCREEN and growth.golden:
+        return True
+    return not stage.finished or stage.kind == StageKind.PREFLIGHT

@@ -11,6 +11,7 @@ from builder.contest import Contest
 from builder.engine.jobs.work import Setting, Work
 from builder.engine.services import services_of
 from builder.engine.workers import Workers
+from builder.store.keys import Lane, StageKey, StageKind
 from students.environments.contract import Module, load
 from students.inspection.with_models import Trainability
 from students.policies.hosted.chat import EndpointFailure, KeyRefused
@@ -44,7 +45,8 @@ class StudentLab:
         return measured
 
     def _job(self, name: str, source: str, *more: Any) -> Any:
-        work = Work(self._run_id, f"trial {secrets.token_hex(4)}", "", self._setting, 0, source=source)
+        key = StageKey(Lane(f"trial {secrets.token_hex(4)}"), StageKind.TRAINING)
+        work = Work(self._run_id, key, self._setting, 0, source=source)
         try:
             with self._turns:
                 return self._workers.run([(f"trials:{name}", (work, *more))])[0]

@@ -5,52 +5,52 @@ screen and trainability. A student's has its training and its play.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from blocks.settings import Train
-from builder.contest import _DEMONSTRATIONS, PLACEBO, POSITIVE, SHUFFLED, Contest
-from builder.engine.adapters import adapter_folder as adapter_folder
-from builder.engine.stages import AUTHORING as AUTHORING
-from builder.engine.stages import METHOD as METHOD
-from builder.engine.stages import PREFLIGHT as PREFLIGHT
-from builder.engine.stages import SCREEN as SCREEN
-from builder.engine.stages import TRAINABILITY as TRAINABILITY
-from builder.engine.stages import StageKind, of_kind
-from builder.engine.stages import golden_stage as golden_stage
-from builder.engine.stages import held_out_stage as held_out_stage
+from builder.contest import DEMONSTRATIONS, PLACEBO, POSITIVE, SHUFFLED, Contest
+from builder.engine.stages import of_kind
+from builder.store.keys import Lane, StageKind
 from builder.store.tables import Stage
 from students.training import methods
 
 WARM_START, GRPO = methods.WARM_START.name, methods.GRPO.name
-TRAINING_STAGES = {name: tuple(phase.name for phase in method.phases) for name, method in methods.METHODS.items()}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """An environment. Its name is its lane."""
+    """An environment."""
 
     name: str
     author: str | None  # None for a control
     draw: int = 0
 
+    @property
+    def lane(self) -> Lane:
+        return Lane(self.author or self.name, self.draw, name=self.name)
+
 
 @dataclass(frozen=True)
 class Student:
-    """A trained student. Its name is its lane, which is its environment's when there is one seed."""
+    """A trained student. With one seed, it has its environment's name."""
 
-    name: str
-    arm: str  # its author, or the name of its control
+    lane: Lane
+    arm: str  # its author, or the name of its control or its curriculum
     environment: str
     seed: int
 
     @property
+    def name(self) -> str:
+        return self.lane.name
+
+    @property
     def is_control(self) -> bool:
-        return self.arm in (PLACEBO, POSITIVE, SHUFFLED, _DEMONSTRATIONS)
+        return self.arm in (PLACEBO, POSITIVE, SHUFFLED, DEMONSTRATIONS)
 
 
 def entries(contest: Contest) -> list[Entry]:
     authored = [
-        Entry(contest._environment_name(author.name, draw), author.name, draw)
+        Entry(contest.environment_name(author.name, draw), author.name, draw)
         for author in contest.authors
         for draw in range(contest.environments)
     ]
@@ -60,16 +60,15 @@ def entries(contest: Contest) -> list[Entry]:
 
 def students(contest: Contest, accepted: list[str]) -> list[Student]:
     """The students that these accepted environments give. Shuffled rewards use the first authored one."""
-    arms = [
-        (entry.name, entry.author or entry.name, entry.name) for entry in entries(contest) if entry.name in accepted
-    ]
+    arms = [(entry.lane, entry.lane.author, entry.name) for entry in entries(contest) if entry.name in accepted]
     if contest.controls.shuffled_rewards and arms and arms[0][1] not in (PLACEBO, POSITIVE):
-        arms.append((SHUFFLED, SHUFFLED, arms[0][2]))
-    arms += [(name, name, name) for name in _mixtures(contest, accepted)]
-    arms += [(_DEMONSTRATIONS,) * 3] if contest.demonstrations else []
+        arms.append((Lane(SHUFFLED), SHUFFLED, arms[0][2]))
+    arms += [(lane, lane.name, lane.name) for lane in curricula(contest, accepted)]
+    arms += [(Lane(DEMONSTRATIONS), DEMONSTRATIONS, DEMONSTRATIONS)] if contest.demonstrations else []
+    several = len(contest.seeds) > 1
     return [
-        Student(name + f" (seed {seed})" * (len(contest.seeds) > 1), arm, environment, seed)
-        for name, arm, environment in arms
+        Student(replace(lane, seed=seed, name=lane.name + f" (seed {seed})" * several), arm, environment, seed)
+        for lane, arm, environment in arms
         for seed in contest.seeds
     ]
 
@@ -82,23 +81,29 @@ def token_budget(train: Train, stages: list[Stage]) -> int | None:
     return train.budget or max(planned.values(), default=None)
 
 
-def _mixtures(contest: Contest, accepted: list[str]) -> dict[str, dict[str, float]]:
-    """The weight of each accepted environment in each curriculum, and in each of its leave-one-out copies, by name."""
-    mixtures = {}
+def curricula(contest: Contest, accepted: list[str]) -> dict[Lane, dict[Lane, float]]:
+    """The weight of each accepted environment in each curriculum, and in each of its leave-one-out copies."""
+    lanes, found = {entry.name: entry.lane for entry in entries(contest)}, {}
     for curriculum in contest.curricula:
         own = curriculum.environments or {e.name: 1.0 for e in entries(contest) if e.author == curriculum.author}
-        if weights := {name: weight for name, weight in own.items() if name in accepted}:
-            mixtures[curriculum.name] = weights
+        if weights := {lanes[name]: weight for name, weight in own.items() if name in accepted}:
+            found[Lane(curriculum.name)] = weights
         for left in weights if curriculum.leave_one_out and len(weights) > 1 else ():
-            mixtures[_without(curriculum.name, left)] = {name: w for name, w in weights.items() if name != left}
-    return mixtures
+            fewer = Lane(curriculum.name, without=left, name=without(curriculum.name, left.name))
+            found[fewer] = {lane: weight for lane, weight in weights.items() if lane != left}
+    return found
 
 
-def _without(curriculum: str, environment: str) -> str:
+def mixtures(contest: Contest, accepted: list[str]) -> dict[str, dict[str, float]]:
+    """The same as `curricula`, by name."""
+    return {lane.name: {one.name: w for one, w in own.items()} for lane, own in curricula(contest, accepted).items()}
+
+
+def without(curriculum: str, environment: str) -> str:
     return f"{curriculum}, without {environment}"
 
 
-def _prompts_expected(contest: Contest, author: str) -> int:
+def prompts_expected(contest: Contest, author: str) -> int:
     """Return the most prompts that the author can be sent for one environment."""
     bench = contest.workbench
     return contest.drafts * (bench.rounds if bench and bench.serves(author) else contest.repairs + 1)

@@ -13,9 +13,10 @@ from blocks.settings import Train
 from builder.contest import CONTEST, Contest, plan
 from builder.engine.jobs.work import Setting, Survey, Work
 from builder.engine.progress import EPISODE_TOKENS, Progress
-from builder.engine.stages import METHOD, MethodResult
+from builder.engine.stages import MethodResult
 from builder.engine.workers import Workers
 from builder.store import runs
+from builder.store.keys import Lane, StageKey, StageKind
 from builder.store.tables import Run
 from students.training.methods import GRPO, METHODS, WARM_START, Method, Phase, automatic
 
@@ -29,7 +30,7 @@ def recipe_for(
     run: Run, contest: Contest, train: Train, setting: Setting, surveyed: dict[str, Work], workers: Workers
 ) -> MethodResult:
     """Return the run's measured recipe. It is measured once, so a resume or a growth keeps it."""
-    if not (stage := runs.stage(run.id, CONTEST, METHOD)).finished:
+    if not (stage := runs.stage_at(run.id, StageKey(Lane(CONTEST), StageKind.METHOD))).finished:
         authored = [entry.name for entry in plan.entries(contest) if entry.author and entry.name in surveyed]
         progress = Progress(stage, 3)
         progress.end(_measure(train, setting, surveyed, authored, workers, progress))

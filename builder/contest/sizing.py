@@ -4,18 +4,19 @@ from itertools import count, islice
 
 from blocks.project import Project
 from blocks.support.errors import TeachbackError
-from builder.contest import Contest, Golden
-from builder.contest.options import Looks
+from builder.contest import Contest
+from builder.contest.stored import Looks, StoredContest
 from builder.engine.benchmarks import open_golden, own_benchmark
+from builder.engine.settings import Golden
 
 FIRST_SEEDS, FIRST_QUESTIONS = (0, 1, 2), 48
 
 
-def sized(contest: Contest, project: Project, waits: bool = True) -> Contest:
+def sized(contest: Contest, project: Project, waits: bool = True) -> StoredContest:
     """Return the contest with its benchmark, and the size of its first look. Unless it `waits`, there is just one."""
     golden = contest.golden or _own(contest, project)
-    if contest.looks or contest.study or not waits:
-        return contest.model_copy(update={"golden": golden, "seeds": contest.seeds or FIRST_SEEDS})
+    if not waits:
+        return StoredContest(**dict(contest) | {"golden": golden, "seeds": contest.seeds or FIRST_SEEDS})
     free = [one.label for one in golden if one.sample is None and available(one) > FIRST_QUESTIONS]
     paid = contest.tinker or contest.judge or contest.user  # then more students would cost more than was estimated
     looks = Looks(seeds=not (contest.seeds or paid or contest.environments > 1), benchmarks=tuple(free))
@@ -24,18 +25,19 @@ def sized(contest: Contest, project: Project, waits: bool = True) -> Contest:
         "seeds": contest.seeds or FIRST_SEEDS,
         "looks": looks if contest.wait and (looks.seeds or free) else None,
     }
-    return contest.model_copy(update=changes)
+    return StoredContest(**dict(contest) | changes)
 
 
-def as_asked(contest: Contest) -> Contest:
-    """Return the contest without the seeds and questions that its run chose."""
-    if not (looks := contest.looks):
-        return contest
-    golden = tuple(_sample(one, None) if one.label in looks.benchmarks else one for one in contest.golden)
-    return contest.model_copy(update={"golden": golden, "seeds": () if looks.seeds else contest.seeds, "looks": None})
+def as_asked(contest: StoredContest) -> Contest:
+    """Return the contest without its run's history, or the seeds and questions that its run chose."""
+    asked, looks = {name: getattr(contest, name) for name in Contest.model_fields}, contest.looks
+    if looks:
+        asked["golden"] = tuple(_sample(g, None) if g.label in looks.benchmarks else g for g in contest.golden)
+        asked["seeds"] = () if looks.seeds else contest.seeds
+    return Contest(**asked)
 
 
-def enlarged(contest: Contest, seeds: int, questions: int) -> Contest:
+def enlarged(contest: StoredContest, seeds: int, questions: int) -> StoredContest:
     """Return the contest at its next look, with so many seeds in all, and so many questions where it may add any."""
     assert contest.looks is not None
     free = [one for one in contest.golden if one.label in contest.looks.benchmarks]

@@ -12,6 +12,9 @@ from builder.authoring.prompts import author_prompt
 from builder.authoring.recordings import recording
 from builder.authoring.settings import RecordedAuthor
 from builder.contest import Contest
+from builder.contest.cost import inspection_uses
+from builder.contest.stored import StoredContest
+from builder.engine.estimates import completed
 from builder.engine.services import asking, offered
 from builder.store.tables import Run
 from students.environments.services import Services
@@ -43,7 +46,7 @@ class Subject:
 
     @classmethod
     def of(cls, run: Run) -> "Subject":
-        contest = Contest._of(run)
+        contest = StoredContest.of(run)
         return cls(
             contest, loads(run.project) if contest.project else None, run.spec
         )  # a duel's domains have no blocks
@@ -68,18 +71,24 @@ class Subject:
                 how, must = ("at the workbench", "must") if made.at_workbench else ("in one shot", "must not")
                 raise TeachbackError(f"{name} was written {how}, so {author.name} {must} have the workbench.")
 
+    @cached_property
+    def ledger(self) -> Ledger:
+        """Outside a run, all that the subject asks of models counts against one cap: the contest's, or the default."""
+        return Ledger(completed(self.contest.cap, inspection_uses(self.contest, 1, 1)))
+
     def services(self) -> Services:
-        """Outside a run, where nothing is stored or capped."""
-        return offered(
-            self.demands, *(asking(model) if model else None for model in (self.contest.judge, self.contest.user))
-        )
+        """Outside a run, where nothing is stored."""
+        models = (self.contest.judge, self.contest.user)
+        return offered(self.demands, *(asking(model, lambda: self.ledger) if model else None for model in models))
 
     def inspect(self, source: str, services: Services | None = None, ledger: Ledger | None = None) -> list[Finding]:
         from students.policies.hosted.chat import Chat  # openai is slow to import
         from students.policies.hosted.policy import HostedPolicy
 
         rules, limits, services = self.contest.inspection, self.contest.limits, services or self.services()
-        cheat, reviewer = (HostedPolicy(Chat(m, ledger), limits) if m else None for m in (rules.cheat, rules.reviewer))
+        cheat, reviewer = (
+            HostedPolicy(Chat(m, ledger or self.ledger), limits) if m else None for m in (rules.cheat, rules.reviewer)
+        )
         return inspect(
             source,
             limits,

@@ -2,39 +2,35 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from blocks.settings import Train
 from blocks.support.errors import TeachbackError
-from builder.contest import BASELINE, CONTEST, PLACEBO, SHUFFLED, Contest, plan
+from builder.contest import CONTEST, DEMONSTRATIONS, PLACEBO, SHUFFLED, plan
 from builder.contest.admission import _demonstrations_of
 from builder.contest.plan import Student
 from builder.contest.recipe import applied, recipe_for
+from builder.contest.stored import StoredContest
 from builder.engine import adapters, services
+from builder.engine.adapters import adapter_folder
 from builder.engine.benchmarks import open_pinned, pack
 from builder.engine.jobs.work import Setting, Work
 from builder.engine.progress import Progress
 from builder.engine.reuse import adopt_earlier, fingerprint
 from builder.engine.stages import (
-    _DEMONSTRATIONS,
-    GENERAL,
-    METHOD,
-    PREFLIGHT,
-    TRAINABILITY,
     Machine,
     MethodResult,
     PlayResult,
     PreflightResult,
     Result,
-    StageKind,
     TrainingResult,
-    _sampled_stage,
     is_done,
-    kind_of,
     of_kind,
 )
 from builder.engine.workers import Job, Workers
 from builder.store import runs
+from builder.store.keys import BASELINE, Lane, StageKey, StageKind, held_out_stage
 from builder.store.tables import Run
 from students.environments import general
 from students.training.methods import METHODS, Method
@@ -44,7 +40,13 @@ TRAINABILITY_GROUPS = 4
 
 class Training:
     def __init__(
-        self, run: Run, contest: Contest, train: Train, machine: Machine, sources: dict[str, str], workers: Workers
+        self,
+        run: Run,
+        contest: StoredContest,
+        train: Train,
+        machine: Machine,
+        sources: dict[str, str],
+        workers: Workers,
     ) -> None:
         self._run, self._contest, self._train, self._sources, self._workers = run, contest, train, sources, workers
         self._setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe, contest.tinker)
@@ -52,10 +54,13 @@ class Training:
         self._recipe = MethodResult()  # until it is measured
         # What each student trains on, as fields of `Work`, by the name of its environment.
         self._material: dict[str, dict[str, Any]] = {name: {"source": source} for name, source in sources.items()}
-        for name, weights in plan._mixtures(contest, list(sources)).items():
-            self._material[name] = {"mixture": tuple((sources[part], weight) for part, weight in weights.items())}
+        self._lanes = {entry.name: entry.lane for entry in plan.entries(contest)}
+        for lane, weights in plan.curricula(contest, list(sources)).items():
+            self._lanes[lane.name] = lane
+            self._material[lane.name] = {"mixture": tuple((sources[part.name], w) for part, w in weights.items())}
         if contest.demonstrations:
-            self._material[_DEMONSTRATIONS] = {"demonstrations": _demonstrations_of(run.id)}
+            self._lanes[DEMONSTRATIONS] = Lane(DEMONSTRATIONS)
+            self._material[DEMONSTRATIONS] = {"demonstrations": _demonstrations_of(run.id)}
 
     def run(self, score: bool = True) -> None:
         """Train the students, and then score them unless `score` is false."""
@@ -106,7 +111,7 @@ class Training:
         return [
             ("sampling:golden" if work.sampling else "scoring:golden", (shard, parcels.get(work.golden.name)))
             if work.golden
-            else ("learning:general_check" if work.name == GENERAL else "learning:held_out", (shard,))
+            else ("learning:general_check" if work.key.kind is StageKind.GENERAL else "learning:held_out", (shard,))
             for work in sorted(due, key=lambda work: -work.total / work.shards)
             for shard in (replace(work, shard=number) for number in range(work.shards))
         ]
@@ -114,13 +119,17 @@ class Training:
     def _measure_trainability(self) -> None:
         measured = [lane for lane in self._sources if lane != PLACEBO and self._contest.inspection.trainability]
         episodes = 2 * TRAINABILITY_GROUPS * self._contest.recipe.group_size
-        probes = [self._plan(lane, TRAINABILITY, episodes, source=self._sources[lane]) for lane in measured]
+        probes = [
+            self._plan(StageKey(self._lanes[name], StageKind.TRAINABILITY), episodes, source=self._sources[name])
+            for name in measured
+        ]
         self._workers.run([("learning:trainability", (work,)) for work in probes if self._is_due(work)])
 
     def _surveyed(self) -> dict[str, Work]:
         """The work on which the recipe is measured, by environment. A curriculum adds nothing to its parts."""
+        work = partial(Work, self._run.id, setting=self._setting, total=0, revision=self._machine.revision)
         return {
-            name: Work(self._run.id, name, METHOD, self._setting, 0, revision=self._machine.revision, **material)
+            name: work(StageKey(self._lanes[name], StageKind.METHOD), **material)
             for name, material in self._material.items()
             if "mixture" not in material
         }
@@ -128,87 +137,84 @@ class Training:
     def _plan_training(self, student: Student, method: Method) -> list[Work]:
         material, stages = self._material[student.environment], list[Work]()
         method = METHODS["warm_start"] if "demonstrations" in material else method
-        first = Work(self._run.id, student.name, method.phases[0].name, self._setting, 0, **material)
+        key = partial(StageKey, student.lane, StageKind.TRAINING)
+        first = Work(self._run.id, key(method.phases[0].name), self._setting, 0, **material)
         if TrainingResult.of(first.stage()).source_hash not in (None, first._source_hash()):
             runs._forget_lane(self._run.id, student.name)  # a late author has changed what it trains on
-            runs._forget_stage(self._run.id, BASELINE, plan.held_out_stage(student.arm))
+            runs._forget_stage(self._run.id, BASELINE, held_out_stage(student.arm))
         for phase, tokens in method.split(self._train.budget or self._recipe.budget or 0, self._setting.recipe):
             details: dict[str, Any] = material | {"seed": student.seed, "phase": phase}
             details["rate"] = self._recipe.rates.get(phase.name)
             details["shuffle_rewards"] = student.arm == SHUFFLED and phase.reads_reward
-            stages.append(self._plan(student.name, phase.name, tokens, *stages[-1:], **details))
+            stages.append(self._plan(key(phase.name), tokens, *stages[-1:], **details))
         return stages
 
     def _plan_evaluation(self, student: Student, training: list[Work]) -> list[Work]:
         material, count = self._material[student.environment], self._contest.recipe.held_out
         held_out = [
-            self._plan_play(
-                student.name, plan.held_out_stage(student.environment, trained.name), count, trained, **material
-            )
+            self._plan_play(replace(trained.key, kind=StageKind.HELD_OUT), count, trained, **material)
             for trained in training
             if self._contest.play_held_out and "demonstrations" not in material
         ]
         return [
             *held_out,
-            self._plan_general(student.name, training[-1]),
-            *self._plan_golden(student.name, training[-1]),
+            self._plan_general(student.lane, training[-1]),
+            *self._plan_golden(student.lane, training[-1]),
         ]
 
     def _plan_baseline(self) -> list[Work]:
-        count = self._contest.recipe.held_out
+        lane, count = Lane(BASELINE), self._contest.recipe.held_out
         held_out = [
-            self._plan_play(BASELINE, plan.held_out_stage(name), count, **material)
+            self._plan_play(StageKey(lane, StageKind.HELD_OUT, on=self._lanes[name]), count, **material)
             for name, material in self._material.items()
             if self._contest.play_held_out and "demonstrations" not in material
         ]
-        return [*held_out, self._plan_general(BASELINE, None), *self._plan_golden(BASELINE, None)]
+        return [*held_out, self._plan_general(lane, None), *self._plan_golden(lane, None)]
 
-    def _plan_general(self, lane: str, after: Work | None) -> Work:
+    def _plan_general(self, lane: Lane, after: Work | None) -> Work:
         setting = self._with_turns(min(self._contest.decoding.turn_tokens, general.TURN_TOKENS))
-        return self._plan_play(lane, GENERAL, len(general.GENERAL_CHECK), after, setting=setting)
+        return self._plan_play(StageKey(lane, StageKind.GENERAL), len(general.GENERAL_CHECK), after, setting=setting)
 
-    def _plan_golden(self, lane: str, after: Work | None) -> list[Work]:
+    def _plan_golden(self, lane: Lane, after: Work | None) -> list[Work]:
         """The measured limit on a turn fits the project's own tasks. Any other benchmark keeps the usual one."""
         works, contest = [], self._contest
-        transfer = PreflightResult.of(runs.stage(self._run.id, CONTEST, PREFLIGHT)).transfer
+        transfer = PreflightResult.of(runs.stage(self._run.id, CONTEST, StageKind.PREFLIGHT)).transfer
         for golden in contest.golden:
             version, near = self._run.versions[golden.name], transfer[golden.label] == "near" and golden.track == "bare"
             details: dict[str, Any] = {"golden": golden, "version": version}
             details["setting"] = self._setting if near else self._with_turns(contest.decoding.max_turn_tokens)
             details["played"] = contest.played_before.get(golden.label, 0)
-            name, questions = plan.golden_stage(golden.label), len(open_pinned(golden, version)[1])
-            works.append(self._plan_play(lane, name, questions, after, likelihood=contest.likelihood, **details))
+            key, questions = StageKey(lane, StageKind.GOLDEN, golden=golden.label), len(open_pinned(golden, version)[1])
+            works.append(self._plan_play(key, questions, after, likelihood=contest.likelihood, **details))
             if sampling := contest.pass_at:
-                name, tries = _sampled_stage(golden.label), questions * sampling.tries
-                works.append(self._plan_play(lane, name, tries, after, sampling=sampling, **details))
+                key, tries = replace(key, kind=StageKind.SAMPLED), questions * sampling.tries
+                works.append(self._plan_play(key, tries, after, sampling=sampling, **details))
         return works
 
     def _with_turns(self, tokens: int | None) -> Setting:
         return replace(self._setting, decoding=self._setting.decoding.model_copy(update={"max_turn_tokens": tokens}))
 
-    def _plan_play(self, lane: str, name: str, total: int, after: Work | None = None, **details: Any) -> Work:
-        if is_done(stage := runs.stage(self._run.id, lane, name)) and stage.total < total:  # a look has added to it
+    def _plan_play(self, key: StageKey, total: int, after: Work | None = None, **details: Any) -> Work:
+        if is_done(stage := runs.stage_at(self._run.id, key)) and stage.total < total:  # a look has added to it
             stage.finished, stage.result = False, {}
             runs.put(stage)
-        return self._plan(lane, name, total, after, shards=math.ceil(total / self._contest.shard), **details)
+        return self._plan(key, total, after, shards=math.ceil(total / self._contest.shard), **details)
 
-    def _plan(self, lane: str, name: str, total: int, after: Work | None = None, **details: Any) -> Work:
+    def _plan(self, key: StageKey, total: int, after: Work | None = None, **details: Any) -> Work:
         """Store the stage as waiting its turn. It starts from the adapter that `after` saves."""
         setting = details.pop("setting", self._setting)
-        work = Work(self._run.id, lane, name, setting, total, revision=self._machine.revision, **details)
+        work = Work(self._run.id, key, setting, total, revision=self._machine.revision, **details)
         if not (stage := work.stage()).finished:
-            anonymous = replace(
-                work, run_id="", lane="", name="held-out" if kind_of(name) is StageKind.HELD_OUT else name
-            )
+            untracked = replace(setting, recipe=setting.recipe.model_copy(update={"report_to": ()}))
             stage.fingerprint = fingerprint(
-                anonymous,
+                replace(work, run_id="", key=StageKey(Lane(""), key.kind), setting=untracked),
                 self._machine.device,
-                self._services if not work.golden and name != GENERAL else None,
+                self._services if not work.golden and key.kind is not StageKind.GENERAL else None,
                 after and after.stage().fingerprint,
             )
             stage.total, stage.started_at, stage.seconds_left = max(stage.total, total), None, None
             runs.put(stage)
-        return replace(work, adapter=plan.adapter_folder(after.run_id, after.lane, after.name)) if after else work
+        return replace(work, adapter=adapter_folder(after.run_id, after.lane, after.name)) if after else work
 
     def _is_due(self, work: Work) -> bool:
         stage = work.stage()

@@ -2,8 +2,8 @@
 
 from itertools import product
 
-from builder.contest import Contest
 from builder.contest.sizing import available, enlarged
+from builder.contest.stored import StoredContest
 from builder.engine.progress import seconds_to_grow
 from builder.reports.model import OpenQuestion
 from builder.reports.scores import Scores
@@ -13,7 +13,7 @@ from golden.statistics import LOOK_SHARES, Size, best_size
 MOST_SEEDS = 32
 
 
-def next_look(contest: Contest, stages: list[Stage], seconds: float, workers: int) -> Contest | None:
+def next_look(contest: StoredContest, stages: list[Stage], seconds: float, workers: int) -> StoredContest | None:
     """Return the contest at its next look. None if it is settled, or if nothing that fits in `seconds` would help."""
     if not contest.looks or contest.looks.number == len(LOOK_SHARES):
         return None
@@ -26,7 +26,9 @@ def next_look(contest: Contest, stages: list[Stage], seconds: float, workers: in
     return None
 
 
-def _best(contest: Contest, question: OpenQuestion, most: int, stages: list[Stage], seconds: float) -> Size | None:
+def _best(
+    contest: StoredContest, question: OpenQuestion, most: int, stages: list[Stage], seconds: float
+) -> Size | None:
     assert contest.looks is not None
     now, number = Size(len(contest.seeds), question.questions), contest.looks.number
     seeds = range(now.seeds, MOST_SEEDS + 1) if contest.looks.seeds else [now.seeds]

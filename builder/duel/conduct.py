@@ -1,7 +1,6 @@
 """A duel's plan: check the solvers, write the environments, play, revise, and play again."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
 
 from blocks.support.errors import TeachbackError
@@ -14,22 +13,17 @@ from builder.duel.settings import KIND, Duel, EndpointSolver
 from builder.duel.writing import Writing
 from builder.engine import preflight
 from builder.engine.jobs.work import Setting
-from builder.engine.session import Session
+from builder.engine.session import Session, checked
 from builder.engine.stages import PreflightResult
 from builder.engine.workers import Workers, cores
 from builder.engine.writing import until_written
-from builder.store import runs
+from builder.store.keys import Lane
 from students.policies.hosted.spending import Ledger
 from students.training.recipe import Recipe
 
 
-def conduct(run_id: str) -> str:
-    """Take the duel as far as it goes, for a caller that holds its lock and stores the status that this returns."""
-    with ExitStack() as owned:
-        return _conduct(Session(runs.get(run_id), owned))
-
-
-def _conduct(session: Session) -> str:
+def conduct(session: Session) -> str:
+    """Take the duel as far as it goes, and return the status in which it ends."""
     run_id, ledger, threads = session.run.id, session.ledger, session.threads
     duel = Record(run_id).duel
 
@@ -38,7 +32,7 @@ def _conduct(session: Session) -> str:
 
     local = sum(not isinstance(solver, EndpointSolver) for solver in duel.solvers)
     workers = session.workers(duel.workers or max(1, min(cores(), local)))
-    room = preflight._passed(run_id, KIND, partial(_preflight, duel, ledger, workers)).room
+    room = checked(run_id, Lane(KIND), partial(_preflight, duel, ledger, workers)).room
     workers.count = duel.workers or min(workers.count, room)
     if not written(Writing.environments):
         return "waiting"

@@ -5,6 +5,7 @@ from pathlib import Path
 from blocks import spec
 from blocks.checks import require_complete
 from blocks.project import Project, dumps, loads
+from blocks.requirements import demands
 from blocks.settings import train_settings
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest, suggest
@@ -13,8 +14,9 @@ from builder.authoring.duels.recordings import recording
 from builder.duel.settings import KIND, Duel, LocalSolver, StudentSolver
 from builder.engine import adapters, status
 from builder.engine.players import require_authors
-from builder.engine.stages import StageKind, is_done, of_kind
+from builder.engine.stages import is_done, of_kind
 from builder.store import runs
+from builder.store.keys import StageKind
 from builder.store.tables import Run
 
 
@@ -23,6 +25,8 @@ def create(duel: Duel, project: Project | None = None) -> Run:
     project = project or (open_project(duel.project) if duel.project else None)
     if project:
         require_complete(project)
+        if demands(project).data:
+            raise TeachbackError(f"{project.name} has a Data block, and a duel supplies no data. A contest does.")
     require_authors(duel.endpoints(), duel.authors, recording)
     for solver in duel.solvers:
         if isinstance(solver, StudentSolver):

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from builder.authoring.settings import FileAuthor
 from builder.duel.settings import Duel
-from builder.engine.stages import PLAY as PLAY
-from builder.engine.stages import REPLAY as REPLAY
+from builder.store.keys import Lane, StageKind
 from students.environments.contract import seeds
 
 # A solver's lane has the stages PLAY and REPLAY. An environment's, and its revision's, has authoring.
+PLAY, REPLAY = StageKind.PLAY, StageKind.REPLAY
 PROJECT, READY_MADE = "project", "file"  # in place of a domain
 
 
@@ -24,6 +24,10 @@ class Entry:
     @property
     def revision(self) -> str:
         return f"{self.name} · revision"
+
+    def lane(self, revised: bool = False) -> Lane:
+        name = self.revision if revised else self.name
+        return Lane(self.author, self.draw, domain=self.domain, revision=revised, name=name)
 
 
 def entries(duel: Duel) -> list[Entry]:

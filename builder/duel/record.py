@@ -9,9 +9,10 @@ from builder.duel import plan
 from builder.duel.plan import PLAY, REPLAY, Entry
 from builder.duel.plays import Play
 from builder.duel.settings import KIND, Duel
-from builder.engine.settings import stored_settings
-from builder.engine.stages import AUTHORING, AuthoringResult, StageKind, is_done, of_kind
+from builder.engine.kinds import run_of_kind
+from builder.engine.stages import AuthoringResult, is_done, of_kind
 from builder.store import episodes, runs
+from builder.store.keys import StageKind
 from builder.store.tables import Stage
 from students.types import Episode
 
@@ -30,10 +31,8 @@ class Record:
     """A snapshot, apart from episodes, which are read when first asked for."""
 
     def __init__(self, run_id: str) -> None:
-        self.run = runs.get(run_id)
-        if self.run.kind != KIND:
-            raise TeachbackError(f"Run {run_id} is a {self.run.kind}, not a duel.")
-        self.duel = Duel.model_validate(stored_settings(self.run))
+        self.run = run_of_kind(run_id, KIND)
+        self.duel = Duel.model_validate(self.run.settings)
         self.entries = {entry.name: entry for entry in plan.entries(self.duel)}
         self.solvers = [solver.name for solver in self.duel.players()]
         self.stages = {(stage.lane, stage.name): stage for stage in runs.stages(run_id)}
@@ -44,7 +43,7 @@ class Record:
         return self.entries[name]
 
     def authoring(self, lane: str) -> Stage | None:
-        return self.stages.get((lane, AUTHORING))
+        return self.stages.get((lane, StageKind.AUTHORING))
 
     def versions(self, round: str) -> dict[str, Version]:
         """By environment."""

@@ -15,9 +15,9 @@ from builder.duel.plays import Play
 from builder.duel.record import Record, Version
 from builder.duel.scores import Authored, Scores, authored, score
 from builder.duel.training import Plot, plots
-from builder.engine import lifecycle
 from builder.engine.failures import failed_stages
 from builder.engine.stages import AuthoringResult
+from builder.engine.status import run_status
 from builder.reports.scores import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR
 from builder.reports.wording import _failed, about_recordings
 
@@ -67,7 +67,7 @@ def report(run_id: str) -> Report:
         retry=bool(failed),
         **record.run.model_dump(include={"name", "error", "versions", "tokens", "cost"}),
         run=run_id,
-        status=lifecycle.status(record.run),
+        status=run_status(record.run),
         plays=sum(play.won is not None for play in plays),
         environments=outcomes,
         likeness=likenesses(designs),

@@ -8,8 +8,9 @@ from blocks.support.errors import TeachbackError
 from builder.duel.plays import Play
 from builder.duel.record import Record, Version
 from builder.engine.progress import Progress
-from builder.engine.stages import ReviewResult, review_stage
+from builder.engine.stages import ReviewResult
 from builder.store import runs
+from builder.store.keys import StageKey, StageKind
 
 Decision = Literal["kept", "excluded"]
 
@@ -43,9 +44,7 @@ def decide(run_id: str, environment: str, seed: int, decision: Decision) -> None
     record.entry(environment)
     if not any((instance.environment, instance.seed) == (environment, seed) for instance in queue(record)):
         raise TeachbackError(f"Seed {seed} of {environment} is not in the review queue.")
-    Progress(runs.stage(run_id, record.scored[environment].lane, review_stage(seed))).end(
-        ReviewResult(decision=decision)
-    )
+    Progress(runs.stage_at(run_id, _key(record.scored[environment], seed))).end(ReviewResult(decision=decision))
 
 
 def counted(record: Record, version: Version) -> list[Play]:
@@ -59,4 +58,8 @@ def _unwon(plays: list[Play], record: Record) -> bool:
 
 
 def _decision(record: Record, version: Version, seed: int | str) -> Decision | None:
-    return ReviewResult.of(record.stages.get((version.lane, review_stage(seed)))).decision
+    return ReviewResult.of(record.stages.get((version.lane, _key(version, seed).name))).decision
+
+
+def _key(version: Version, seed: int | str) -> StageKey:
+    return StageKey(version.entry.lane(revised=version.round == StageKind.REPLAY), StageKind.REVIEW, seed=int(seed))

@@ -10,11 +10,12 @@ from blocks.support.errors import TeachbackError
 from blocks.support.files import digest, suggest, validate
 from builder.contest import Contest
 from builder.duel.record import Record
-from builder.engine import lifecycle
-from builder.engine.stages import StageKind, TrainabilityResult, of_kind
+from builder.engine.stages import TrainabilityResult, of_kind
 from builder.home import home
 from builder.store import runs
+from builder.store.keys import StageKind
 from builder.store.tables import Run
+from builder.study.creation import create_run
 from students.environments.contract import load
 from students.types import Limits
 
@@ -41,7 +42,15 @@ class Plot(BaseModel):
 
 def send(run_id: str, author: str, **settings: object) -> Run:
     """Store a contest on the author's scored environments. `settings` are a contest's, such as `student`."""
-    return lifecycle.create(*_planned(run_id, author, **settings), project_key=FROM_DUEL + run_id)
+    return create_from(run_id, *_planned(run_id, author, **settings))
+
+
+def create_from(run_id: str, contest: Contest, project: Project) -> Run:
+    """Store a contest that names this duel as the one that wrote its environments."""
+    run = create_run(contest, project, FROM_DUEL + run_id)
+    for each in runs.children(run.id) or [run]:
+        runs.change(each.id, history=each.history | {"duel": run_id})
+    return runs.get(run.id)
 
 
 def _planned(run_id: str, author: str, **settings: object) -> tuple[Contest, Project]:
@@ -77,7 +86,7 @@ def _project_of(duel: Run) -> Project:
 
 def contests(run_id: str) -> list[Run]:
     """Return the contests that were started from this duel, newest first."""
-    return [run for run in runs.every() if run.project_key == FROM_DUEL + run_id]
+    return [run for run in runs.every() if run.history.get("duel") == run_id]
 
 
 def plots(run_id: str) -> list[Plot]:
@@ -91,6 +100,8 @@ def plots(run_id: str) -> list[Plot]:
             trained = {row.environment for row in results.leaderboard if row.author == author}
             probes = of_kind(runs.stages(run.id), StageKind.TRAINABILITY)
             lifts = [TrainabilityResult.of(stage).hint_lift for stage in probes if stage.lane in trained]
+            if not lifts:  # the contest did not measure trainability
+                continue
             point = Point(author=author, contest=run.id, hint_lift=fmean(lifts), gain=arm.gain, interval=arm.interval)
             found.setdefault((results.student, arm.golden), {}).setdefault(author, point)
     return [

@@ -20,9 +20,10 @@ from builder.duel.plan import PLAY, READY_MADE, Entry
 from builder.duel.plays import pairs
 from builder.duel.record import Record, Version
 from builder.engine.session import Together
-from builder.engine.stages import AUTHORING, AuthoringResult
-from builder.engine.writing import MAX_THREADS, Turn, write
+from builder.engine.stages import AuthoringResult
+from builder.engine.writing import Turn, write, write_all
 from builder.store import runs
+from builder.store.keys import Lane, StageKey, StageKind
 from students.inspection.findings import errors
 from students.policies.hosted.spending import Ledger
 from students.types import Episode
@@ -43,21 +44,21 @@ class Writing:
 
     def environments(self) -> bool:
         """False while a pasted reply is awaited."""
-        return self._take({name: (e, partial(self._first, e)) for name, e in self._record.entries.items()})
+        return self._take({e.lane(): partial(self._first, e) for e in self._record.entries.values()})
 
     def counter_moves(self) -> bool:
         written = [v for v in self._record.versions(PLAY).values() if v.entry.domain != READY_MADE]
-        return self._take({v.entry.revision: (v.entry, partial(self._counter, v)) for v in written})
+        return self._take({v.entry.lane(revised=True): partial(self._counter, v) for v in written})
 
-    def _take(self, turns: dict[str, tuple[Entry, Turn]]) -> bool:
-        by_draw = sorted(turns.items(), key=lambda item: (item[1][0].draw, item[1][0].domain))  # authors side by side
+    def _take(self, turns: dict[Lane, Turn]) -> bool:
+        by_draw = sorted(turns, key=lambda lane: (lane.draw, lane.domain))  # authors side by side
         run_id, threads = self._record.run.id, self._together
-        tasks = [
-            partial(write, run_id, lane, self._authors[e.author], turn, threads, STEPS, e.draw)
-            for lane, (e, turn) in by_draw
-        ]
-        threads.run(tasks, MAX_THREADS)
-        return all(runs.stage(run_id, lane, AUTHORING).finished for lane in turns)
+        tasks = {
+            lane.name: partial(write, run_id, lane, self._authors[lane.author], turns[lane], threads, STEPS)
+            for lane in by_draw
+        }
+        write_all(run_id, tasks, threads)
+        return all(runs.stage_at(run_id, StageKey(lane, StageKind.AUTHORING)).finished for lane in turns)
 
     def _first(self, entry: Entry, dialogue: Dialogue) -> AuthoringResult:
         author, brief = self._settings[entry.author], self._brief(entry)

@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 
 from blocks.project import Project
 from blocks.settings import tool_inputs
-from blocks.support.errors import TeachbackError
+from blocks.support.errors import RunCommand, TeachbackError
 from blocks.support.files import suggest
 from builder.authoring.recordings import recording
 from builder.authoring.settings import AuthorSettings, EndpointAuthor, RecordedAuthor
@@ -62,8 +62,8 @@ def open_golden(choice: Golden) -> tuple[Benchmark, list[Item]]:
     if origin and origin.kind == "paper" and not (standing := catalog().standing(choice.name)).approval:
         state = "has changed since it was approved" if standing.approvals else "is a draft from a paper"
         raise TeachbackError(
-            f"{choice.name} {state}, and cannot score a contest until a person approves it. "
-            f"Review it on the Benchmarks page, or with: teachback golden review {choice.name}"
+            f"{choice.name} {state}, and cannot score a contest until a person approves it.",
+            RunCommand(f"golden review {choice.name}"),
         )
     if choice.track not in benchmark.tracks:
         raise TeachbackError(
@@ -88,6 +88,19 @@ def own_benchmark(project: Project) -> Golden | None:
     return None
 
 
+def current_version(choice: Golden, begun: str) -> str:
+    """Return today's version of the items with which a run began. An earlier release hashed the same ones otherwise."""
+    _forget_opened()
+    version = open_golden(choice)[0].version
+    if begun != version and begun not in catalog().released_versions(choice.name):
+        raise _changed(choice)
+    return version
+
+
+def _changed(choice: Golden) -> TeachbackError:
+    return TeachbackError(f"{choice.name} has changed since this run began, so its scores would not be comparable.")
+
+
 def open_pinned(choice: Golden, version: str, afresh: bool = False) -> tuple[Benchmark, list[Item]]:
     """The benchmark that a run began with. A process opens it once, unless `afresh`, and refuses another version."""
     if afresh:
@@ -104,7 +117,7 @@ def _forget_opened() -> None:
 def _opened_once(folder: Path, choice: Golden, version: str) -> Benchmark:
     benchmark = open_golden(choice)[0]
     if benchmark.version != version:
-        raise TeachbackError(f"{choice.name} has changed since this run began, so its scores would not be comparable.")
+        raise _changed(choice)
     return benchmark
 
 

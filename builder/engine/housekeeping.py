@@ -1,8 +1,7 @@
 """Renaming and deleting runs of any kind."""
 
 from blocks.support.errors import TeachbackError
-from builder.calibration.record import contests_of
-from builder.engine.status import status
+from builder.engine.status import run_status
 from builder.home import home
 from builder.store import deletion, runs
 
@@ -18,18 +17,18 @@ def rename(run_id: str, name: str) -> None:
 
 def disk_use(run_id: str) -> int:
     """The bytes in the folders of the run and of its parts, which are mostly adapters."""
-    folders = [home("runs") / each for each in (run_id, *contests_of(run_id).values())]
+    folders = [home("runs") / each for each in (run_id, *(child.id for child in runs.children(run_id)))]
     return sum(path.stat().st_size for folder in folders for path in folder.rglob("*") if path.is_file())
 
 
 def delete(run_id: str) -> None:
     """A study or a calibration goes with its contests. Another run's unfinished work must not depend on it."""
-    doomed = [runs.get(each) for each in (*contests_of(run_id).values(), run_id)]
-    if any(status(run) in ("queued", "running") for run in doomed):
+    doomed = [*runs.children(run_id), runs.get(run_id)]
+    if (whole := runs.whole(run_id)).id != run_id:
+        raise TeachbackError(f"Run {run_id} is a part of the {whole.kind} {whole.id}. Delete that instead.")
+    if any(run_status(run) in ("queued", "running") for run in doomed):
         raise TeachbackError(f"Run {run_id} is running. Cancel it first.")
     for other in (other for other in runs.every() if other.id not in {run.id for run in doomed}):
-        if other.kind in ("study", "calibration") and run_id in contests_of(other.id).values():
-            raise TeachbackError(f"Run {run_id} is a part of the {other.kind} {other.id}. Delete that instead.")
         if other.status != "done" and any(run.id in str(_inputs(other.settings)) for run in doomed):
             raise TeachbackError(
                 f"The unfinished {other.kind} {other.id} still reads from run {run_id}. Finish or delete that first."

@@ -1,54 +1,40 @@
-"""Creating, starting, cancelling and resuming runs. The command line and the app both come through here."""
+"""Starting, cancelling and resuming runs of any kind. The command line and the app both come through here."""
 
 import subprocess
 import sys
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from typing import Any
 
-from blocks.project import Project
-from blocks.support.errors import TeachbackError
+from blocks.support.errors import SetOption, TeachbackError
 from blocks.support.files import MAX_FILE_BYTES, suggest, validate
-from builder.calibration.record import contests_of
-from builder.contest import Contest, ExecutorName, creation
-from builder.engine.session import has_work
-from builder.engine.settings import as_endpoint, lacks_prices, stored_endpoints, stored_settings
-from builder.engine.status import PACKAGES as PACKAGES
-from builder.engine.status import START_SECONDS as START_SECONDS
-from builder.engine.status import awaited_replies as awaited_replies
-from builder.engine.status import new_id as new_id
-from builder.engine.status import package_versions as package_versions
-from builder.engine.status import require_executor as require_executor
-from builder.engine.status import status as status
+from builder.engine.estimates import describe
+from builder.engine.kinds import kind_of
+from builder.engine.session import fix_cap, has_work
+from builder.engine.settings import ExecutorName, as_endpoint, lacks_prices, stored_endpoints
+from builder.engine.shared_ledger import cap_of
+from builder.engine.status import awaited_replies, require_executor, run_status
 from builder.home import home
-from builder.store import locks, runs
+from builder.store import episodes, runs
 from builder.store.tables import Run
-from builder.study import creation as _studies
 from students.policies.hosted.settings import Endpoint
 from students.policies.hosted.spending import Cap
 
 
-def create(
-    contest: Contest,
-    project: Project | None = None,
-    project_key: str | None = None,
-    executor: ExecutorName | None = None,
-) -> Run:
-    """Check what can be checked at once, and store the run. A `project` or `executor` replaces the contest's.
-
-    A contest that lists students or budgets becomes a study.
-    """
-    if contest.students or contest.budgets:
-        return _studies.create([(contest, project, project_key)], contest.name, executor)
-    return creation.create(contest, project, project_key, executor)
+def outlook(run_id: str) -> list[str]:
+    """What to tell the user before a run starts, such as what it should cost. This also fixes the cap that it names."""
+    fix_cap(run_id)
+    run = runs.whole(run_id)
+    kind = kind_of(run)
+    return kind.outlook(run) + list(filter(None, [describe([] if run.tokens else kind.uses(run), cap_of(run))]))
 
 
 def launch(run_id: str) -> None:
-    """Start or resume the run in a process of its own, which outlives the caller. A study's part resumes the study."""
-    if (study := runs.get(run_id).settings.get("study")) and status(runs.get(run_id)) != "running":
-        if status(runs.get(study)) not in ("queued", "running"):
-            launch(study)
+    """Start or resume the run in a process of its own, which outlives the caller. A part resumes its whole."""
+    if (whole := runs.whole(run_id)).id != run_id:
+        if run_status(whole) not in ("queued", "running"):
+            launch(whole.id)
         return
-    if status(run := runs.get(run_id)) == "running" or not has_work(run):
+    if run_status(run := runs.get(run_id)) == "running" or not has_work(run):
         raise TeachbackError(f"Run {run_id} is already {run.status}.")
     runs.change(run_id, status="queued", error=None, cancel_requested=False)
     with (home("runs", run_id) / "worker.log").open("ab") as log:
@@ -58,51 +44,65 @@ def launch(run_id: str) -> None:
 
 def cancel(run_id: str) -> None:
     """Finished stages are kept, so the run can be resumed."""
-    now = status(runs.get(run_id))
+    now = run_status(runs.get(run_id))
     if now == "done":
         raise TeachbackError(f"Run {run_id} has already finished.")
     runs.change(run_id, cancel_requested=True, **({} if now == "running" else {"status": "cancelled"}))
-    for contest in contests_of(run_id).values():  # a calibration's or a study's
-        if status(runs.get(contest)) in ("queued", "running"):
-            cancel(contest)
+    for child in runs.children(run_id):
+        if run_status(child) in ("queued", "running"):
+            cancel(child.id)
 
 
 def withdraw_cancel(run_id: str) -> None:
     """Before a resume, forget a cancellation that no worker saw."""
-    if status(runs.get(run_id)) != "running":
+    if run_status(runs.get(run_id)) != "running":
         runs.change(run_id, cancel_requested=False)
 
 
 def change_cap(run_id: str, *, cost: float | None = None, tokens: int | None = None) -> None:
     """Change a run's caps from its next resume. None leaves that cap as it is."""
-    changes = Cap(cost=cost, tokens=tokens).model_dump(exclude_none=True)
-    replace_cap(run_id, Cap(**stored_settings(runs.get(run_id))["cap"] | changes))
+    if changes := Cap(cost=cost, tokens=tokens).model_dump(exclude_none=True):
+        whole = runs.whole(run_id)
+        _set_cap(whole, Cap(**whole.settings.get("cap", {}) | changes), whole.cap and whole.cap | changes)
 
 
 def replace_cap(run_id: str, cap: Cap) -> None:
     """Replace a run's caps from its next resume. Unlike in `change_cap`, None lifts that cap."""
-    settings = runs.get(run_id).settings
-    if lacks_prices(cap, map(as_endpoint, stored_endpoints(settings))):
-        raise TeachbackError(
-            "A cost cap needs input_price and output_price on the endpoints. Give a token cap instead."
-        )
-    runs.change(run_id, settings=settings | {"cap": cap.model_dump()})
+    _set_cap(runs.whole(run_id), cap, cap.model_dump())
 
 
-def change_addresses(run_id: str, addresses: Mapping[str, str]) -> None:
-    """Give the run's endpoints of these names a corrected `base_url`. The change counts from the next resume."""
-    settings = runs.get(run_id).settings
-    names = [stored["name"] for stored in stored_endpoints(settings) if "name" in stored]
-    if unknown := sorted(addresses.keys() - names):
-        raise TeachbackError(f"Run {run_id} has no endpoint {unknown[0]!r}. {suggest(unknown[0], names)}")
-    for stored in stored_endpoints(settings):
-        if (name := stored.get("name", "")) in addresses:
-            changed = validate(
-                Endpoint, dict(as_endpoint(stored)) | {"base_url": addresses[name]}, f"The endpoint {name}"
-            )
-            changed._refuse_key_in_address()
-            stored["base_url"] = changed.base_url
-    runs.change(run_id, settings=settings)
+def _set_cap(run: Run, asked: Cap, in_force: dict[str, Any] | None) -> None:
+    if lacks_prices(asked, map(as_endpoint, stored_endpoints(run.settings))) and not run.settings.get("tinker"):
+        raise TeachbackError("A cost cap needs prices on the endpoints, and they have none.", SetOption("max_tokens"))
+    runs.change(run.id, settings=run.settings | {"cap": asked.model_dump()}, cap=in_force)
+
+
+def correct_endpoints(run_id: str, corrections: Mapping[str, Mapping[str, str]]) -> None:
+    """Correct the `base_url` or the `model` of the run's endpoints, by their names, from the next resume.
+
+    A model can be corrected only while it has done no work, since its work would then pass for another model's.
+    """
+    whole = runs.whole(run_id)
+    family = [whole, *runs.children(whole.id)]
+    named = [one for run in family for one in stored_endpoints(run.settings) if "name" in one]
+    if unknown := sorted(corrections.keys() - (names := dict.fromkeys(one["name"] for one in named))):
+        raise TeachbackError(f"Run {run_id} has no endpoint {unknown[0]!r}. {suggest(unknown[0], list(names))}")
+    for stored in (one for one in named if one["name"] in corrections):
+        name = stored["name"]
+        changed = validate(Endpoint, dict(as_endpoint(stored)) | dict(corrections[name]), f"The endpoint {name}")
+        changed._refuse_key_in_address()
+        if changed.model != stored["model"] and any(_has_worked(run.id, name) for run in family):
+            raise TeachbackError(f"{name} has already replied as {stored['model']}. Run again to use another model.")
+        stored.update(base_url=changed.base_url, model=changed.model)
+    for run in family if corrections else ():
+        runs.change(run.id, settings=run.settings)
+
+
+def _has_worked(run_id: str, name: str) -> bool:
+    own = [stage for stage in runs.stages(run_id) if stage.key.lane.author == name]
+    replies = (attempt.reply for stage in own for attempt in runs.attempts_on(run_id, stage.lane))
+    scores = (score for played in episodes.scores_of(own) for score in played.values())
+    return any(one is not None for one in (*replies, *scores))
 
 
 def change_executor(run_id: str, executor: ExecutorName | None) -> None:
@@ -110,10 +110,9 @@ def change_executor(run_id: str, executor: ExecutorName | None) -> None:
     run = runs.get(run_id)
     if executor in (None, run.settings.get("executor", "local")):
         return
-    if run.kind != "contest":
+    if not kind_of(run).on_cluster:
         raise TeachbackError(f"A {run.kind} runs on this machine alone.")
-    contest = validate(Contest, stored_settings(run) | {"executor": executor}, "The contest")
-    require_executor(contest.executor)
+    require_executor(executor)
     runs.change(run_id, settings=run.settings | {"executor": executor})
 
 
@@ -126,7 +125,3 @@ def paste_reply(run_id: str, lane: str, reply: str) -> None:
         raise TeachbackError("The reply is too long." if reply.strip() else "The reply is empty.")
     attempt.reply = reply
     runs.put(attempt)
-
-
-def sole_worker(run_id: str) -> AbstractContextManager[None]:
-    return locks.hold(run_id)

@@ -2,7 +2,7 @@
 
 import difflib
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any, Protocol
 
@@ -12,14 +12,11 @@ from blocks.support.errors import TeachbackError
 from builder.authoring.settings import EndpointAuthor
 from builder.engine.benchmarks import _tools_of, catalog
 from builder.engine.jobs.work import Setting
-from builder.engine.progress import Progress
 from builder.engine.settings import Golden
-from builder.engine.stages import PREFLIGHT, PreflightResult, is_done
 from builder.engine.stages import Check as Check
 from builder.engine.stages import Machine as Machine
 from builder.engine.workers import Workers
 from builder.home import home
-from builder.store import runs
 from students.policies.hosted.chat import Chat, Completion, EndpointFailure, KeyRefused, NoSuchModel
 from students.policies.hosted.model_list import model_names
 from students.policies.hosted.settings import Endpoint
@@ -44,19 +41,6 @@ class _WithEndpoints(Protocol):
     def hosted(self) -> Sequence[Endpoint]: ...
 
     def endpoints(self) -> list[Endpoint]: ...
-
-
-def _passed(run_id: str, lane: str, examine: Callable[[], PreflightResult]) -> PreflightResult:
-    """The run's preflight, which `examine` carries out unless it has passed before. An error in it stops the run."""
-    stage = runs.stage(run_id, lane, PREFLIGHT)
-    if not is_done(stage):
-        stage.finished, stage.error = False, None
-        progress, result = Progress(stage), examine()
-        faults = " ".join(f"{check.name}: {check.message}" for check in result.checks if check.status == "error")
-        progress.end(result, faults or None)
-    if stage.error:
-        raise TeachbackError(f"The preflight failed. {stage.error}")
-    return PreflightResult.of(stage)
 
 
 def check_endpoint(endpoint: Endpoint, ledger: Ledger | None = None, *, tools: bool = False) -> Check:

@@ -4,15 +4,16 @@ import time
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from builder.engine.stages import MethodResult, Result, StageKind, kind_of, of_kind
+from builder.engine.stages import MethodResult, Result, of_kind
 from builder.store import runs
+from builder.store.keys import StageKind
 from builder.store.tables import Stage
 from students.training.methods import WARM_START
 
 MAX_POINTS = 400  # of a curve; beyond it, every other point is dropped
 EPISODE_TOKENS = 300  # what an episode is taken to cost a budget, until that is measured
 # Until it has been timed itself, work is taken to need this share of the time of a warm start on as many tokens.
-_SHARES = {StageKind.GENERAL: 0.15, StageKind.HELD_OUT: 0.4}
+_SHARES: dict[str, float] = {StageKind.GENERAL: 0.15, StageKind.HELD_OUT: 0.4}
 _PLAY_SHARE, _REWARD_SHARE = 0.3, 0.6
 
 
@@ -68,9 +69,9 @@ def seconds_left(stages: Sequence[Stage], lanes: Collection[str] | None = None) 
         return None
 
     def size(stage: Stage) -> float:
-        if (kind := kind_of(stage.name)) is StageKind.TRAINING:
+        if stage.kind == StageKind.TRAINING:
             return 1 if stage.name == WARM_START.name else _REWARD_SHARE
-        return tokens * _SHARES.get(kind, _PLAY_SHARE)
+        return tokens * _SHARES.get(stage.kind, _PLAY_SHARE)
 
     def pace(name: str) -> float:
         alike = [stage for stage in timed if stage.name == name] or timed

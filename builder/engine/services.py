@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from blocks.data import merged
 from blocks.project import loads
 from blocks.requirements import SpecRequirements, demands
-from blocks.support.files import digest
+from blocks.support.hashing import content_hash
 from builder.engine.shared_ledger import SharedLedger
 from builder.store import replies, runs
 from students.environments.services import Ask, Services
@@ -28,7 +28,7 @@ def services_of(
 ) -> Services:
     """An endpoint's outage is raised as `failure`. The default fails just the episode, and None raises it as it is."""
     run = runs.get(run_id)
-    if run.kind != "contest":
+    if not run.project:
         return Services()
     account = cache(lambda: ledger or SharedLedger(run_id))
     judge, user = (
@@ -44,7 +44,7 @@ def fingerprint(run_id: str) -> str:
     """A hash of what the services add to a module's source in deciding an episode."""
     run = runs.get(run_id)
     asked, models = _demands_of(run.project), [run.settings.get(role) for role in ("judge", "user")]
-    return digest(repr((asked.data, asked.rubrics, asked.user, models)))
+    return content_hash((asked.data, asked.rubrics, asked.user, models))
 
 
 def asking(endpoint: Endpoint, ledger: Callable[[], Ledger | None] = lambda: None) -> Ask:
@@ -68,7 +68,7 @@ def _stored(run_id: str, endpoint: Endpoint, ledger: Callable[[], Ledger], failu
     fresh = asking(endpoint, ledger)
 
     def ask(messages: list[dict[str, str]], pattern: str) -> str:
-        key = digest(repr((endpoint.model, messages)))
+        key = content_hash((endpoint.model, messages))
         try:
             return replies.get(run_id, key) or replies.keep(run_id, key, fresh(messages, pattern))
         except EndpointFailure as outage:

@@ -1,23 +1,27 @@
 """One start or resume of a run of any kind: its lock, its cancel flag, its cap and its workers."""
 
+import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 
 from blocks.support.errors import TeachbackError
 from builder.engine import failures
+from builder.engine.estimates import completed
+from builder.engine.kinds import kind_of
 from builder.engine.playing import Cancelled, check_cancelled
-from builder.engine.settings import stored_settings
-from builder.engine.shared_ledger import SharedLedger
-from builder.engine.stages import ChildRun
+from builder.engine.progress import Progress
+from builder.engine.shared_ledger import SharedLedger, cap_of, spent_by
+from builder.engine.stages import PreflightResult, is_done
 from builder.engine.workers import Executor, Processes, Workers
 from builder.store import locks, runs
+from builder.store.keys import Lane, StageKey, StageKind
 from builder.store.tables import Run
-from students.policies.hosted.spending import Cap, Ledger, Spend
+from students.policies.hosted.spending import CapReached
 
-SAVE_SECONDS = 0.25  # between writes of what has been spent, which would cost more than a duel's small requests
-_SPENT_BY_WORKERS = ("user", "judge", "tinker")  # the settings under which a run's workers count against its cap too
+GRACE_SECONDS = 5  # that a cancelled run gives its requests in flight, whose replies are paid for
 
 
 class Together:
@@ -25,6 +29,7 @@ class Together:
 
     def __init__(self, run_id: str) -> None:
         self._run_id, self.stopped = run_id, threading.Event()
+        self.give_up_at = math.inf  # when requests in flight are abandoned, on the monotonic clock
 
     def check(self) -> None:
         """Raise `Cancelled` if the user has cancelled or another thread has failed. Tasks call it between steps."""
@@ -32,14 +37,25 @@ class Together:
             raise Cancelled
         check_cancelled(self._run_id)
 
+    def interrupt(self) -> None:
+        """Raise `Cancelled` if a request in flight is to be abandoned. Another thread's failure is no reason to."""
+        if self.give_up_at == math.inf and runs.cancel_requested(self._run_id):
+            self.give_up_at = time.monotonic() + GRACE_SECONDS
+        if time.monotonic() >= self.give_up_at:
+            raise Cancelled
+
+    def stop_now(self) -> None:
+        self.give_up_at = 0
+        self.stopped.set()
+
     def run(self, tasks: Sequence[Callable[[], object]], at_once: int) -> None:
         """The first failure, or Ctrl+C, stops the rest and is raised."""
         with ThreadPoolExecutor(at_once) as threads:
             try:
                 for future in as_completed([threads.submit(task) for task in tasks]):
                     future.result()
-            except BaseException:
-                self.stopped.set()
+            except BaseException as error:
+                self.stopped.set() if isinstance(error, Exception) else self.stop_now()
                 threads.shutdown(cancel_futures=True)
                 raise
 
@@ -49,12 +65,8 @@ class Session:
 
     def __init__(self, run: Run, owned: ExitStack) -> None:
         self.run, self.threads, self._owned = run, Together(run.id), owned
-        self.ledger: Ledger
-        if any(run.settings.get(key) for key in _SPENT_BY_WORKERS):
-            self.ledger = SharedLedger(run.id, self.threads.check)
-        else:
-            self.ledger = owned.enter_context(ledger_of(run, Cap(**stored_settings(run)["cap"]), self.threads.check))
-        owned.callback(self.threads.stopped.set)  # a request that outlives the session is not tried again
+        self.ledger = SharedLedger(run.id, self.threads.check, self.threads.interrupt)
+        owned.callback(self.threads.stop_now)  # a request that outlives the session is not tried again
 
     def workers(self, count: int, threads: int | None = None, executor: Executor | None = None) -> Workers:
         """Processes that hold models, and that stop when the session ends or is cancelled."""
@@ -66,8 +78,9 @@ def conduct(run_id: str, plan: Callable[[Session], str]) -> None:
     if not has_work(runs.get(run_id)):
         return None
     with locks.hold(run_id):
-        runs.change(run_id, status="running", error=None)
+        runs.change(run_id, status="running", error=None, in_flight=0)
         try:
+            fix_cap(run_id)
             with ExitStack() as owned:
                 session = Session(runs.get(run_id), owned)
                 session.threads.check()
@@ -76,6 +89,9 @@ def conduct(run_id: str, plan: Callable[[Session], str]) -> None:
             runs.change(run_id, status=status)
         except Cancelled:
             runs.change(run_id, status="cancelled", cancel_requested=False)
+        except CapReached as error:
+            runs.change(run_id, status="paused", error=str(error))
+            raise
         except Exception as error:
             known = isinstance(error, TeachbackError | OSError)
             with suppress(TeachbackError):  # the database may be what failed; the run then shows as interrupted
@@ -89,44 +105,24 @@ def has_work(run: Run) -> bool:
     """Whether a resume would do anything: the run has not finished, or it finished with failures to try again."""
     if run.status != "done":
         return True
-    stages = runs.stages(run.id)
-    parts = [runs.get(ChildRun.of(stage).run or "") for stage in stages] if run.kind == "study" else []
-    return bool(failures.failed_stages(stages)) or any(map(has_work, parts))
+    return bool(failures.failed_stages(runs.stages(run.id))) or any(map(has_work, runs.children(run.id)))
 
 
-@contextmanager
-def ledger_of(run: Run, cap: Cap, check: Callable[[], None] | None = None) -> Iterator[Ledger]:
-    """The cap holds for every request. A kill forgets the last moment's spending, with the requests in flight."""
-    changed, over, saving = threading.Event(), threading.Event(), threading.Lock()
-    saved = Spend(run.tokens, run.cost)
+def checked(run_id: str, lane: Lane, examine: Callable[[], PreflightResult]) -> PreflightResult:
+    """The run's preflight, which `examine` carries out unless it has passed before. An error in it stops the run."""
+    stage = runs.stage_at(run_id, StageKey(lane, StageKind.PREFLIGHT))
+    if not is_done(stage):
+        stage.finished, stage.error = False, None
+        progress, result = Progress(stage), examine()
+        faults = " ".join(f"{check.name}: {check.message}" for check in result.checks if check.status == "error")
+        progress.end(result, faults or None)
+    if stage.error:
+        raise TeachbackError(f"The preflight failed. {stage.error}")
+    return PreflightResult.of(stage)
 
-    def save() -> None:
-        nonlocal saved
-        with saving:
-            if (spent := ledger.spent) != saved:
-                runs.change(run.id, tokens=spent.tokens, cost=spent.cost)
-                saved = spent
 
-    def keep_saved() -> None:
-        while not over.is_set():
-            changed.wait()
-            changed.clear()
-            with suppress(TeachbackError):  # the last save raises it
-                save()
-            over.wait(SAVE_SECONDS)
-
-    def on_change(spent: Spend) -> None:
-        changed.set()
-        if over.is_set():
-            save()
-
-    ledger = Ledger(cap, saved, on_change, check)
-    saver = threading.Thread(target=keep_saved, daemon=True)
-    saver.start()
-    try:
-        yield ledger
-    finally:
-        over.set()
-        changed.set()
-        saver.join()
-        save()
+def fix_cap(run_id: str) -> None:
+    """Give the run's whole the cap that it keeps from its first start: the user's, completed from its high estimate."""
+    if (whole := runs.whole(run_id)).cap is None:
+        cap = completed(cap_of(whole), kind_of(whole).uses(whole), spent_by(whole))
+        runs.change(whole.id, cap=cap.model_dump())

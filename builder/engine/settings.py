@@ -6,7 +6,6 @@ from typing import Any, Literal
 from pydantic import Field
 
 from blocks.support.files import Strict
-from builder.store.tables import Run
 from students.policies.hosted.settings import Endpoint
 from students.policies.hosted.spending import Cap
 
@@ -42,17 +41,10 @@ def stored_endpoints(settings: dict[str, Any]) -> list[dict[str, Any]]:
     """The endpoints in the stored settings of a run of any kind. Changing one changes `settings`."""
     players = [one for key in ("authors", "hosted", "solvers") for one in settings.get(key, ())]
     inspection = settings.get("inspection", {})
-    others = [settings.get("user"), settings.get("judge"), inspection.get("cheat"), inspection.get("reviewer")]
+    parts = [one for contest in settings.get("contests", ()) for one in stored_endpoints(contest)]  # a study's
+    others = [*parts, settings.get("user"), settings.get("judge"), inspection.get("cheat"), inspection.get("reviewer")]
     return [one for one in (*players, *others) if one and "base_url" in one]
 
 
 def as_endpoint(stored: dict[str, Any]) -> Endpoint:
     return Endpoint.model_validate({key: stored[key] for key in Endpoint.model_fields.keys() & stored.keys()})
-
-
-def stored_settings(run: Run) -> dict[str, Any]:
-    """The run's settings, less a cost cap with no prices behind it, which would not validate."""
-    cap = Cap(**run.settings.get("cap", {}))
-    if lacks_prices(cap, map(as_endpoint, stored_endpoints(run.settings))):
-        cap = Cap(tokens=cap.tokens)
-    return run.settings | {"cap": cap.model_dump()}

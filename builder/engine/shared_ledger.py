@@ -1,37 +1,44 @@
-"""A run's spending, counted in the database, so that its cap holds across all its processes and machines."""
+"""A run's spending, counted in the database, so that its cap holds across all its parts, processes and machines."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import asdict
 
-from builder.engine.settings import stored_settings
 from builder.store import runs
+from builder.store.tables import Run
 from students.policies.hosted.spending import Cap, Ledger, Spend
 
 
 class SharedLedger(Ledger):
     """What a request sets aside counts as spent until its bill is known, so a kill leaves it charged at that most."""
 
-    def __init__(self, run_id: str, check: Callable[[], None] | None = None) -> None:
-        run = runs.get(run_id)
-        super().__init__(Cap(**stored_settings(run)["cap"]), Spend(run.tokens, run.cost), check=check)
-        self._run_id = run_id
+    def __init__(
+        self, run_id: str, check: Callable[[], None] | None = None, interrupt: Callable[[], None] | None = None
+    ) -> None:
+        whole = runs.whole(run_id)
+        super().__init__(cap_of(whole), spent_by(whole), check=check, interrupt=interrupt)
+        self._run_id, self._whole, self._others = run_id, whole.id, 0
 
-    @contextmanager
-    def reserve(self, most: Spend) -> Iterator[Spend]:
-        with self._turn:
-            while not runs._spend(self._run_id, most.tokens, most.cost, self._cap.tokens, self._cap.cost):
-                if not self._held:
-                    run = runs.get(self._run_id)
-                    self.spent = Spend(run.tokens, run.cost)
-                    raise self._reached(most)
-                self._turn.wait()
-            self._held.append(most)
-        bill = Spend()
-        try:
-            self._check()
-            yield bill
-        finally:
-            with self._turn:
-                self._held.remove(most)
-                self._turn.notify_all()
-                runs._spend(self._run_id, bill.tokens - most.tokens, bill.cost - most.cost)
+    def _take(self, most: Spend) -> bool:
+        while not runs.spend(self._whole, asdict(most) | {"in_flight": 1}, self.cap.limits()):
+            whole = runs.get(self._whole)
+            self.spent, self._others = spent_by(whole), whole.in_flight
+            if self.cap.passed_by(self.spent + most):  # otherwise a request has settled in the meantime
+                return False
+        return True
+
+    def _in_flight(self) -> bool:
+        return self._others > 0
+
+    def _settle(self, most: Spend, bill: Spend) -> None:
+        runs.spend(self._whole, asdict(bill - most) | {"in_flight": -1})
+        if self._run_id != self._whole:
+            runs.spend(self._run_id, asdict(bill))
+
+
+def cap_of(run: Run) -> Cap:
+    """The cap in force. Until the run has started, that is only what the user set."""
+    return Cap(**(run.settings.get("cap", {}) if run.cap is None else run.cap))
+
+
+def spent_by(run: Run) -> Spend:
+    return Spend(run.tokens, run.cost, run.unpriced)

@@ -1,73 +1,16 @@
-"""The kinds of stage, and one typed result for each kind.
+"""One typed result for each kind of stage. Only this module reads or writes the JSON in which a result is stored."""
 
-A stage is stored as a name and a JSON object. Only this module reads either: `kind_of` tells the kind from the name,
-and a result's `of` and `store` convert the object.
-"""
-
-from enum import Enum
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel
 
+from builder.store.keys import StageKind
 from builder.store.tables import Stage
 from students.inspection.findings import Finding, Severity
 
-PREFLIGHT, SCREEN, METHOD = "preflight", "leak screen", "method"
-AUTHORING, TRAINABILITY, GENERAL = "authoring", "trainability", "general check"
-PLAY, REPLAY = "play", "replay"  # a duel's rounds
-LADDER, SUMMARY = "contest", "calibration summary"  # in the lane of each environment that a calibration tests
-_DEMONSTRATIONS = "demonstrations"
-_HELD_OUT, _GOLDEN, _SAMPLED, _REVIEW = "held-out ", "golden ", "sampled ", "review of seed "  # these begin a name
-
-
-class StageKind(Enum):
-    """What a stage does. Each value is the name under which it is stored, or the beginning of that name."""
-
-    PREFLIGHT = PREFLIGHT
-    SCREEN = SCREEN
-    METHOD = METHOD
-    AUTHORING = AUTHORING
-    TRAINABILITY = TRAINABILITY
-    TRAINING = ""  # each phase of a method has a name of its own
-    HELD_OUT = _HELD_OUT
-    GENERAL = GENERAL
-    GOLDEN = _GOLDEN
-    SAMPLED = _SAMPLED  # several tries at each golden question
-    DEMONSTRATIONS = _DEMONSTRATIONS
-    PLAY = PLAY
-    REPLAY = REPLAY
-    REVIEW = _REVIEW
-    LADDER = LADDER
-    SUMMARY = SUMMARY
-
-
-_BY_NAME = {kind.value: kind for kind in StageKind}
-_BY_PREFIX = (StageKind.HELD_OUT, StageKind.GOLDEN, StageKind.SAMPLED, StageKind.REVIEW)
-
-
-def kind_of(name: str) -> StageKind:
-    return _BY_NAME.get(name) or next((k for k in _BY_PREFIX if name.startswith(k.value)), StageKind.TRAINING)
-
 
 def of_kind(stages: list[Stage], *kinds: StageKind) -> list[Stage]:
-    return [stage for stage in stages if kind_of(stage.name) in kinds]
-
-
-def held_out_stage(environment: str, after: str | None = None) -> str:
-    """The name of play on an environment's held-out seeds, by the baseline or `after` a training stage."""
-    return f"{_HELD_OUT}after {after}" if after else f"{_HELD_OUT}on {environment}"
-
-
-def golden_stage(label: str) -> str:
-    return f"{_GOLDEN}{label}"
-
-
-def _sampled_stage(label: str) -> str:
-    return f"{_SAMPLED}{label}"
-
-
-def review_stage(seed: int | str) -> str:
-    return f"{_REVIEW}{seed}"
+    return [stage for stage in stages if stage.kind in kinds]
 
 
 class Check(BaseModel):
@@ -118,7 +61,7 @@ class Result(BaseModel):
 
     @classmethod
     def _require_kind(cls, stage: Stage) -> None:
-        if kind_of(stage.name) not in cls.kinds:
+        if stage.kind not in cls.kinds:
             raise TypeError(f"The stage {stage.name!r} has no result of type {cls.__name__}.")
 
 
@@ -187,7 +130,6 @@ class AuthoringResult(Result):
     design: str | None = None  # from a duel author's plan
     steps: list[str] = []  # of a duel's dialogue, so far
     awaiting: bool = False  # a pasted reply
-    lane: str | None = None  # where the awaited attempt is stored, if not in the stage's own lane
     drafts: list[Draft] = []
     chosen: str | None = None  # the step that wrote the accepted draft, if there were several
 
@@ -227,7 +169,7 @@ class PlayResult(Result):
 
     adapter_effect: float | None = None
     reference: Literal["scripted", "hosted"] | None = None
-    failed: int | None = None  # episodes that got no score. None if they were not counted
+    failed: int = 0  # episodes that got no score
 
 
 class ReviewResult(Result):
@@ -237,9 +179,9 @@ class ReviewResult(Result):
 
 
 class ChildRun(Result):
-    kinds = (StageKind.LADDER,)
+    kinds = (StageKind.CHILD,)
 
-    run: str | None = None  # the contest in which the copies meet
+    run: str | None = None
 
 
 class SummaryResult(Result):
@@ -254,11 +196,11 @@ class SummaryResult(Result):
     false_wins: float | None = None
 
 
-RESULTS: dict[StageKind, type[Result]] = {kind: result for result in Result.__subclasses__() for kind in result.kinds}
+RESULTS: dict[str, type[Result]] = {kind: result for result in Result.__subclasses__() for kind in result.kinds}
 
 
 def result_of(stage: Stage) -> Result:
-    return RESULTS[kind_of(stage.name)].of(stage)
+    return RESULTS[stage.kind].of(stage)
 
 
 def is_done(stage: Stage | None) -> bool:

@@ -8,9 +8,10 @@ from importlib.metadata import version
 from blocks.support.errors import TeachbackError
 from blocks.support.extras import require_extra
 from builder.engine.settings import ExecutorName
-from builder.engine.stages import AuthoringResult, StageKind, of_kind
+from builder.engine.stages import AuthoringResult
 from builder.store import locks, runs
 from builder.store.database import VARIABLE, is_shared
+from builder.store.keys import StageKind
 from builder.store.tables import Attempt, Run
 from students.environments.contract import CONTRACT_VERSION
 
@@ -30,7 +31,7 @@ def package_versions() -> dict[str, str]:
     }
 
 
-def status(run: Run) -> str:
+def run_status(run: Run) -> str:
     """The stored status, or `interrupted` when the run's worker is gone."""
     if run.status == "running" or (run.status == "queued" and time.time() - run.updated_at > START_SECONDS):
         if locks.is_held(run.id):
@@ -42,9 +43,9 @@ def status(run: Run) -> str:
 
 def awaited_replies(run_id: str) -> list[Attempt]:
     """The prompts that wait for the user to paste a reply."""
-    unfinished = [stage for stage in of_kind(runs.stages(run_id), StageKind.AUTHORING) if not stage.finished]
-    waiting = {result.lane or stage.lane for stage in unfinished if (result := AuthoringResult.of(stage)).awaiting}
-    return [attempt for attempt in runs._unanswered(run_id) if attempt.lane in waiting]
+    written = runs.stages(run_id, StageKind.AUTHORING)
+    waiting = {stage.lane for stage in written if not stage.finished and AuthoringResult.of(stage).awaiting}
+    return [attempt for attempt in runs._unanswered(run_id) if attempt.environment in waiting]
 
 
 def require_executor(executor: ExecutorName) -> None:

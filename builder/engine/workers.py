@@ -18,7 +18,8 @@ import psutil
 
 from blocks.support.errors import TeachbackError
 
-# "module:function" in `jobs`, and its arguments. It goes by name so that only workers import PyTorch.
+# "module:function", and its arguments. A module with no package is in `jobs`.
+# It goes by name so that only workers import PyTorch.
 Job = tuple[str, tuple[Any, ...]]
 
 _ENVIRONMENT = {
@@ -157,6 +158,11 @@ def _take_card() -> int:
     return count
 
 
+def job_function(target: str) -> Any:
+    module, function = target.split(":")
+    return getattr(importlib.import_module(module if "." in module else f"builder.engine.jobs.{module}"), function)
+
+
 def run_job(threads: int, target: str, arguments: tuple[Any, ...]) -> Any:
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
@@ -165,9 +171,8 @@ def run_job(threads: int, target: str, arguments: tuple[Any, ...]) -> Any:
     _take_card()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # they make attention's backward pass slow
-    module, function = target.split(":")
     try:
-        return getattr(importlib.import_module(f"builder.engine.jobs.{module}"), function)(*arguments)
+        return job_function(target)(*arguments)
     except torch.OutOfMemoryError as error:
         raise TeachbackError(
             "The GPU ran out of memory. Lower decoding.batch, limits.max_tokens or recipe.layers, or choose "

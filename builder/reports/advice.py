@@ -7,9 +7,11 @@ from itertools import product
 
 from blocks.support.errors import TeachbackError
 from builder.authoring.settings import EndpointAuthor, PastedAuthor
-from builder.contest import Contest, Golden, plan
+from builder.contest import plan
+from builder.contest.stored import StoredContest
 from builder.engine.benchmarks import open_golden
 from builder.engine.progress import duration, seconds_to_grow
+from builder.engine.settings import Golden
 from builder.engine.workers import cores
 from builder.home import home
 from builder.reports.model import Advice, OpenQuestion
@@ -20,7 +22,7 @@ from golden.statistics import SMALLEST_GAP, _look_factor, gap_to_settle
 MOST_DRAWS = 32  # seeds, or environments
 
 
-def advise(run: Run, contest: Contest, stages: list[Stage], question: OpenQuestion) -> Advice:
+def advise(run: Run, contest: StoredContest, stages: list[Stage], question: OpenQuestion) -> Advice:
     """The quickest growth that would give a verdict four times in five, if the gap is what it seems."""
     contrast, asked = question.contrast, question.questions
     golden = next(choice for choice in contest.golden if choice.label == contrast.golden)
@@ -74,17 +76,17 @@ def _available(folder: str, name: str, version: str) -> int:
     return 0
 
 
-def _authors_cost(run: Run, contest: Contest) -> float:
+def _authors_cost(run: Run, contest: StoredContest) -> float:
     return sum(environment_costs(run, contest).values())
 
 
-def environment_costs(run: Run, contest: Contest) -> dict[str, float]:
+def environment_costs(run: Run, contest: StoredContest) -> dict[str, float]:
     """What each environment cost at its author's endpoint, repairs and drafts included, by its name."""
     priced = {author.name: author for author in contest.authors if isinstance(author, EndpointAuthor)}
     authors = {entry.name: priced[entry.author] for entry in plan.entries(contest) if entry.author in priced}
     costs = dict.fromkeys(authors, 0.0)
     for attempt in runs.attempts(run.id) if authors else ():
-        if author := authors.get(lane := attempt.lane.partition(" · ")[0]):
+        if author := authors.get(lane := attempt.environment):
             prompt, reply = attempt.prompt_tokens or 0, attempt.reply_tokens or 0
             costs[lane] += (prompt * author.input_price + reply * author.output_price) / 1e6
     return costs

@@ -10,12 +10,14 @@ from blocks.project import loads
 from blocks.settings import train_settings
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest, suggest
-from builder.contest import BASELINE, CONTEST, Contest, plan
+from builder.contest import CONTEST, Contest, plan
 from builder.contest.plan import Student
+from builder.contest.stored import StoredContest
 from builder.engine import adapters
 from builder.engine.services import services_of
-from builder.engine.stages import AuthoringResult, PreflightResult, StageKind, TrainingResult, is_done, of_kind
+from builder.engine.stages import AuthoringResult, PreflightResult, TrainingResult, is_done, of_kind
 from builder.store import runs
+from builder.store.keys import BASELINE, StageKind
 from builder.store.tables import Stage
 from students.environments.contract import load
 from students.export import Package, export
@@ -43,9 +45,9 @@ def trained_students(contest: Contest, stages: list[Stage]) -> dict[Student, lis
 
 def prompt_format(run_id: str) -> CallFormat:
     """That of a contest's students. A duel's solvers differ, so it gets the native one."""
-    machine = PreflightResult.of(runs.stage(run_id, CONTEST, plan.PREFLIGHT)).machine
+    machine = PreflightResult.of(runs.stage(run_id, CONTEST, StageKind.PREFLIGHT)).machine
     if machine and machine.call_format == "text":
-        return TextFormat(Contest._of(runs.get(run_id)).decoding.describe_tools)
+        return TextFormat(StoredContest.of(runs.get(run_id)).decoding.describe_tools)
     return NativeFormat()
 
 
@@ -54,7 +56,7 @@ def environment_bundle(run_id: str, lane: str, target: str) -> Package:
     if lane not in sources:
         raise TeachbackError(f"Run {run_id} has no accepted environment {lane!r}. {suggest(lane, list(sources))}")
     services = services_of(run_id)
-    stored = AuthoringResult.of(runs.stage(run_id, lane, plan.AUTHORING)).findings  # only these met the real judge
+    stored = AuthoringResult.of(runs.stage(run_id, lane, StageKind.AUTHORING)).findings  # only these met the real judge
     return export(sources[lane], target, lane, limits, services, stored if runs.get(run_id).kind == "contest" else None)
 
 
@@ -66,7 +68,7 @@ def student_bundle(run_id: str, name: str) -> Bundle:
     run, stages = runs.get(run_id), runs.stages(run_id)
     if run.kind != "contest":
         raise TeachbackError(f"Run {run_id} is a {run.kind}, which trains no student.")
-    contest = Contest._of(run)
+    contest = StoredContest.of(run)
     trained = trained_students(contest, stages)
     if (student := next((student for student in trained if student.name == name), None)) is None:
         raise TeachbackError(
@@ -75,7 +77,7 @@ def student_bundle(run_id: str, name: str) -> Bundle:
     if (folder := adapters.fetch(run_id, name, trained[student][-1].name)) is None:
         raise TeachbackError(f"The adapter of {name} is no longer stored.")
     results, accepted, form = report(run_id), accepted_sources(stages), prompt_format(run_id)
-    parts = plan._mixtures(contest, list(accepted)).get(student.environment, [student.environment])
+    parts = plan.mixtures(contest, list(accepted)).get(student.environment, [student.environment])
     sources = [accepted[part] for part in parts if part in accepted]  # none for the user's own demonstrations
     source = "\n\n".join(sources)
     example = Episode(key="", tools=load(sources[0]).tools if sources else ())

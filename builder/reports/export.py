@@ -54,12 +54,10 @@ def to_csv(run_id: str) -> str:
 
 
 def to_episode_lines(run_id: str) -> str:
-    played = (episode for stage in runs.stages(run_id) for episode in episodes.of_stage(stage))
+    played = ((stage, episode) for stage in runs.stages(run_id) for episode in episodes.of_stage(stage))
     lines = (
-        {"golden": is_golden(p.suite)}
-        | p.model_dump(include={"player", "suite", "score", "measures", "facts"})
-        | p.body
-        for p in played
+        {"golden": is_golden(stage)} | p.model_dump(include={"player", "suite", "score", "measures", "facts"}) | p.body
+        for stage, p in played
     )
     return "".join(json.dumps(line) + "\n" for line in lines)
 

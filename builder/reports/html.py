@@ -9,10 +9,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from builder.calibration.report import CalibrationReport
 from builder.contest import CONTEST
-from builder.engine.stages import PREFLIGHT, PreflightResult
+from builder.engine.stages import PreflightResult
 from builder.reports.model import Report, Row, percent_level
 from builder.reports.report import report
 from builder.store import runs
+from builder.store.keys import StageKind
 from students.environments.flaws import FLAWS
 
 OUTCOMES = {
@@ -34,7 +35,7 @@ def to_html(run_id: str) -> str:
             report=report(run_id),
             started=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(run.created_at)),
             spec=run.spec,
-            checks=PreflightResult.of(runs.stage(run_id, CONTEST, PREFLIGHT)).checks,
+            checks=PreflightResult.of(runs.stage(run_id, CONTEST, StageKind.PREFLIGHT)).checks,
         )
     )
 

@@ -6,36 +6,37 @@ from collections.abc import Iterator
 from blocks.project import loads
 from blocks.settings import train_settings
 from builder.calibration import record as calibrations
-from builder.contest import BASELINE, CONTEST, Contest, plan
-from builder.engine import lifecycle
+from builder.contest import CONTEST, plan
+from builder.contest.stored import StoredContest
 from builder.engine.failures import failed_stages
 from builder.engine.stages import (
     AuthoringResult,
     MethodResult,
     PreflightResult,
-    StageKind,
     TrainabilityResult,
     is_done,
     of_kind,
     result_of,
 )
+from builder.engine.status import run_status
 from builder.reports import wording
 from builder.reports.advice import advise
 from builder.reports.answer import answer
 from builder.reports.model import Failure, Remark, Report
 from builder.reports.tally import tally
 from builder.store import runs
+from builder.store.keys import BASELINE, StageKind
 from builder.store.tables import Stage
 
 
 def report(run_id: str, stages: list[Stage] | None = None) -> Report:
     """A caller that has just read the run's `stages` may pass them."""
     run, stages = runs.get(run_id), stages or runs.stages(run_id)
-    contest = Contest._of(run)
+    contest = StoredContest.of(run)
     scores, labels = tally(run_id, contest, stages), [golden.label for golden in contest.golden]
     own = {stage.name: stage for stage in stages if stage.lane == CONTEST}
-    preflight, failed = PreflightResult.of(own.get(plan.PREFLIGHT)), failed_stages(stages)
-    recipe, train = MethodResult.of(own.get(plan.METHOD)), train_settings(loads(run.project))
+    preflight, failed = PreflightResult.of(own.get(StageKind.PREFLIGHT)), failed_stages(stages)
+    recipe, train = MethodResult.of(own.get(StageKind.METHOD)), train_settings(loads(run.project))
     rows = scores.rows
     arms, comparisons, over_placebo = (
         {label: [contrast for contrast in contrasts if contrast.golden == label] for label in labels}
@@ -49,7 +50,7 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
     done = run.status == "done"
     results = Report(
         run=run.id,
-        status=lifecycle.status(run),
+        status=run_status(run),
         **run.model_dump(include={"name", "error", "spec_hash", "versions", "tokens", "cost"}),
         student=train.student,
         method=recipe.method,
@@ -78,6 +79,11 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
             *wording.measured(recipe, contest, stages),
             *([preflight.machine.slow_path] if preflight.machine and preflight.machine.slow_path else []),
             *wording._repeats(contest, stages),
+            *(
+                f"The scoring of {name} has changed since this run began, so all its episodes were graded again. "
+                f"That changed {changed:,} of their scores."
+                for name, changed in contest.regraded.items()
+            ),
             *wording._stopping(preflight.looks, played),
             *(wording.waited(contest, scores.open_questions) if done else ()),
             calibrations.note(run, calibration),
@@ -102,7 +108,9 @@ def _curves(stages: list[Stage]) -> dict[str, dict[str, list[dict[str, float]]]]
     return curves
 
 
-def _failures(contest: Contest, stages: list[Stage], unscored: dict[str, str], failed: list[Stage]) -> list[Failure]:
+def _failures(
+    contest: StoredContest, stages: list[Stage], unscored: dict[str, str], failed: list[Stage]
+) -> list[Failure]:
     authors = {entry.name: entry.author for entry in plan.entries(contest)}
     students = plan.students(contest, [s.lane for s in of_kind(stages, StageKind.SCREEN) if is_done(s)])
     authors |= {student.name: student.arm for student in students if not student.is_control}

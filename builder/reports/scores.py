@@ -7,22 +7,14 @@ from itertools import combinations
 from statistics import fmean
 from typing import Any
 
-from builder.contest import BASELINE, CONTEST, PLACEBO, Contest, plan
+from builder.contest import CONTEST, PLACEBO, plan
 from builder.contest.plan import GRPO, WARM_START, Student
-from builder.engine.stages import (
-    GENERAL,
-    AuthoringResult,
-    PlayResult,
-    PreflightResult,
-    StageKind,
-    TrainingResult,
-    _sampled_stage,
-    is_done,
-    of_kind,
-)
+from builder.contest.stored import StoredContest
+from builder.engine.stages import AuthoringResult, PlayResult, PreflightResult, TrainingResult, is_done, of_kind
 from builder.reports.explain import Evidence, explain
 from builder.reports.model import Contrast, Explanation, Harm, Learning, Measured, OpenQuestion, Row
 from builder.store import episodes
+from builder.store.keys import BASELINE, StageKind, golden_stage, held_out_stage, sampled_stage
 from builder.store.tables import Stage
 from golden.statistics import (
     LOOK_SHARES,
@@ -47,7 +39,7 @@ _Arm = Sequence[Sequence[_Scored]]
 
 
 class Scores:
-    def __init__(self, contest: Contest, stages: list[Stage]) -> None:
+    def __init__(self, contest: StoredContest, stages: list[Stage]) -> None:
         self._contest, done = contest, [stage for stage in stages if is_done(stage)]
         self._stages = {(stage.lane, stage.name): stage for stage in done}
         play = of_kind(done, *PlayResult.kinds)
@@ -55,11 +47,11 @@ class Scores:
         self._scored, self._weights = cache(self._read_scores), cache(self._read_weights)
         self._column = cache(self._read_column)
         self._arms, self._placebo = cache(self._group_arms), cache(self._compare_placebo)
-        looks = PreflightResult.of(self._stages.get((CONTEST, plan.PREFLIGHT))).looks
-        self._looks: dict[str, float] = {plan.golden_stage(label): len(sizes) for label, sizes in looks.items()}
+        looks = PreflightResult.of(self._stages.get((CONTEST, StageKind.PREFLIGHT))).looks
+        self._looks: dict[str, float] = {golden_stage(label): len(sizes) for label, sizes in looks.items()}
         self._grown: float = _look_factor(contest.grown.look) * contest.grown.earlier_looks if contest.grown else 1
         for golden in contest.golden if contest.looks else ():
-            self._looks[plan.golden_stage(golden.label)] = 1 / LOOK_SHARES[contest.look - 1]
+            self._looks[golden_stage(golden.label)] = 1 / LOOK_SHARES[contest.look - 1]
         self._sources = {s.lane: AuthoringResult.of(s).source for s in of_kind(done, StageKind.AUTHORING)}
         self._training: dict[str, dict[str, TrainingResult]] = defaultdict(dict)  # by student, then by phase in order
         for stage in of_kind(done, StageKind.TRAINING):
@@ -68,7 +60,7 @@ class Scores:
 
     def rows(self, golden: str) -> list[Row]:
         """The best come first, going by the least that each could have scored. None until the baseline is scored."""
-        suite = plan.golden_stage(golden)
+        suite = golden_stage(golden)
         if not self._rewards(BASELINE, suite):
             return []
         students = {student.name: student for student in self.students}
@@ -83,7 +75,7 @@ class Scores:
         return sorted(rows, key=lambda r: (-spans[r.student][0], [-m.value for m in r.measures.values()], r.student))
 
     def _row(self, golden: str, lane: str, student: Student | None) -> Row:
-        suite = plan.golden_stage(golden)
+        suite = golden_stage(golden)
         scored, rewards, played = (
             self._scored(lane, suite),
             self._rewards(lane, suite),
@@ -122,7 +114,7 @@ class Scores:
         return [stage for key, stage in self._stages.items() if key in failed]
 
     def arms(self, golden: str) -> list[Contrast]:
-        suite = plan.golden_stage(golden)
+        suite = golden_stage(golden)
         if not self._rewards(BASELINE, suite):
             return []
         return [
@@ -130,7 +122,7 @@ class Scores:
         ]
 
     def comparisons(self, golden: str) -> list[Contrast]:
-        suite = plan.golden_stage(golden)
+        suite = golden_stage(golden)
         arms = self._arms(suite)
         pairs = list(combinations([author.name for author in self._contest.authors if author.name in arms], 2))
         weights = self._weights(suite)
@@ -139,7 +131,7 @@ class Scores:
         return [self._rivalry(golden, a, b, len(pairs), arms[a], arms[b]) for a, b in pairs]
 
     def _over_placebo(self, golden: str) -> list[Contrast]:
-        suite = plan.golden_stage(golden)
+        suite = golden_stage(golden)
         arms = self._arms(suite)
         if PLACEBO not in arms or not self._weights(suite):
             return []
@@ -151,16 +143,16 @@ class Scores:
 
     def _contributions(self, golden: str) -> list[Contrast]:
         """Compare each curriculum's students with those that trained without one of its environments."""
-        suite, found = plan.golden_stage(golden), []
+        suite, found = golden_stage(golden), []
         arms = self._arms(suite) if self._weights(suite) else {}
         for name in (curriculum.name for curriculum in self._contest.curricula if curriculum.name in arms):
-            fewer = [other for part in self._sources if (other := plan._without(name, part)) in arms]
+            fewer = [other for part in self._sources if (other := plan.without(name, part)) in arms]
             found += [self._rivalry(golden, name, other, len(fewer), arms[name]) for other in fewer]
         return found
 
     def _rivalry(self, golden: str, first: str, second: str, comparisons: int, *judged: _Arm) -> Contrast:
         """Compare two trained arms. With one student in either, training's luck is unknown, so there is no verdict."""
-        suite = plan.golden_stage(golden)
+        suite = golden_stage(golden)
         arms = self._arms(suite)[first], self._arms(suite)[second]
         contrast = _contrast(golden, first, second, self._between(*arms, suite, comparisons), *judged)
         if any(sum(map(len, arm)) == 1 for arm in arms):
@@ -169,7 +161,7 @@ class Scores:
 
     def _open_question(self, golden: str) -> OpenQuestion | None:
         """The inconclusive verdict that is nearest to settled: between authors, or else against placebo or baseline."""
-        suite, authors = plan.golden_stage(golden), {author.name for author in self._contest.authors}
+        suite, authors = golden_stage(golden), {author.name for author in self._contest.authors}
         between, alone = self.comparisons(golden), [arm for arm in self.arms(golden) if arm.first in authors]
         for contrasts in (between, self._over_placebo(golden), alone):
             if undecided := [c for c in contrasts if c.verdict == "inconclusive" and not c.withheld]:
@@ -187,11 +179,11 @@ class Scores:
 
     def harm(self) -> list[Harm]:
         """Compare each arm with the baseline on the general check. The intervals hold together."""
-        baseline, arms, found = self._mean(BASELINE, GENERAL), self._arms(GENERAL), []
+        baseline, arms, found = self._mean(BASELINE, StageKind.GENERAL), self._arms(StageKind.GENERAL), []
         for name, arm in arms.items() if baseline is not None else ():
             trained = [list(self._training[s.name].values()) for s in self.students if s.arm == name]
             drifts = [own[-1].drift for own in trained if own and own[-1].drift is not None]
-            versus = self._between(arm, [[self._scored(BASELINE, GENERAL)]], GENERAL, len(arms))
+            versus = self._between(arm, [[self._scored(BASELINE, StageKind.GENERAL)]], StageKind.GENERAL, len(arms))
             found.append(
                 Harm(
                     arm=name,
@@ -210,7 +202,7 @@ class Scores:
             if (versus := self._held_out.get(student.name)) is None:
                 continue
             trained = self._training[student.name]
-            means = {name: self._mean(student.name, plan.held_out_stage(student.environment, name)) for name in trained}
+            means = {name: self._mean(student.name, held_out_stage(student.environment, name)) for name in trained}
             rewarded = next((name for name in trained if name in PHASES and PHASES[name].reads_reward), None)
             rows.append(
                 Learning(
@@ -218,7 +210,7 @@ class Scores:
                     environment=student.environment,
                     seeds=len(final := self._scored(student.name, self._final_suite(student))),
                     failed=list(final.values()).count(None),
-                    baseline=self._mean(BASELINE, plan.held_out_stage(student.environment)) or 0.0,
+                    baseline=self._mean(BASELINE, held_out_stage(student.environment)) or 0.0,
                     after={name: mean for name, mean in means.items() if mean is not None},
                     after_warm_start=means.get(WARM_START),
                     after_grpo=means.get(GRPO),
@@ -234,7 +226,7 @@ class Scores:
         return rows
 
     def _over_warm_start(self, student: Student) -> Comparison | None:
-        before = self._scored(student.name, plan.held_out_stage(student.environment, WARM_START))
+        before = self._scored(student.name, held_out_stage(student.environment, WARM_START))
         after = self._scored(student.name, self._final_suite(student))
         return _compare_despite_failures([[after]], [[before]], dict.fromkeys(before, 1.0)) if before else None
 
@@ -242,7 +234,7 @@ class Scores:
     def _held_out(self) -> dict[str, Comparison]:
         compared = {}
         for student in self.students:
-            after, before = self._final_suite(student), plan.held_out_stage(student.environment)
+            after, before = self._final_suite(student), held_out_stage(student.environment)
             if self._rewards(student.name, after) and self._rewards(BASELINE, before):
                 compared[student.name] = self._compare([[self._scored(student.name, after)]], before)
         return compared
@@ -270,19 +262,19 @@ class Scores:
 
     def _tries(self, lane: str, golden: str) -> dict[str, list[float]]:
         tries = defaultdict(list)
-        for key, earned in self._rewards(lane, _sampled_stage(golden)).items():
+        for key, earned in self._rewards(lane, sampled_stage(golden)).items():
             tries[key.rpartition("/")[0]].append(earned)
         wanted = self._contest.pass_at and self._contest.pass_at.tries
         return {key: scores for key, scores in tries.items() if len(scores) == wanted}
 
     def _final_suite(self, student: Student) -> str:
         *_, last = WARM_START, *self._training[student.name]
-        return plan.held_out_stage(student.environment, last)
+        return held_out_stage(student.environment, last)
 
     def _explain(self, student: Student, suite: str, versus: Comparison) -> Explanation | None:
         if student.name not in self._held_out or versus.withheld or self._held_out[student.name].withheld:
             return None
-        plays = ((student.name, self._final_suite(student)), (BASELINE, plan.held_out_stage(student.environment)))
+        plays = ((student.name, self._final_suite(student)), (BASELINE, held_out_stage(student.environment)))
         after, before = (fmean(outcome.valid_calls > 0 for outcome in self._outcomes(*key)) for key in plays)
         placebo = self._arms(suite).get(PLACEBO)
         against = (

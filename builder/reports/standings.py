@@ -14,10 +14,12 @@ from builder.authoring.recordings import recording
 from builder.authoring.settings import AuthorSettings, EndpointAuthor, RecordedAuthor
 from builder.calibration.record import settings_key, training_of
 from builder.contest import Contest, plan
-from builder.engine.stages import AUTHORING, AuthoringResult
+from builder.contest.stored import StoredContest
+from builder.engine.stages import AuthoringResult
 from builder.reports.advice import environment_costs
 from builder.reports.tally import tally
 from builder.store import runs
+from builder.store.keys import StageKind
 from builder.store.tables import Run
 from golden.statistics import ALPHA
 
@@ -60,7 +62,7 @@ def standings() -> list[Table]:
     """The table with the most runs comes first. A calibration's copies have no author, and are left out."""
     groups = defaultdict(list)
     for run in reversed(runs.every()):
-        if run.kind == "contest" and run.status == "done" and not run.project_key.startswith("calibration:"):
+        if run.kind == "contest" and run.status == "done" and runs.whole(run.id).kind != "calibration":
             groups[settings_key(run)].append(run)
     tables = [_table(alike) for alike in sorted(groups.values(), key=len, reverse=True)]
     return [table for table in tables if table.rows]
@@ -79,9 +81,9 @@ def _table(alike: list[Run]) -> Table:
 
 
 def _enter(run: Run, records: dict[str, _Record]) -> None:
-    contest, stages = Contest._of(run), runs.stages(run.id)
+    contest, stages = StoredContest.of(run), runs.stages(run.id)
     rows, costs = tally(run.id, contest, stages).rows, environment_costs(run, contest)
-    written = {stage.lane: stage for stage in stages if stage.name == AUTHORING}
+    written = {stage.lane: stage for stage in stages if stage.name == StageKind.AUTHORING}
     for author in () if contest.draft_only else contest.authors:
         record = records[_identity(author, contest)]
         record.runs.append(run.id)

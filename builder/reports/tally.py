@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 import golden
 from blocks.support.files import digest
-from builder.contest import Contest
+from builder.contest.stored import StoredContest
 from builder.engine.stages import PlayResult, of_kind
 from builder.home import home
 from builder.reports.model import Contrast, Harm, Learning, OpenQuestion, Row
@@ -33,7 +33,7 @@ class Tally(BaseModel):
     unscored: dict[str, str]  # why, by lane
 
 
-def tally(run_id: str, contest: Contest, stages: list[Stage]) -> Tally:
+def tally(run_id: str, contest: StoredContest, stages: list[Stage]) -> Tally:
     if kept := _kept(run_id, stages):
         return kept
     scores, labels = Scores(contest, stages), [choice.label for choice in contest.golden]
@@ -60,7 +60,7 @@ def tally(run_id: str, contest: Contest, stages: list[Stage]) -> Tally:
 def keep_tally(run_id: str) -> None:
     """Work out and store a finished contest's scores, so that its first reader does not wait."""
     if _is_large(stages := runs.stages(run_id)):
-        tally(run_id, Contest._of(runs.get(run_id)), stages)
+        tally(run_id, StoredContest.of(runs.get(run_id)), stages)
 
 
 def is_at_hand(run_id: str, stages: list[Stage]) -> bool:

@@ -10,14 +10,15 @@ from blocks.project import loads
 from blocks.settings import with_train
 from builder.authoring.recordings import Recording, recording
 from builder.authoring.settings import EndpointAuthor, RecordedAuthor
-from builder.contest import Contest
-from builder.contest.plan import WARM_START, _without, entries, golden_stage
+from builder.contest.plan import WARM_START, entries, without
+from builder.contest.stored import StoredContest
 from builder.engine.benchmarks import writer_warnings
 from builder.engine.failures import failed_episodes
-from builder.engine.stages import AuthoringResult, MethodResult, StageKind, TrainingResult, is_done, of_kind
+from builder.engine.stages import AuthoringResult, MethodResult, TrainingResult, is_done, of_kind
 from builder.reports.model import Contrast, Learning, OpenQuestion
 from builder.reports.scores import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR
 from builder.store import overview, runs
+from builder.store.keys import StageKind, golden_stage
 from builder.store.tables import Run, Stage
 from golden.statistics import LOOK_SHARES
 from students.training.methods import METHODS
@@ -85,7 +86,7 @@ def _failed(run: Run, failed: Sequence[Stage]) -> Iterator[str]:
         yield f"These failed, and count for no one: {listed}. To try them again: teachback runs resume {run.id}"
 
 
-def measured(recipe: MethodResult, contest: Contest, stages: list[Stage]) -> Iterator[str]:
+def measured(recipe: MethodResult, contest: StoredContest, stages: list[Stage]) -> Iterator[str]:
     """Say what was measured as the run began, and which environments came too late to count."""
     method = METHODS[recipe.method].wording.label if recipe.method in METHODS else recipe.method
     solved = f"as the untrained student solved {recipe.success or 0:.0%} of the authors' tasks"
@@ -105,7 +106,7 @@ def measured(recipe: MethodResult, contest: Contest, stages: list[Stage]) -> Ite
         yield f"{_listed(late)} came after that was measured."
 
 
-def waited(contest: Contest, unsettled: Sequence[OpenQuestion]) -> Iterator[str]:
+def waited(contest: StoredContest, unsettled: Sequence[OpenQuestion]) -> Iterator[str]:
     """Say why a run that chose its own size stopped where it did."""
     if not contest.looks:
         return
@@ -133,7 +134,7 @@ def _token_spread(stages: list[Stage]) -> str | None:
     )
 
 
-def _repeats(contest: Contest, stages: list[Stage]) -> Iterator[str]:
+def _repeats(contest: StoredContest, stages: list[Stage]) -> Iterator[str]:
     sources = {s.lane: AuthoringResult.of(s).source for s in of_kind(stages, StageKind.AUTHORING) if is_done(s)}
     written = Counter((entry.author, sources[entry.name]) for entry in entries(contest) if entry.name in sources)
     if authors := list(dict.fromkeys(str(author) for (author, _), count in written.items() if count > 1)):
@@ -144,7 +145,7 @@ def _contributions(contrasts: Sequence[Contrast]) -> Iterator[str]:
     """Which environment earned a curriculum's gain, going by the students that trained without each."""
     for golden, name in dict.fromkeys((contrast.golden, contrast.first) for contrast in contrasts):
         own = [c for c in contrasts if (c.golden, c.first) == (golden, name)]
-        prefix = _without(name, "")
+        prefix = without(name, "")
         if earned := [c.second.removeprefix(prefix) for c in own if c.verdict == "better"]:
             yield f"On {golden}, {name} does clearly worse without {_listed(earned)}."
         else:
@@ -173,7 +174,7 @@ def about_recordings(run_id: str, recorded: Mapping[str, Recording]) -> Iterator
         )
 
 
-def notes(run: Run, contest: Contest) -> Iterator[str]:
+def notes(run: Run, contest: StoredContest) -> Iterator[str]:
     recorded = {a.name: recording(a.recording) for a in contest.authors if isinstance(a, RecordedAuthor)}
     writers = {name: made.writer for name, made in recorded.items()}
     writers |= {a.name: f"{a.base_url} {a.model}" for a in contest.authors if isinstance(a, EndpointAuthor)}
@@ -232,7 +233,7 @@ def _without_training(project: str) -> str:
     return spec.render(with_train(loads(project), student="any", method="auto", budget=1))
 
 
-def _other_versions(run: Run, contest: Contest) -> Iterator[str]:
+def _other_versions(run: Run, contest: StoredContest) -> Iterator[str]:
     others = overview.versions()
     for name in dict.fromkeys(golden.name for golden in contest.golden):
         version = run.versions.get(name)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlmodel import Session, Text, bindparam, cast, col, delete, exists, func, insert, literal, select
 
 from builder.store.database import transaction
+from builder.store.keys import BASELINE, StageKind
 from builder.store.runs import put
 from builder.store.tables import Played, Stage
 from students.types import Episode
@@ -33,6 +34,9 @@ def add(stage: Stage, episode: Episode, marking: dict[str, Any] | None = None) -
 
 def as_row(stage: Stage, episode: Episode, marking: dict[str, Any] | None = None) -> Played:
     """A benchmark's `marking` has the score, the measures and the facts. Without one, the score is the reward."""
+    body = episode.model_dump(mode="json", exclude_defaults=True)
+    if stage.kind == StageKind.GOLDEN and stage.lane == BASELINE:  # so the run keeps its items, whatever befalls them
+        body["tools"] = [tool.model_dump(mode="json", exclude_defaults=True) for tool in episode.tools]
     return Played(
         run_id=stage.run_id,
         player=stage.lane,
@@ -41,7 +45,7 @@ def as_row(stage: Stage, episode: Episode, marking: dict[str, Any] | None = None
         ending=str(episode.ending),
         calls=len(episode.calls),
         valid_calls=sum(not call.failed for call in episode.calls),
-        body=episode.model_dump(mode="json", exclude_defaults=True),
+        body=body,
         **(marking if marking and episode.reward is not None else {"score": episode.reward}),
     )
 

@@ -1,6 +1,7 @@
 """Runs, their stages and their authors' attempts."""
 
 import time
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, TypeVar
 
@@ -8,8 +9,9 @@ from sqlalchemy import Insert, Table, bindparam
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import SQLModel, col, delete, func, select, update
 
-from blocks.support.errors import TeachbackError
+from blocks.support.errors import RunCommand, TeachbackError
 from builder.store.database import transaction
+from builder.store.keys import StageKey, StageKind
 from builder.store.tables import Attempt, Played, Run, Stage
 
 Row = TypeVar("Row", bound=SQLModel)
@@ -42,8 +44,18 @@ def get(run_id: str) -> Run:
     with transaction() as session:
         run = session.get(Run, run_id)
     if run is None:
-        raise TeachbackError(f"There is no run {run_id!r}. See: teachback runs list")
+        raise TeachbackError(f"There is no run {run_id!r}.", RunCommand("runs list"))
     return run
+
+
+def whole(run_id: str) -> Run:
+    """The study or calibration that the run is a part of, or else the run itself."""
+    return get(run.parent) if (run := get(run_id)).parent else run
+
+
+def children(run_id: str) -> list[Run]:
+    with transaction() as session:
+        return list(session.exec(select(Run).where(Run.parent == run_id).order_by(col(Run.created_at))))
 
 
 def exists(run_id: str) -> bool:
@@ -62,26 +74,31 @@ def change(run_id: str, **values: Any) -> None:
         session.exec(update(Run).where(col(Run.id) == run_id).values(updated_at=time.time(), **values))
 
 
-def _spend(run_id: str, tokens: int, cost: float, max_tokens: int | None = None, max_cost: float | None = None) -> bool:
-    """Add to what the run has spent, in one step. False, with nothing added, if that would pass a limit."""
-    totals: tuple[Any, Any] = col(Run.tokens) + tokens, col(Run.cost) + cost
-    within = [total <= most for total, most in zip(totals, (max_tokens, max_cost), strict=True) if most is not None]
-    change = update(Run).where(col(Run.id) == run_id, *within).values(tokens=totals[0], cost=totals[1])
+def spend(run_id: str, amounts: Mapping[str, float], limits: Mapping[str, float] | None = None) -> bool:
+    """Add to the run's counts, by column, in one step. False, with nothing added, if one would pass its limit."""
+    totals = {name: getattr(Run, name) + amount for name, amount in amounts.items()}
+    within = [totals[name] <= most for name, most in (limits or {}).items()]
     with transaction() as session:
-        return bool(session.exec(change).rowcount)
+        return bool(session.exec(update(Run).where(col(Run.id) == run_id, *within).values(**totals)).rowcount)
 
 
-def stages(run_id: str) -> list[Stage]:
+def stages(run_id: str, *kinds: StageKind) -> list[Stage]:
+    """The run's stages in the order in which they were planned: those of these kinds, or else all."""
+    query = select(Stage).where(Stage.run_id == run_id).order_by(col(Stage.position))
     with transaction() as session:
-        return list(session.exec(select(Stage).where(Stage.run_id == run_id).order_by(col(Stage.position))))
+        return list(session.exec(query.where(col(Stage.kind).in_([kind.value for kind in kinds])) if kinds else query))
 
 
-def stage(run_id: str, lane: str, name: str) -> Stage:
+def stage(run_id: str, lane: str, name: str) -> Stage | None:
+    """The stored stage that is shown under these names."""
+    with transaction() as session:
+        return session.get(Stage, (run_id, lane, str(name)))
+
+
+def stage_at(run_id: str, key: StageKey) -> Stage:
     """The stored stage, or a new one that has not started."""
-    with transaction() as session:
-        return session.get(Stage, (run_id, lane, name)) or Stage(
-            run_id=run_id, lane=lane, name=name, position=time.time_ns() // 1000
-        )
+    found = stage(run_id, key.lane.name, key.name)
+    return found or Stage(**Stage.identity(run_id, key), position=time.time_ns() // 1000)
 
 
 def advance(stage: Stage) -> None:
@@ -106,15 +123,17 @@ def finished_alike(fingerprint: str) -> list[Stage]:
         return list(session.exec(found))
 
 
-def scored_specs(project_key: str, stage_name: str) -> list[str]:
-    """The spec hash of each run of this project that has finished a stage of this name."""
-    return _of_scored(Run.spec_hash, project_key, stage_name)
-
-
 def attempts(run_id: str, lane: str | None = None) -> list[Attempt]:
     query = select(Attempt).where(Attempt.run_id == run_id).order_by(Attempt.lane, col(Attempt.number))
     with transaction() as session:
         return list(session.exec(query if lane is None else query.where(Attempt.lane == lane)))
+
+
+def attempts_on(run_id: str, environment: str) -> list[Attempt]:
+    """The attempts of every step of one environment's dialogue."""
+    query = select(Attempt).filter_by(run_id=run_id, environment=environment)
+    with transaction() as session:
+        return list(session.exec(query.order_by(Attempt.lane, col(Attempt.number))))
 
 
 def _unanswered(run_id: str) -> list[Attempt]:
@@ -125,13 +144,9 @@ def _unanswered(run_id: str) -> list[Attempt]:
 
 def _scored_projects(project_key: str, stage_name: str) -> list[str]:
     """The project file of each run of this project that has finished a stage of this name."""
-    return _of_scored(Run.project, project_key, stage_name)
-
-
-def _of_scored(column: Any, project_key: str, stage_name: str) -> list[str]:
     with transaction() as session:
         scored = select(Stage.run_id).where(Stage.name == stage_name, Stage.finished)
-        return list(session.exec(select(column).where(Run.project_key == project_key, col(Run.id).in_(scored))))
+        return list(session.exec(select(Run.project).where(Run.project_key == project_key, col(Run.id).in_(scored))))
 
 
 def _forget_lane(run_id: str, lane: str) -> None:

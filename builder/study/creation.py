@@ -8,15 +8,18 @@ from blocks.project import Project
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest
 from blocks.templates import open_project
-from builder.contest import Contest, ExecutorName, read_contest
+from builder.contest import Contest, read_contest
 from builder.contest import creation as contests
-from builder.contest.sizing import sized
+from builder.contest.sizing import as_asked, sized
 from builder.contest.subject import Subject
-from builder.engine.progress import Progress
-from builder.engine.stages import LADDER, ChildRun, StageKind, of_kind
+from builder.engine.children import adopt
+from builder.engine.settings import ExecutorName
+from builder.engine.stages import ChildRun, of_kind
 from builder.engine.status import _HELD, new_id, package_versions
 from builder.store import deletion, runs
+from builder.store.keys import Lane, StageKind
 from builder.store.tables import Run
+from students.policies.hosted.spending import Cap
 
 KIND = "study"
 MOST_CONTESTS = 64
@@ -30,8 +33,8 @@ def example() -> list[Contest]:
 
 
 def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | None = None) -> Run:
-    """The cap of the first contest holds for the whole study. If any contest is refused, nothing is stored."""
-    entered = [(sized(c, project or open_project(c.project), waits=False), project, key) for c, project, key in entered]
+    """The lowest cap of any contest holds for the whole study. If any contest is refused, nothing is stored."""
+    entered = [(as_asked(sized(c, p or open_project(c.project), waits=False)), p, key) for c, p, key in entered]
     study_id, parts = new_id(), list[list[Run]]()
     grids = [list(product(c.students or [None], tuple(sorted(c.budgets)) or [None])) for c, _, _ in entered]
     if not 0 < sum(map(len, grids)) <= MOST_CONTESTS:
@@ -48,38 +51,47 @@ def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | 
                     "budget": budget or contest.budget,
                     "students": (),
                     "budgets": (),
-                    "study": study_id,
                 }
-                parts[-1].append(run := contests.create(contest.model_copy(update=one), project, key, executor))
+                parts[-1].append(
+                    run := contests.create(contest.model_copy(update=one), project, key, executor, waits=False)
+                )
                 varied = [Path(student).name] if student and len(contest.students) > 1 else []
-                varied += [f"{budget:,} tokens"] * (len(contest.budgets) > 1)
+                varied += [f"{budget:,} tokens"] if len(contest.budgets) > 1 else []
                 runs.change(
                     run.id, name=", ".join([run.name, *varied]), status=_HELD, spec=spec, spec_hash=digest(spec)
                 )
-    except TeachbackError:
+    except BaseException:
         for run in (run for part in parts for run in part):
             deletion.delete_run(run.id)
         raise
     first = entered[0][0].model_dump(mode="json")
-    settings = {key: first[key] for key in ("cap", "authors", "golden", "hosted", "inspection", "judge", "user")}
+    settings = {key: first[key] for key in ("authors", "golden")}
+    caps = [contest.cap.model_dump(exclude_none=True) for contest, _, _ in entered]
+    settings["cap"] = {key: min((cap[key] for cap in caps if key in cap), default=None) for key in Cap.model_fields}
     settings["contests"] = [contest.model_dump(mode="json") for contest, _, _ in entered]
     name = name or " and ".join(dict.fromkeys(part[0].name for part in parts))  # as they were before their suffixes
     study = runs.put(Run(id=study_id, kind=KIND, name=name, settings=settings, versions=package_versions()))
     for number, part in enumerate(parts):
         for place, run in enumerate(part):
-            Progress(runs.stage(study_id, f"{number}.{place}", LADDER)).end(ChildRun(run=run.id))
+            adopt(study_id, Lane(str(number), place, name=f"{number}.{place}"), run.id)
     return study
 
 
-def study_of(run_id: str) -> Run:
-    if (run := runs.get(run_id)).kind != KIND:
-        raise TeachbackError(f"Run {run_id} is a {run.kind}, not a study.")
-    return run
+def create_run(
+    contest: Contest,
+    project: Project | None = None,
+    project_key: str | None = None,
+    executor: ExecutorName | None = None,
+) -> Run:
+    """Store a contest as a run, which is a study if the contest lists students or budgets."""
+    if contest.students or contest.budgets:
+        return create([(contest, project, project_key)], contest.name, executor)
+    return contests.create(contest, project, project_key, executor)
 
 
 def contests_by_project(study_id: str) -> list[list[Run]]:
     """Within a project, the first contest is the one whose authors write."""
     parts: dict[str, list[Run]] = {}
-    for stage in of_kind(runs.stages(study_id), StageKind.LADDER):
-        parts.setdefault(stage.lane.partition(".")[0], []).append(runs.get(ChildRun.of(stage).run or ""))
+    for stage in of_kind(runs.stages(study_id), StageKind.CHILD):
+        parts.setdefault(stage.key.lane.author, []).append(runs.get(ChildRun.of(stage).run or ""))
     return list(parts.values())

@@ -7,13 +7,15 @@ from pydantic import BaseModel
 
 from blocks.project import loads
 from blocks.settings import train_settings
-from builder.contest import Contest, plan
-from builder.engine import lifecycle
+from builder.contest import plan
+from builder.contest.stored import StoredContest
+from builder.engine.kinds import run_of_kind
+from builder.engine.status import run_status
 from builder.reports.model import Contrast, Interval, Report
 from builder.reports.report import report as contest_report
 from builder.reports.wording import _listed
 from builder.store import runs
-from builder.study.creation import contests_by_project, study_of
+from builder.study.creation import contests_by_project
 from golden.statistics import Verdict
 
 
@@ -62,10 +64,10 @@ class StudyReport(BaseModel):
 
 
 def report(study_id: str) -> StudyReport:
-    study = study_of(study_id)
+    study = run_of_kind(study_id, "study")
     parts, points, notes = [], list[Point](), []
     for run in (run for part in contests_by_project(study_id) for run in part):
-        contest, project, found = Contest._of(run), loads(run.project), contest_report(run.id)
+        contest, project, found = StoredContest.of(run), loads(run.project), contest_report(run.id)
         tokens = plan.token_budget(train_settings(project), runs.stages(run.id)) or 0
         known = found.model_dump(include={"run", "student", "status", "answer"})
         parts.append(
@@ -80,7 +82,7 @@ def report(study_id: str) -> StudyReport:
     several = len({part.student for part in parts}) > 1
     return StudyReport(
         run=study.id,
-        status=lifecycle.status(study),
+        status=run_status(study),
         **study.model_dump(include={"name", "error", "tokens", "cost"}),
         contests=parts,
         points=points,

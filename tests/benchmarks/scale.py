@@ -32,14 +32,14 @@ import psutil
 from playwright.sync_api import sync_playwright
 from sqlmodel import func, select
 
-from builder.contest import Golden, plan
 from builder.engine import benchmarks
 from builder.engine.benchmarks import catalog
 from builder.engine.jobs.work import Setting, Work
-from builder.engine.lifecycle import new_id
 from builder.engine.playing import play_stage
+from builder.engine.settings import Golden
 from builder.store import episodes, runs
 from builder.store.database import transaction
+from builder.store.keys import StageKind
 from builder.store.tables import Played, Run
 from builder.web.runs.state import author_url
 from golden.builtin.orders.generated import supply_chain
@@ -51,6 +51,7 @@ from students.policies.scripted import do_nothing
 from tests.browser.chromium import VIEWPORT, launch_options
 from tests.builder.web.server_process import REPOSITORY, Server
 from tests.support.modules import LOCKERS
+from tests.support.stages import key_of, stage_in
 from tests.support.stock import contest_of, stock
 
 # A message posted from an animation frame arrives once that frame has been painted.
@@ -83,7 +84,7 @@ def one_contest():
 
 def play(count):
     contest, module = contest_of(1), load(LOCKERS)
-    stage = runs.stage(runs.put(Run(id="run", name="Growth", settings={})).id, "student", "held out")
+    stage = stage_in(runs.put(Run(id="run", name="Growth", settings={})).id, "student", StageKind.HELD_OUT)
     began, began_cpu = time.perf_counter(), time.process_time()
     play_stage(stage, assignments(module, range(count)), solver(module), contest.limits).finish()
     rewards = {outcome.key: outcome.score for outcome in episodes.outcomes(stage)}
@@ -129,7 +130,8 @@ def sharded(folder, questions):
         benchmarks._opened_once.cache_clear()
         benchmarks._questions_once.cache_clear()
         run = runs.put(Run(id=new_id(), name="Shards", settings={}))
-        work = Work(run.id, "student", "golden sums", setting, questions, golden=Golden(name="sums"), version=version)
+        key = key_of("student", StageKind.GOLDEN, golden="sums")
+        work = Work(run.id, key, setting, questions, golden=Golden(name="sums"), version=version)
         runs.put(work.stage())
         for shard in range(count):
             scoring.golden(replace(work, shards=count, shard=shard))
@@ -168,7 +170,7 @@ def pages(browser, home, fill):
     with transaction() as session:
         stored = session.exec(select(func.count()).select_from(Played)).one()
     assert stored >= 100_000, stored
-    lane = next(stage.lane for stage in runs.stages(ids[0]) if stage.name == plan.AUTHORING)
+    lane = next(stage.lane for stage in runs.stages(ids[0]) if stage.name == StageKind.AUTHORING)
     visits = {
         "run": (f"/runs/{ids[0]}", ".leaderboard .bar"),
         "questions": (f"/runs/{ids[0]}/questions", ".cell"),

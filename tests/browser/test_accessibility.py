@@ -9,10 +9,10 @@ from playwright.sync_api import expect
 from blocks.project import Project
 from blocks.templates import template
 from builder.duel.creation import create
-from builder.engine import lifecycle
 from builder.engine.execution import execute
 from builder.store import models as saved_models
 from builder.store import projects
+from builder.study.creation import create_run
 from tests.browser.axe import overflows, violations
 from tests.browser.canvas import blocks, click_when_connected, open_project, wait_until_saved
 from tests.browser.staged import finished_run, waiting_run
@@ -107,7 +107,7 @@ def test_the_list_has_every_page():
 
 def test_a_study(page, tmp_path, tiny_llama):
     settings = {"budget": None, "budgets": [200, 400], "method": "warm_start", "play_held_out": False}
-    page.goto(f"/studies/{execute_inline(lifecycle.create(tiny_contest(tmp_path, tiny_llama, **settings)).id)}")
+    page.goto(f"/studies/{execute_inline(create_run(tiny_contest(tmp_path, tiny_llama, **settings)).id)}")
     expect(page.get_by_role("region", name="The answer")).to_be_visible()
     assert_sound(page)
 

@@ -12,6 +12,7 @@ from builder.engine import lifecycle
 from builder.engine.benchmarks import catalog
 from builder.reports.report import report
 from builder.store import models, runs
+from builder.study.creation import create_run
 from golden.catalog.decisions import Decision
 from tests.browser.canvas import click_when_connected
 from tests.builder.curation.paper import LOOK, reply, write_pdf
@@ -75,7 +76,7 @@ def test_from_a_pdf_through_review_to_a_scored_contest(page, tmp_path, tiny_llam
     small = {"method": "warm_start", "budget": 600, "limits": {"max_calls": 3}}
     contest = tiny_contest(tmp_path, tiny_llama, project=project, golden=["cloakroom"], **small)
     with pytest.raises(TeachbackError, match="until a person approves it"):
-        lifecycle.create(contest)
+        create_run(contest)
 
     begin_review(page)
     expect(page.get_by_role("region", name="Item")).to_contain_text("open_locker(locker=")
@@ -102,7 +103,7 @@ def test_from_a_pdf_through_review_to_a_scored_contest(page, tmp_path, tiny_llam
         ("approve", None, "", "a test"),
     ]
 
-    run_id = lifecycle.create(contest).id
+    run_id = create_run(contest).id
     request.addfinalizer(lambda: runs.get(run_id).status == "done" or lifecycle.cancel(run_id))
     lifecycle.launch(run_id)
     page.goto(f"/runs/{run_id}")

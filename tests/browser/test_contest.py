@@ -12,6 +12,7 @@ from builder.store import runs
 from tests.browser.canvas import build_from_blank, click_when_connected, spec, wait_until_saved
 from tests.browser.staged import PAYS_ANYTHING
 from tests.support.modules import LOCKERS, fenced
+from tests.support.stages import stage_in
 
 WORKER_MS = 300_000  # a worker imports PyTorch, perhaps on a busy machine
 SETTINGS = {
@@ -68,9 +69,9 @@ def answer_times_in_training(page, run_id):
     """Seconds for each page asked for between the start of the warm start and the end of GRPO."""
     times, deadline = [], time.monotonic() + WORKER_MS / 1000
     addresses = cycle(("/", "/runs", f"/runs/{run_id}/author?lane=chat+1"))
-    while not runs.stage(run_id, "chat 1", plan.GRPO).finished:
+    while not stage_in(run_id, "chat 1", phase=plan.GRPO).finished:
         assert time.monotonic() < deadline and runs.get(run_id).status != "failed", runs.get(run_id).error
-        if runs.stage(run_id, "chat 1", plan.WARM_START).started_at:
+        if stage_in(run_id, "chat 1", phase=plan.WARM_START).started_at:
             asked = time.monotonic()
             assert page.request.get(next(addresses)).ok
             times.append(time.monotonic() - asked)

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 from builder.cli.watch import _summary
 from builder.contest.admission import admit
-from builder.engine import lifecycle
 from builder.store import locks, models, runs
+from builder.study.creation import create_run
 from students.policies.hosted.spending import Ledger
 from tests.browser.canvas import click_when_connected
 from tests.browser.staged import MARKUP, contest_of
@@ -83,7 +83,7 @@ def test_an_authors_reply_shows_as_it_arrives(page, endpoint):
     thinking = {"choices": [{"delta": {"reasoning_content": "x" * 1200}}]}
     endpoint.script(Response(None, events=[thinking, gates.acquire, rest[0], gates.acquire, *rest[1:]]))
     contest = contest_of({"kind": "endpoint", "name": "slow", "base_url": endpoint.url, "model": "m"})
-    run = lifecycle.create(contest, lockers_project())
+    run = create_run(contest, lockers_project())
     with locks.hold(run.id):
         runs.change(run.id, status="running")
         (writing := threading.Thread(target=admit, args=(run, contest, Ledger()))).start()

@@ -4,12 +4,13 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from builder.contest import plan
 from builder.engine import lifecycle
 from builder.engine.progress import Progress
 from builder.store import runs
+from builder.store.keys import StageKind
 from tests.browser.canvas import click_when_connected
 from tests.browser.staged import MARKUP, QUESTIONS, finished_run, waiting_run
+from tests.support.stages import stage_in
 
 
 @pytest.fixture(scope="module")
@@ -143,8 +144,10 @@ def test_updates_keep_what_is_typed_and_opened(page):
     page.get_by_text("The spec", exact=True).click()
     form.get_by_label("Reply").fill("half a reply")
 
-    Progress(runs.stage(run_id, "second", plan.AUTHORING)).finish()
-    Progress(runs.stage(run_id, "second", plan.SCREEN)).finish("Copied.", findings=[{"message": "It quotes item 7."}])
+    Progress(stage_in(run_id, "second", StageKind.AUTHORING)).finish()
+    Progress(stage_in(run_id, "second", StageKind.SCREEN)).finish(
+        "Copied.", findings=[{"message": "It quotes item 7."}]
+    )
     expect(page.get_by_role("region", name="Checks")).to_contain_text("It quotes item 7.")
     expect(page.get_by_role("region", name="second needs a reply")).to_have_count(0)
     expect(form.get_by_label("Reply")).to_have_value("half a reply")

@@ -5,11 +5,12 @@ from playwright.sync_api import expect
 
 from blocks.project import Project
 from blocks.templates import template
-from builder.contest import Contest, Golden
+from builder.contest import Contest
 from builder.contest.demo import demo_contest
 from builder.contest.sizing import sized
 from builder.engine import lifecycle
 from builder.engine.benchmarks import detectable_gain
+from builder.engine.settings import Golden
 from builder.store import models, projects, runs
 from tests.browser.canvas import click_when_connected
 from tests.browser.staged import MARKUP

@@ -10,6 +10,7 @@ from builder.contest import Contest
 from builder.contest.admission import admit
 from builder.engine import lifecycle
 from builder.store import models, projects, runs
+from builder.study.creation import create_run
 from students.policies.hosted.spending import Ledger
 from tests.browser.canvas import click_when_connected
 from tests.browser.staged import MARKUP, PAYS_ANYTHING, contest_of, finished_run, waiting_run
@@ -88,7 +89,7 @@ def test_a_pasted_reply_survives_a_reload_in_its_own_box(page):
 
 def test_each_revision_is_a_diff_beside_its_evidence_and_the_playground_follows(page):
     contest, lab = contest_of({"kind": "pasted", "name": "chat"}, workbench={"rounds": 3}), StandIn()
-    run = lifecycle.create(contest, lockers_project())
+    run = create_run(contest, lockers_project())
 
     def reply(text):
         admit(run, contest, Ledger(), lab=lab)
@@ -162,7 +163,7 @@ def test_a_run_opens_with_its_answer_and_is_run_again_grown_compared_renamed_and
     page.get_by_label("More seeds").fill("2")
     page.get_by_role("button", name="Grow", exact=True).click()
     grown = started(page, [finished])
-    assert (grown.settings["seeds"], grown.settings["grown"]["run"]) == ([0, 1, 2], finished)
+    assert (grown.settings["seeds"], grown.history["grown"]["run"]) == ([0, 1, 2], finished)
 
     page.goto(f"/runs/compare?runs={finished},{grown.id}")
     expect(page.locator("tr.differs", has_text="Seeds")).to_contain_text("0, 1, 2")
@@ -193,7 +194,7 @@ def test_the_demos_report_is_one_click_from_the_home_page(page):
 @pytest.mark.slow
 def test_a_study_shows_its_plot_and_its_contests(page, tmp_path, tiny_llama):
     settings = {"budget": None, "budgets": [200, 400], "method": "warm_start", "play_held_out": False}
-    study = execute_inline(lifecycle.create(tiny_contest(tmp_path, tiny_llama, **settings)).id)
+    study = execute_inline(create_run(tiny_contest(tmp_path, tiny_llama, **settings)).id)
     page.goto("/runs")
     page.locator(f'a[href="/studies/{study}"]').click()
     expect(page.get_by_role("region", name="The answer")).to_contain_text("at 400 tokens")

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from builder.contest import Contest
+from builder.contest.stored import StoredContest
 from builder.engine import lifecycle
 from builder.store import runs
 from tests.browser.canvas import click_when_connected
@@ -27,6 +27,6 @@ def test_a_contest_is_sent_to_a_training_service(page):
     page.get_by_role("button", name="Start the contest").click()
     page.wait_for_url(re.compile(r"/runs/\d"))
     lifecycle.cancel(run_id := page.url.rsplit("/", 1)[1])
-    contest = Contest._of(runs.get(run_id))
+    contest = StoredContest.of(runs.get(run_id))
     assert (contest.tinker.base_url, contest.tinker.key_variable, contest.tinker.train_price) == (address, None, 0.4)
     contest.tinker.require(contest.decoding, contest.recipe)

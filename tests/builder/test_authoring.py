@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -10,7 +11,7 @@ from blocks.spec import render
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest
 from blocks.templates import template
-from builder.authoring.attempts import CUT_OFF, Brief, commission
+from builder.authoring.attempts import CUT_OFF, Brief, _findings
 from builder.authoring.authors import make_author
 from builder.authoring.prompts import author_prompt
 from builder.authoring.recordings import recording, recording_names
@@ -18,12 +19,17 @@ from builder.authoring.replies import extract_module
 from builder.authoring.settings import EndpointAuthor, FileAuthor, RecordedAuthor
 from builder.contest import Contest
 from builder.contest.admission import admit
-from builder.engine import lifecycle
+from builder.contest.drafting import draft
+from builder.contest.subject import ALONE
 from builder.engine.services import offered
+from builder.engine.session import Together
+from builder.engine.stages import AuthoringResult
+from builder.engine.writing import write
 from builder.reports.report import report
 from builder.store import runs
+from builder.store.keys import Lane, StageKind
 from builder.store.tables import Run
-from builder.study.creation import contests_by_project
+from builder.study.creation import contests_by_project, create_run
 from students.inspection import inspect
 from students.policies.hosted.spending import Ledger
 from students.types import Limits
@@ -64,7 +70,12 @@ def ask(settings, spec="Lockers.\n", tools=None, asked=None, **brief):
     runs.put(Run(id="r", name="test", settings={}))
     check = partial(inspect, tools=tools, demands=asked, services=asked and offered(asked))
     brief = Brief("r", spec, Limits(), 2, check, **brief)
-    return commission(brief, make_author(settings, Ledger()), settings.name, 0, lambda number: None)
+    turn = partial(draft, ALONE, brief, settings, None)
+    write("r", Lane(settings.name), make_author(settings, Ledger()), turn, Together("r"), 3)
+    stage = runs.stage("r", settings.name, StageKind.AUTHORING)
+    found = [attempt for attempt in runs.attempts("r", settings.name) if attempt.findings]
+    findings = _findings(found[-1]) if found else []
+    return SimpleNamespace(source=AuthoringResult.of(stage).source, failure=stage.error, findings=findings)
 
 
 @pytest.fixture
@@ -153,7 +164,7 @@ def recorded_contest(name="calculator-a", **settings):
 
 
 def test_a_recording_replays_for_the_real_student_and_is_labelled_only_if_its_prompt_differs():
-    run = lifecycle.create(contest := recorded_contest(student="org/model", method="grpo", budget=777))
+    run = create_run(contest := recorded_contest(student="org/model", method="grpo", budget=777))
     assert list(admit(run, contest, Ledger())) == ["r"]
     [attempt], [recorded] = runs.attempts(run.id), recording("calculator-a").replies
     assert all(words in attempt.prompt for words in ("org/model", "reward alone, with GRPO", "777 tokens"))
@@ -174,11 +185,11 @@ def test_a_recording_replays_for_the_real_student_and_is_labelled_only_if_its_pr
 )
 def test_a_recording_that_cannot_fit_is_refused_before_the_run_is_stored(contest, message):
     with pytest.raises(TeachbackError, match=message):
-        lifecycle.create(contest)
+        create_run(contest)
     assert runs.every() == []
 
 
 def test_the_authors_of_a_study_read_all_of_its_students_and_budgets():
-    study = lifecycle.create(recorded_contest(draft_only=False, students=["a/x", "b/y"], budgets=[6000, 2000]))
+    study = create_run(recorded_contest(draft_only=False, students=["a/x", "b/y"], budgets=[6000, 2000]))
     [spec] = {run.spec for run in contests_by_project(study.id)[0]}
     assert "separately: a/x, b/y." in spec and "episodes: 2,000; 6,000." in spec and "SmolLM2" not in spec

@@ -8,18 +8,19 @@ from blocks.support.errors import TeachbackError
 from builder.authoring.recordings import _recorded_module
 from builder.calibration import creation
 from builder.calibration.conduct import conduct
-from builder.calibration.record import contests_of
 from builder.calibration.report import report
 from builder.calibration.settings import Calibration, Rung
 from builder.contest import Contest
 from builder.contest.admission import admit
 from builder.engine import lifecycle
 from builder.engine.benchmarks import catalog
+from builder.engine.children import contests_of
 from builder.engine.execution import execute
 from builder.engine.playing import Cancelled
 from builder.reports import html
 from builder.reports.report import report as contest_report
 from builder.store import runs
+from builder.study.creation import create_run
 from golden.catalog.adding import Options
 from students.environments.flaws import FLAWS
 from students.policies.hosted.spending import Ledger
@@ -56,7 +57,7 @@ def test_the_report_counts_known_students_rightly():
 def test_a_contests_settings_are_calibrated_through_a_cancel_and_its_report_says_so(tmp_path, tiny_llama, monkeypatch):
     executor = Inline.install(monkeypatch)
     contest = tiny_contest(tmp_path, tiny_llama, method="warm_start_branching", budget=600, limits={"max_calls": 8})
-    execute(first := lifecycle.create(contest).id)
+    execute(first := create_run(contest).id)
     assert f"teachback calibrate --like {first}" in contest_report(first).notes[-1]
 
     run_id = creation.create(
@@ -74,7 +75,7 @@ def test_a_contests_settings_are_calibrated_through_a_cancel_and_its_report_says
     assert (found.status, found.pairs, contests_of(run_id)) == ("done", 1, {"parcel-dispatch-d": inner})
     assert all(0 < rung.likelihood < 1 for rung in found.rungs)
     assert contest_report(first).calibration == run_id
-    assert contest_report(lifecycle.create(contest.model_copy(update={"budget": 601})).id).calibration is None
+    assert contest_report(create_run(contest.model_copy(update={"budget": 601})).id).calibration is None
 
 
 def test_the_full_calibration_has_every_flaw_and_24_sound_students_and_sets_only_its_size():

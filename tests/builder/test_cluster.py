@@ -13,23 +13,29 @@ import psutil
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlmodel import SQLModel
 
 from blocks.support.errors import TeachbackError
-from builder.contest import Golden, plan
-from builder.engine import adapters, lifecycle
+from builder.contest import plan
+from builder.engine import adapters
+from builder.engine.adapters import adapter_folder
 from builder.engine.benchmarks import catalog, opened, pack
 from builder.engine.execution import execute
+from builder.engine.settings import Golden
+from builder.engine.status import run_status
 from builder.reports.export import FORMATS
 from builder.reports.report import report
-from builder.store import database, episodes, runs
+from builder.store import database, episodes, locks, runs
 from builder.store.database import VARIABLE
-from builder.store.tables import Attempt, Run, SQLModel
+from builder.store.tables import Attempt, Run
+from builder.study.creation import create_run
 from golden.catalog.decisions import Decision
 from students.types import Episode
 from tests.support.contests import Inline, execute_inline, tiny_contest
 from tests.support.postgres import PASSWORD, postgres
 from tests.support.processes import kill, wait_for
 from tests.support.ray_cluster import ray_cluster
+from tests.support.stages import stage_in
 from tests.support.supchain import write_supchain
 
 CANARY = "zebra-canary-7741"
@@ -55,7 +61,7 @@ def holding(text, *folders):
 
 def test_ray_without_postgresql_is_refused_before_anything_is_stored(tmp_path):
     with pytest.raises(TeachbackError, match=f"needs the ray extra|needs a PostgreSQL database.*{VARIABLE}"):
-        lifecycle.create(tiny_contest(tmp_path, "unused"), executor="ray")
+        create_run(tiny_contest(tmp_path, "unused"), executor="ray")
     assert runs.every() == []
 
 
@@ -86,7 +92,7 @@ def test_only_scoring_jobs_carry_the_benchmark(planted, tmp_path, tiny_llama, mo
     executor = Inline.install(monkeypatch, remote=True)
     golden = [{"name": planted.name, "sample": 3}]
     contest = tiny_contest(tmp_path, tiny_llama, golden=golden, shard=2, method="warm_start", budget=1)
-    execute(run_id := lifecycle.create(contest).id)
+    execute(run_id := create_run(contest).id)
     carrying = {(job[0], CANARY.encode() in pickle.dumps(job)) for job in executor.jobs}
     assert {target for target, carries in carrying if carries} == {"scoring:golden"}
     assert ("learning:train", False) in carrying
@@ -101,7 +107,7 @@ def test_postgresql_stores_what_sqlite_does(server, monkeypatch, tmp_path):
         assert compare_metadata(MigrationContext.configure(session.connection()), SQLModel.metadata) == []
     runs.put(Run(id="r", name="Run", settings={}, status="running", tokens=2**40))
     runs.put(Attempt(run_id="r", lane="a", number=0, prompt="", prompt_hash="", reply="a\0b"))
-    (stage := runs.stage("r", "a", plan.GRPO)).curve = [{"loss": math.nan}]
+    (stage := stage_in("r", "a", phase=plan.GRPO)).curve = [{"loss": math.nan}]
     runs.put(stage)
     for key in (keys := ["a", "B", "_c", "10", "1/0"]):
         episodes.add(stage, Episode(key=key, answer="\0", ending="answered", reward=1))
@@ -110,16 +116,16 @@ def test_postgresql_stores_what_sqlite_does(server, monkeypatch, tmp_path):
     assert runs.stages("r")[0].curve == [{"loss": None}]
 
     monkeypatch.setattr("builder.store.adapters.PIECE_BYTES", 1000)
-    (folder := plan.adapter_folder("r", "a", plan.GRPO)).mkdir()
+    (folder := adapter_folder("r", "a", plan.GRPO)).mkdir()
     (folder / "weights").write_bytes(weights := random.Random(0).randbytes(12_345))
     adapters.publish("r", "a", plan.GRPO)
-    with lifecycle.sole_worker("r"):
+    with locks.hold("r"):
         monkeypatch.setenv("TEACHBACK_HOME", str(tmp_path / "another machine"))
-        assert lifecycle.status(runs.get("r")) == "running"
-        with pytest.raises(TeachbackError, match="already running"), lifecycle.sole_worker("r"):
+        assert run_status(runs.get("r")) == "running"
+        with pytest.raises(TeachbackError, match="already running"), locks.hold("r"):
             pass
-    wait_for(lambda: lifecycle.status(runs.get("r")) == "interrupted", 10)
-    (stale := plan.adapter_folder("r", "a", plan.GRPO)).mkdir()
+    wait_for(lambda: run_status(runs.get("r")) == "interrupted", 10)
+    (stale := adapter_folder("r", "a", plan.GRPO)).mkdir()
     (stale / "weights").write_bytes(b"of a try that was killed")
     assert (adapters.fetch("r", "a", plan.GRPO) / "weights").read_bytes() == weights
     assert adapters.fetch("r", "a", plan.WARM_START) is None
@@ -142,7 +148,7 @@ def test_ray_gives_the_local_results_though_a_worker_and_a_node_are_killed(
     settings = {"golden": [planted.name], "seeds": [0, 1], "shard": 2, "budget": 2400, "resources": {"cpus": 1}}
     contest = tiny_contest(tmp_path, tiny_llama, **settings)
     monkeypatch.setenv(VARIABLE, server)
-    run_id = lifecycle.create(contest.model_copy(update={"workers": None})).id
+    run_id = create_run(contest.model_copy(update={"workers": None})).id
     with ray_cluster() as cluster:
         driver = cluster.teachback("runs", "resume", run_id, "--executor", "ray", "--json")
 
@@ -177,7 +183,7 @@ def test_ray_gives_the_local_results_though_a_worker_and_a_node_are_killed(
     results, played = json.loads(printed), FORMATS["episodes"](run_id)
     assert PASSWORD not in printed + said + FORMATS["json"](run_id)
     monkeypatch.delenv(VARIABLE)
-    local = execute_inline(lifecycle.create(contest).id)
+    local = execute_inline(create_run(contest).id)
     for part in ("leaderboard", "references", "learning"):
         assert results[part] == report(local).model_dump(mode="json")[part]
     assert played == FORMATS["episodes"](local)

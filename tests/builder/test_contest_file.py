@@ -6,7 +6,7 @@ import pytest
 from blocks.support.errors import TeachbackError
 from builder.authoring.settings import EndpointAuthor
 from builder.contest import REMOVED_KEYS, read_contest
-from builder.engine import lifecycle
+from builder.study.creation import create_run
 
 DOCS = Path(__file__).parents[2] / "docs"
 AUTHOR = '[[authors]]\nkind = "pasted"\nname = "me"\n'
@@ -15,7 +15,7 @@ AUTHOR = '[[authors]]\nkind = "pasted"\nname = "me"\n'
 def test_the_documented_contest_starts_with_two_hosted_authors_and_qwen3():
     contest = read_contest(DOCS / "two-hosted-authors.toml")
     assert [type(author) for author in contest.authors] == [EndpointAuthor] * 2
-    run = lifecycle.create(contest.model_copy(update={"golden": contest.golden[:1]}))
+    run = create_run(contest.model_copy(update={"golden": contest.golden[:1]}))
     assert "The student is Qwen/Qwen3-8B." in run.spec
 
 
@@ -67,11 +67,11 @@ def test_paths_are_relative_to_the_file_however_it_was_saved(tmp_path):
 def test_a_bad_contest_is_refused_before_it_starts(tmp_path, text, message):
     (tmp_path / "c.toml").write_text(text)
     with pytest.raises(TeachbackError, match=message):
-        lifecycle.create(read_contest(tmp_path / "c.toml"))
+        create_run(read_contest(tmp_path / "c.toml"))
 
 
 def test_what_tinker_cannot_do_is_refused_before_any_author_is_asked(tmp_path):
     settings = 'method = "warm_start_branching"\ndecoding = { constrained = false }\ntinker = {}\n'
     (path := tmp_path / "contest.toml").write_text(settings + AUTHOR)
     with pytest.raises(TeachbackError, match="a warm start and GRPO, and no other"):
-        lifecycle.create(read_contest(path))
+        create_run(read_contest(path))

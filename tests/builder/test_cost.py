@@ -1,9 +1,10 @@
 import pytest
 
-from builder.cli.watch import _print_outlook, follow
+from builder.cli.watch import follow
 from builder.contest import Contest, read_contest
 from builder.contest.cost import estimate
 from builder.engine import lifecycle
+from builder.study.creation import create_run
 
 PROMPT = "x" * 8000  # 2,000 tokens
 MODEL = {"base_url": "https://lab.example", "model": "m", "input_price": 10, "output_price": 100}
@@ -60,11 +61,10 @@ def test_the_estimate_is_a_range_of_dollars(settings, words):
 def test_a_preset_in_a_contest_file_gives_prices_for_the_cap_and_the_estimate(tmp_path, capsys):
     text = 'cap.cost = 5\n[[authors]]\nkind = "endpoint"\nname = "a"\npreset = "openai"\nmodel = "gpt-4o"\n'
     (tmp_path / "c.toml").write_text(text)
-    run = lifecycle.create(read_contest(tmp_path / "c.toml"))  # it is never started
+    run = create_run(read_contest(tmp_path / "c.toml"))  # it is never started
     [stored] = run.settings["authors"]
     assert (stored["api"], stored["input_price"], stored["output_price"]) == ("responses", 2.5, 10)
-    _print_outlook(run)
-    assert "Endpoints should cost $0.02 to $0.5" in capsys.readouterr().err
+    assert lifecycle.outlook(run.id)[-1].startswith("Endpoints should cost $0.02 to $0.5")
 
 
 def test_a_study_states_its_estimate_before_it_starts(monkeypatch, capsys):
@@ -72,7 +72,7 @@ def test_a_study_states_its_estimate_before_it_starts(monkeypatch, capsys):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("builder.cli.watch.execute", interrupt)
-    study = lifecycle.create(Contest(authors=[AUTHOR], budgets=[1000, 2000], repairs=0))
+    study = create_run(Contest(authors=[AUTHOR], budgets=[1000, 2000], repairs=0))
     with pytest.raises(KeyboardInterrupt):
         follow(study.id, {}, as_json=False)
     assert capsys.readouterr().err.count("Endpoints should cost") == 1

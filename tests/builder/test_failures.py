@@ -17,6 +17,7 @@ from builder.engine.execution import execute
 from builder.reports.export import FORMATS
 from builder.reports.report import report
 from builder.store import models, runs
+from builder.study.creation import create_run
 from builder.web.duels import pipeline, shell
 from builder.web.runs import lanes
 from builder.web.runs.resuming import correctable
@@ -54,7 +55,7 @@ def test_a_model_that_fails_on_the_hard_questions_gets_bounds_and_no_place(tmp_p
     endpoint.respond = respond
     players = [{"name": name, "model": name, "base_url": endpoint.url, "retries": 0} for name in ("flaky", "steady")]
     contest = tiny_contest(tmp_path, tiny_llama, golden=["quiz"], hosted=players, **QUICK)
-    execute(run_id := lifecycle.create(contest).id)
+    execute(run_id := create_run(contest).id)
     steady, flaky = (row for row in report(run_id).references if row.kind == "hosted")
     assert (steady.student, steady.score, steady.verdict, steady.bounds) == ("steady", 0.5, "better", None)
     assert (flaky.failed, flaky.bounds, flaky.ranked) == (38, (0.05, 1), False)
@@ -92,11 +93,11 @@ def test_episodes_that_failed_are_not_reused(tmp_path, tiny_llama, monkeypatch):
         raise EnvironmentFault("It broke.")
 
     contest = tiny_contest(tmp_path, tiny_llama, **QUICK)
-    first = lifecycle.create(contest).id
+    first = create_run(contest).id
     with monkeypatch.context() as patch:
         patch.setattr("golden.builtin.orders.desk.Investigation.grade", crash)
         execute(first)
-    execute(second := lifecycle.create(contest).id)
+    execute(second := create_run(contest).id)
     assert (report(first).leaderboard, report(first).retry) == ([], True)
     assert [row.failed for row in report(second).leaderboard] == [0, 0]
 
@@ -107,11 +108,11 @@ def test_a_late_author_joins_the_leaderboard_of_a_finished_contest(tmp_path, tin
     settings = QUICK | {"method": "warm_start_grpo", "controls": {"placebo": False, "shuffled_rewards": True}}
     settings |= {"authors": [hosted(endpoint, name, retries=0) for name in replies], "reuse": False}
     contest = tiny_contest(tmp_path, tiny_llama, **settings)
-    execute(run_id := lifecycle.create(contest).id)
+    execute(run_id := create_run(contest).id)
     assert [(failure.author, failure.retry) for failure in report(run_id).failures] == [("late", True)]
     down.clear()
     execute(run_id)
-    execute(unbroken := lifecycle.create(contest).id)
+    execute(unbroken := create_run(contest).id)
     late, whole = (
         report(each).model_dump(include={"leaderboard", "references", "learning"}) for each in (run_id, unbroken)
     )
@@ -121,7 +122,7 @@ def test_a_late_author_joins_the_leaderboard_of_a_finished_contest(tmp_path, tin
 def test_a_refused_author_is_not_asked_again(tmp_path, tiny_llama, endpoint):
     endpoint.respond = lambda request: says(LOCKERS if request["model"] == "good" else graded_by("1.0"))
     authors = [hosted(endpoint, name) for name in ("good", "bad")]
-    execute(run_id := lifecycle.create(tiny_contest(tmp_path, tiny_llama, authors=authors, repairs=0, **QUICK)).id)
+    execute(run_id := create_run(tiny_contest(tmp_path, tiny_llama, authors=authors, repairs=0, **QUICK)).id)
     asked = len(endpoint.requests)
     execute(run_id)
     assert (len(endpoint.requests), [failure.retry for failure in report(run_id).failures]) == (asked, [False])
@@ -165,7 +166,7 @@ def test_a_cancel_stops_the_retries(tmp_path, tiny_llama, endpoint, kind):
 
     endpoint.respond = respond
     contest = tiny_contest(tmp_path, tiny_llama, authors=[hosted(endpoint)])
-    run = lifecycle.create(contest) if kind == "contest" else create_duel(duel(endpoint.url, 1))
+    run = create_run(contest) if kind == "contest" else create_duel(duel(endpoint.url, 1))
     execute(run.id)
     assert (len(endpoint.requests), runs.get(run.id).status, runs.get(run.id).error) == (2, "cancelled", None)
 

@@ -14,10 +14,12 @@ import psutil
 import pytest
 
 from builder.contest import plan
-from builder.engine import lifecycle
+from builder.engine.status import run_status
 from builder.reports.export import FORMATS
 from builder.reports.report import report
 from builder.store import database, runs
+from builder.store.keys import StageKind, golden_stage, held_out_stage
+from builder.study.creation import create_run
 from tests.builder.web.server_process import Server
 from tests.support.contests import execute_inline, tiny_contest
 from tests.support.endpoint import says
@@ -37,7 +39,7 @@ def outcome(run_id):
 
 
 def undisturbed(contest):
-    return execute_inline(lifecycle.create(contest).id)
+    return execute_inline(create_run(contest).id)
 
 
 def finished(run_id):
@@ -49,7 +51,7 @@ def test_a_run_that_is_killed_at_twenty_seeded_moments_ends_the_same(tmp_path, t
     authors = [{"kind": "endpoint", "name": "hosted", "base_url": endpoint.url, "model": "hosted"}]
     settings = {"method": "auto", "shard": 2, "reuse": False, "resources": {"cpus": 1}, "limits": {"max_calls": 4}}
     contest = tiny_contest(tmp_path, tiny_llama, authors=authors, **settings)
-    reference, run_id, rng = undisturbed(contest), lifecycle.create(contest).id, random.Random(0)
+    reference, run_id, rng = undisturbed(contest), create_run(contest).id, random.Random(0)
     stages = sorted(runs.stages(reference), key=lambda stage: stage.updated_at)
     heavy = [number for number, stage in enumerate(stages) if stage.fingerprint]
     # Every stage once, and the rest among those that hold a model. A share of 1 is just before the stage finishes.
@@ -80,7 +82,7 @@ def test_a_run_that_is_killed_at_twenty_seeded_moments_ends_the_same(tmp_path, t
             stalled, family, kept = psutil.Process(int(marker.read_text())), process.children(True), finished(run_id)
             if server:
                 server.stop()
-                assert lifecycle.status(runs.get(run_id)) == "running"  # the run outlives the server
+                assert run_status(runs.get(run_id)) == "running"  # the run outlives the server
             victims.append(
                 "run" if not server else "server, model" if stalled != process and number % 2 else "server, run"
             )
@@ -90,7 +92,7 @@ def test_a_run_that_is_killed_at_twenty_seeded_moments_ends_the_same(tmp_path, t
             assert runs.get(run_id).error.startswith("A worker process was killed")
         else:
             # A killed process shows as a zombie before its last thread has let go of the lock.
-            wait_for(lambda: lifecycle.status(runs.get(run_id)) == "interrupted")
+            wait_for(lambda: run_status(runs.get(run_id)) == "interrupted")
         assert (finished(run_id), runs.stage(run_id, *moment[1:3]).finished) == (kept, False)
         hit.add(stages[place].name)
 
@@ -99,16 +101,24 @@ def test_a_run_that_is_killed_at_twenty_seeded_moments_ends_the_same(tmp_path, t
     assert [runs.stage(run_id, stage.lane, stage.name) for stage in kept] == kept
     assert (len(victims), set(victims)) == (KILLS, {"run", "server, run", "server, model"})
     assert hit == {
-        *(plan.SCREEN, plan.PREFLIGHT, plan.AUTHORING, plan.TRAINABILITY, plan.METHOD, plan.WARM_START, plan.GRPO),
-        *(plan.held_out_stage("hosted", after) for after in (None, plan.WARM_START, plan.GRPO)),
-        plan.golden_stage("supply-chain"),
+        *(
+            StageKind.SCREEN,
+            StageKind.PREFLIGHT,
+            StageKind.AUTHORING,
+            StageKind.TRAINABILITY,
+            StageKind.METHOD,
+            plan.WARM_START,
+            plan.GRPO,
+        ),
+        *(held_out_stage("hosted", after) for after in (None, plan.WARM_START, plan.GRPO)),
+        golden_stage("supply-chain"),
     }
     assert sum("Lockers" in str(request) for request in endpoint.requests) == 2  # one reply for each run
 
 
 def test_a_full_disk_stops_a_run_with_a_message_and_loses_nothing(tmp_path, tiny_llama, home):
     unshare, contest = own_namespace("--mount"), tiny_contest(tmp_path, tiny_llama, reuse=False, resources={"cpus": 1})
-    reference, run_id = undisturbed(contest), lifecycle.create(contest).id
+    reference, run_id = undisturbed(contest), create_run(contest).id
 
     def resume_on_small_disk(script, **variables):
         command = [*unshare, "sh", "-ec", script, "sh", *RESUME]
@@ -122,7 +132,7 @@ def test_a_full_disk_stops_a_run_with_a_message_and_loses_nothing(tmp_path, tiny
     said = resume_on_small_disk('mount -t tmpfs -o size=16k tmpfs "$DISK"; exec "$@"', DISK=adapters)
     assert "Cannot save the adapter in" in said
     kept = finished(run_id)
-    assert plan.AUTHORING in [stage.name for stage in kept]
+    assert StageKind.AUTHORING in [stage.name for stage in kept]
 
     # The whole home moves to a disk with 200 kB to spare, and is copied back as the failure left it.
     database.engine(database.location()).dispose()
@@ -140,7 +150,7 @@ def test_a_full_disk_stops_a_run_with_a_message_and_loses_nothing(tmp_path, tiny
 
 def test_two_runs_share_a_database_and_neither_can_be_started_twice(tmp_path, tiny_llama):
     contest = tiny_contest(tmp_path, tiny_llama, reuse=False, resources={"cpus": 1})
-    reference, both = undisturbed(contest), [lifecycle.create(contest).id for _ in range(2)]
+    reference, both = undisturbed(contest), [create_run(contest).id for _ in range(2)]
     processes = [psutil.Popen([*RESUME, run_id], stderr=subprocess.DEVNULL) for run_id in both]
     try:
         wait_for(lambda: all(runs.get(run_id).status == "running" for run_id in both))

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from builder.engine import lifecycle
 from builder.engine.preflight import check_endpoint
 from builder.reports.report import report
 from builder.store import episodes, runs
+from builder.study.creation import create_run
 from students.environments.contract import load
 from students.policies.hosted.chat import Chat, ContextFull
 from students.policies.hosted.model_list import model_names
@@ -57,7 +57,7 @@ def test_a_contest_has_it_as_an_author_and_as_a_reference_row(served, tmp_path, 
     contest = tiny_contest(
         tmp_path, tiny_llama, authors=[filed, served | author], hosted=hosted, limits={"max_calls": 6}
     )
-    results = report(run_id := execute_inline(lifecycle.create(contest).id))
+    results = report(run_id := execute_inline(create_run(contest).id))
     assert "our ceiling of 16 tokens" in runs.stage(run_id, "writer", "authoring").error
     assert [attempt.reply for attempt in runs.attempts(run_id, "writer")] == [None]
     [row] = [row for row in results.references if row.kind == "hosted"]

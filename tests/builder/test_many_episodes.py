@@ -9,12 +9,13 @@ from builder.engine.progress import Progress
 from builder.reports import tally
 from builder.reports.report import report
 from builder.store import episodes, overview, runs
-from builder.store.tables import Run, Stage
+from builder.store.tables import Run
 from builder.web.runs.grid import read_grid
 from builder.web.runs.state import read_state
 from golden.statistics import MOST_KEPT, RESAMPLES, _question_variance
 from students.types import Episode
 from tests.support.postgres import postgres
+from tests.support.stages import key_of, stage_in, unstored
 from tests.support.stock import contest_of, stock
 
 
@@ -27,7 +28,7 @@ def each_database(request, monkeypatch):
 
 def stage_of(lane, **rewards):
     runs.put(Run(id="run", name="", settings={}))
-    stage = runs.put(Stage(run_id="run", lane=lane, name="suite"))
+    stage = runs.put(stage_in("run", lane, phase="suite"))
     for key, reward in rewards.items():
         marking = {"score": reward, "measures": {lane: {"value": reward}}, "facts": [{"label": key, "found": True}]}
         episodes.add(stage, Episode(key=key, task=f"{lane} é", reward=reward, ending="answered"), marking)
@@ -101,7 +102,7 @@ def test_a_lane_is_through_when_its_last_stage_has_ended_well(each_database):
     runs.put(Run(id="run", name="", settings={}))
     ends = {"well": {"finished": True}, "broken": {"finished": True, "error": "No."}, "busy": {}}
     for lane, end in ends.items():
-        runs.put(Stage(run_id="run", lane=lane, name="b", position=1, finished=True))
-        runs.put(Stage(run_id="run", lane=lane, name="a", position=2, **end))
+        runs.put(unstored(key_of(lane, phase="b"), "run", position=1, finished=True))
+        runs.put(unstored(key_of(lane, phase="a"), "run", position=2, **end))
     assert overview.versions() == [{}]
     assert overview.lanes_through(["a", "b"]) == {"run": ["well"]}

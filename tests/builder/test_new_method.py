@@ -6,11 +6,11 @@ import pytest
 
 from blocks.kinds import KINDS
 from blocks.methods import WORDINGS, Wording
-from builder.engine import lifecycle
 from builder.reports.artifacts import student_bundle
 from builder.reports.export import FORMATS
 from builder.reports.report import report
 from builder.store import runs
+from builder.study.creation import create_run
 from builder.web.setup.sections import METHODS as MENU
 from students.training import methods
 from tests.builder.duels.test_duels import teachback
@@ -34,7 +34,7 @@ def registered(monkeypatch):
 
 
 def test_a_method_is_one_function_and_one_entry(tmp_path, tiny_llama, registered):
-    run_id = execute_inline(lifecycle.create(tiny_contest(tmp_path, tiny_llama, method="twice", budget=400)).id)
+    run_id = execute_inline(create_run(tiny_contest(tmp_path, tiny_llama, method="twice", budget=400)).id)
     assert ("It rehearses." in runs.get(run_id).spec, MENU["twice"]) == (True, "Twice over")
     assert [runs.stage(run_id, "filed", name).total for name in ("warm start", "rehearsal")] == [100, 300]
     assert (report(run_id).method, list(report(run_id).learning[0].after)) == ("twice", ["warm start", "rehearsal"])

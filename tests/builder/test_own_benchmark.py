@@ -5,8 +5,8 @@ import pytest
 from blocks.operations import edit
 from blocks.templates import TEMPLATES, template
 from builder.authoring.recordings import _recorded_module
-from builder.contest import Golden
 from builder.engine.benchmarks import catalog, own_benchmark
+from builder.engine.settings import Golden
 from golden.catalog.decisions import Decision
 from golden.catalog.origins import MODULE, RECORD, Origin
 from tests.support.modules import LOCKERS, lockers_project

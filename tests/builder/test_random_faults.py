@@ -18,6 +18,7 @@ from builder.engine.benchmarks import catalog
 from builder.engine.execution import execute
 from builder.reports.report import report
 from builder.store import episodes, runs
+from builder.study.creation import create_run
 from tests.support.contests import Inline, tiny_contest
 from tests.support.duels import duel, ladder, models
 from tests.support.endpoint import Response, refuses, says
@@ -115,7 +116,7 @@ def test_contests(seeds, tmp_path, tiny_llama, endpoint, monkeypatch):
     settings |= {"method": "warm_start", "budget": 100, "shard": 2, "reuse": False, "likelihood": 0}
     settings |= {"limits": {"max_calls": 2}, "decoding": {"max_turn_tokens": 16}, "recipe": {"held_out": 2}}
     contest = tiny_contest(tmp_path, tiny_llama, **settings)
-    check(lambda: lifecycle.create(contest), results, endpoint, seeds, writes=100)
+    check(lambda: create_run(contest), results, endpoint, seeds, writes=100)
 
 
 def test_duels(seeds, endpoint):

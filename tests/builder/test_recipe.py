@@ -7,19 +7,20 @@ import pytest
 from blocks.settings import Train
 from builder.contest import recipe
 from builder.contest.growth import Growth, grow
-from builder.engine import lifecycle
 from builder.engine.execution import execute
 from builder.engine.jobs.measuring import has_spread, survey
 from builder.engine.jobs.work import Setting, Survey, Work
 from builder.engine.progress import seconds_left
-from builder.engine.stages import MethodResult, StageKind, TrainingResult, of_kind
+from builder.engine.stages import MethodResult, TrainingResult, of_kind
 from builder.reports.report import report
 from builder.store import runs
-from builder.store.tables import Stage
+from builder.store.keys import StageKind
+from builder.study.creation import create_run
 from students.policies.scripted import Scripted
 from students.types import Call
 from tests.support.contests import Inline, execute_inline, tiny_contest
 from tests.support.modules import LOCKERS, fenced
+from tests.support.stages import key_of, unstored
 
 OPEN = {"method": "auto", "budget": None, "decoding": {}, "recipe": {"held_out": 2}}
 
@@ -37,9 +38,9 @@ def measuring(tmp_path, monkeypatch):
                 return [findings[work.lane][answers[job]] if job in answers else 0.01 for job, (work, *_) in jobs]
 
         authors = [{"kind": "pasted", "name": name} for name in findings if name != "placebo"]
-        run = lifecycle.create(contest := tiny_contest(tmp_path, "any", **OPEN | {"authors": authors} | changes))
+        run = create_run(contest := tiny_contest(tmp_path, "any", **OPEN | {"authors": authors} | changes))
         setting = Setting("any", contest.decoding, contest.limits, contest.recipe)
-        works = {name: Work(run.id, name, "", setting, 0) for name in findings}
+        works = {name: Work(run.id, key_of(name), setting, 0) for name in findings}
         train = Train(student="any", method=contest.method, budget=contest.budget)
         return recipe.recipe_for(run, contest, train, setting, works, Workers())
 
@@ -85,9 +86,13 @@ def test_the_limit_on_a_turn_leaves_room_for_an_untrained_student_that_is_wordy_
         held = yield Call(name="open_locker", arguments={"locker": re.findall(r"L\d+", episode.task)[0]})
         return "Well now. " * 40 + held["holds"]
 
-    run = lifecycle.create(contest := tiny_contest(tmp_path, tiny_llama))
+    run = create_run(contest := tiny_contest(tmp_path, tiny_llama))
     work = Work(
-        run.id, "filed", "", Setting(tiny_llama, contest.decoding, contest.limits, contest.recipe), 0, source=LOCKERS
+        run.id,
+        key_of("filed"),
+        Setting(tiny_llama, contest.decoding, contest.limits, contest.recipe),
+        0,
+        source=LOCKERS,
     )
     monkeypatch.setattr("builder.engine.jobs.measuring.policy_for", lambda work: (Scripted(wordy), None))
     shown, played = survey(work, play=False), survey(work, play=True)
@@ -108,7 +113,7 @@ def test_every_arm_trains_by_the_measured_recipe_which_a_far_benchmark_does_not_
     (tmp_path / "other.md").write_text(fenced(LOCKERS + "\n# Another.\n"))
     authors = [{"kind": "file", "name": name, "path": str(tmp_path / f"{name}.md")} for name in ("reply", "other")]
     small = {"golden": [{"name": "supply-chain", "sample": 2}], "limits": {"max_calls": 2, "max_tokens": 500}}
-    run = lifecycle.create(tiny_contest(tmp_path, tiny_llama, **OPEN | small, authors=authors))
+    run = create_run(tiny_contest(tmp_path, tiny_llama, **OPEN | small, authors=authors))
     execute(run.id)
     found = report(run.id).recipe
     works = [work for job, arguments in executor.jobs if job == "learning:train" for work in arguments]
@@ -124,7 +129,7 @@ def test_every_arm_trains_by_the_measured_recipe_which_a_far_benchmark_does_not_
 
 def test_students_of_an_earlier_release_train_again_before_new_ones_join_them(tmp_path, tiny_llama):
     first = execute_inline(
-        lifecycle.create(tiny_contest(tmp_path, tiny_llama, method="warm_start", budget=60, reuse=False)).id
+        create_run(tiny_contest(tmp_path, tiny_llama, method="warm_start", budget=60, reuse=False)).id
     )
     [trained] = of_kind(runs.stages(first), StageKind.TRAINING)
     runs.put(TrainingResult.of(trained).model_copy(update={"drift": None}).store(trained))
@@ -137,11 +142,17 @@ def test_students_of_an_earlier_release_train_again_before_new_ones_join_them(tm
 def test_the_time_left_goes_by_each_kinds_pace_and_the_workers():
     def stage(name, total, done=0, seconds=0):
         timed = {"started_at": 100.0, "updated_at": 100.0 + seconds} if done else {}
-        return Stage(
-            run_id="", lane=name, name=name, total=total, done=done, finished=done == total, fingerprint="x", **timed
+        kind = {"golden a": StageKind.GOLDEN, "general check": StageKind.GENERAL}.get(name, StageKind.TRAINING)
+        return unstored(
+            key_of(name, kind, phase=name, golden="a"),
+            total=total,
+            done=done,
+            finished=done == total,
+            fingerprint="x",
+            **timed,
         )
 
-    method = MethodResult(episode_tokens=100, workers=2).store(Stage(run_id="", lane="contest", name="method"))
+    method = MethodResult(episode_tokens=100, workers=2).store(unstored(key_of("contest", StageKind.METHOD)))
     stages = [method, stage("warm start", 1000, 1000, 10), stage("branching", 3000), stage("golden a", 50)]
     assert seconds_left(stages) == pytest.approx((18 + 50 * 0.3) / 2)
     stages += [stage("golden a", 10, 10, 20), stage("general check", 32, 1, 60)]  # the last has hardly begun

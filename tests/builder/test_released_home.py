@@ -10,7 +10,8 @@ import pytest
 
 from builder.duel.report import report as duel_report
 from builder.engine import lifecycle
-from builder.engine.formats import FORMATS, to_text
+from builder.engine.formats import to_text
+from builder.engine.kinds import kind_of
 from builder.engine.stages import result_of
 from builder.reports.artifacts import student_bundle
 from builder.reports.report import report
@@ -51,7 +52,7 @@ def test_its_scores_are_what_that_release_reported(stored):
     assert {model.model: model.solve for model in duel_report(stored["Duel"]).models} == then["Duel"]
     assert "adapter_model.safetensors" in student_bundle(stored["Contest"], "filed").files
     for run in runs.every():
-        assert all(to_text(run.id, form) or run.name == "Capped" for form in FORMATS[run.kind])
+        assert all(to_text(run.id, form) or run.name == "Capped" for form in kind_of(run).formats)
 
 
 def test_its_outages_are_tried_again(stored, endpoint):
@@ -60,7 +61,7 @@ def test_its_outages_are_tried_again(stored, endpoint):
         duellists(r) if r["model"][0] == "m" else says(LOCKERS if r["model"] == "late" else "w1")
     )
     for name, endpoints in (("Contest", ("late", "flaky")), ("Duel", ("model-1", "model-2"))):
-        lifecycle.change_addresses(stored[name], dict.fromkeys(endpoints, endpoint.url))
+        lifecycle.correct_endpoints(stored[name], dict.fromkeys(endpoints, {"base_url": endpoint.url}))
         execute_inline(stored[name])
     results = report(stored["Contest"])
     assert {row.student for row in results.leaderboard} == {"baseline", "filed", "late"}

@@ -14,14 +14,16 @@ from pathlib import Path
 import pytest
 
 from blocks.support.files import digest
-from builder.calibration.record import contests_of
 from builder.contest.growth import Growth, grow
 from builder.engine.benchmarks import catalog
-from builder.engine.formats import FORMATS, to_text
-from builder.engine.stages import StageKind, of_kind
+from builder.engine.children import contests_of
+from builder.engine.formats import to_text
+from builder.engine.kinds import kind_of
+from builder.engine.stages import of_kind
 from builder.reports.artifacts import student_bundle
 from builder.reports.report import report
 from builder.store import episodes, runs
+from builder.store.keys import StageKind
 from tests.support.contests import execute_inline
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "f9d2bdf"  # never regenerate it
@@ -91,7 +93,7 @@ def golden_episodes(run_id):
 
 def test_every_run_has_the_scores_and_exports_that_it_had(stored):
     assert {run.name: exported(run) for run in runs.every()} == EXPECTED["runs"]
-    for run in (run for run in runs.every() if "html" in FORMATS[run.kind]):
+    for run in (run for run in runs.every() if "html" in kind_of(run).formats):
         assert run.name in to_text(run.id, "html")
     assert "adapter_model.safetensors" in student_bundle(stored["Grown"], "filed (seed 1)").files
 

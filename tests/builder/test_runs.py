@@ -18,9 +18,12 @@ from builder.engine import lifecycle
 from builder.engine.benchmarks import catalog
 from builder.engine.execution import execute
 from builder.engine.jobs import shards
+from builder.engine.status import awaited_replies, run_status
 from builder.reports.export import FORMATS
 from builder.reports.report import report
 from builder.store import episodes, runs
+from builder.store.keys import StageKind, golden_stage
+from builder.study.creation import create_run
 from golden.builtin.orders.generated import supply_chain
 from students.environments.controls import control_source
 from students.policies.hosted.spending import CapReached
@@ -38,7 +41,7 @@ def hosted(endpoint, name="hosted", **more):
 
 
 def run_to_end(contest, project=None):
-    execute(run_id := lifecycle.create(contest, project).id)
+    execute(run_id := create_run(contest, project).id)
     return report(run_id)
 
 
@@ -158,7 +161,7 @@ def test_a_canary_in_the_benchmark_reaches_no_author_and_no_training_token(tmp_p
 
 
 def test_a_leak_in_the_spec_stops_the_run_before_any_request(tmp_path, endpoint):
-    run = lifecycle.create(
+    run = create_run(
         tiny_contest(tmp_path, "unused", authors=[hosted(endpoint)]), lockers_project(supply_chain().items[0].question)
     )
     with pytest.raises(TeachbackError, match="The spec copies question 1 of supply-chain"):
@@ -169,7 +172,7 @@ def test_a_leak_in_the_spec_stops_the_run_before_any_request(tmp_path, endpoint)
 def test_the_cap_stops_a_run_and_a_pasted_author_makes_it_wait(tmp_path, tiny_llama, endpoint, inline):
     endpoint.script(says(LOCKERS))
     authors = [hosted(endpoint), {"kind": "pasted", "name": "me"}]
-    run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, authors=authors, cap={"tokens": 2000})).id
+    run_id = create_run(tiny_contest(tmp_path, tiny_llama, authors=authors, cap={"tokens": 2000})).id
     with pytest.raises(CapReached):
         execute(run_id)
     assert len(endpoint.requests) == 1  # the preflight's
@@ -177,7 +180,7 @@ def test_the_cap_stops_a_run_and_a_pasted_author_makes_it_wait(tmp_path, tiny_ll
     execute(run_id)
     lifecycle.paste_reply(run_id, "me", "Sorry.")
     execute(run_id)
-    [awaited] = lifecycle.awaited_replies(run_id)
+    [awaited] = awaited_replies(run_id)
     assert (report(run_id).status, awaited.number, len(endpoint.requests)) == ("waiting", 1, 2)
     assert "Sorry." in awaited.prompt
 
@@ -186,12 +189,12 @@ def test_an_author_whose_endpoint_was_down_is_asked_again_on_resuming(
     tmp_path, tiny_llama, endpoint, inline, monkeypatch
 ):
     endpoint.script(refuses(503))
-    run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, authors=[hosted(endpoint, retries=0)])).id
+    run_id = create_run(tiny_contest(tmp_path, tiny_llama, authors=[hosted(endpoint, retries=0)])).id
     with pytest.raises(TeachbackError, match="No author delivered"):
         execute(run_id)
     endpoint.script(says(LOCKERS))
     interrupt(monkeypatch, run_id, "builder.engine.jobs.learning.train")
-    assert (runs.stage(run_id, "hosted", plan.SCREEN).finished, report(run_id).failures) == (True, [])
+    assert (runs.stage(run_id, "hosted", StageKind.SCREEN).finished, report(run_id).failures) == (True, [])
 
 
 def test_ctrl_c_during_authoring_keeps_the_reply_in_flight_and_asks_for_no_repair(
@@ -203,7 +206,7 @@ def test_ctrl_c_during_authoring_keeps_the_reply_in_flight_and_asks_for_no_repai
         return says("No.", delay=0.5)
 
     endpoint.respond = respond
-    run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, authors=[hosted(endpoint)])).id
+    run_id = create_run(tiny_contest(tmp_path, tiny_llama, authors=[hosted(endpoint)])).id
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         execute(run_id)
@@ -216,7 +219,7 @@ def test_an_interrupted_run_resumes_to_the_same_results_and_a_rerun_reuses_them(
 ):
     endpoint.script(says(LOCKERS))
     contest = tiny_contest(tmp_path, tiny_llama, authors=[hosted(endpoint)], shard=2, reuse=False)
-    run_id, golden = lifecycle.create(contest).id, plan.golden_stage("supply-chain")
+    run_id, golden = create_run(contest).id, golden_stage("supply-chain")
     interrupt(monkeypatch, run_id, "builder.store.episodes.add", lambda stage, *_: stage.name == plan.GRPO)
     finished = [stage for stage in runs.stages(run_id) if stage.finished]
     assert plan.WARM_START in [stage.name for stage in finished]
@@ -242,7 +245,7 @@ def test_an_interrupted_run_resumes_to_the_same_results_and_a_rerun_reuses_them(
 
 @pytest.mark.parametrize("how", ["cancel", "Ctrl-C", "kill -9"])
 def test_a_run_and_its_workers_stop_when_asked(tmp_path, tiny_llama, inline, monkeypatch, how):
-    run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, budget=500_000)).id
+    run_id = create_run(tiny_contest(tmp_path, tiny_llama, budget=500_000)).id
     interrupt(monkeypatch, run_id, "builder.engine.jobs.learning.train")
     process = psutil.Popen(
         [sys.executable, "-m", "main", "runs", "resume", "--json"],
@@ -260,7 +263,7 @@ def test_a_run_and_its_workers_stop_when_asked(tmp_path, tiny_llama, inline, mon
         process.send_signal(signal.SIGINT) if how == "Ctrl-C" else kill(process)
     printed, said = process.communicate(timeout=120)
     wait_for(lambda: gone(*workers))
-    assert lifecycle.status(runs.get(run_id)) == ("cancelled" if how == "cancel" else "interrupted")
+    assert run_status(runs.get(run_id)) == ("cancelled" if how == "cancel" else "interrupted")
     if how != "kill -9":
         assert (json.loads(printed)["run"], process.returncode) == (run_id, 1 if how == "cancel" else 130)
         assert f"teachback runs resume {run_id}" in said

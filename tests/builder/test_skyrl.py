@@ -12,11 +12,13 @@ import pytest
 import torch
 
 from blocks.support.errors import TeachbackError
-from builder.engine import adapters, lifecycle
+from builder.engine import adapters
 from builder.engine.jobs.machine import survey
 from builder.engine.jobs.work import Setting
-from builder.engine.stages import PlayResult, StageKind, TrainingResult, of_kind
+from builder.engine.stages import PlayResult, TrainingResult, of_kind
 from builder.store import episodes, runs
+from builder.store.keys import StageKind
+from builder.study.creation import create_run
 from students.backends.tinker.adapter import Saved
 from students.backends.tinker.learner import TinkerLearner
 from students.backends.tinker.service import Service
@@ -33,6 +35,7 @@ from tests.support.contests import execute_inline, tiny_contest
 from tests.support.modules import fenced, graded_by
 from tests.support.processes import REPOSITORY, kill, wait_for
 from tests.support.skyrl import free_port, skyrl_server
+from tests.support.stages import stage_in
 
 pytestmark = pytest.mark.slow
 DECODING = Decoding(constrained=False, max_turn_tokens=16, batch=4)
@@ -66,11 +69,11 @@ def contest_on(url, folder, student, **changes):
 
 def test_a_contest_trains_through_a_kill_and_its_adapter_is_the_same_here(tiny_llama, tmp_path, port):
     with skyrl_server(tiny_llama, tmp_path, port) as url:
-        run = lifecycle.create(contest_on(url, tmp_path, tiny_llama))
+        run = create_run(contest_on(url, tmp_path, tiny_llama))
         worker = subprocess.Popen([sys.executable, "-m", "builder.engine.execution", run.id], cwd=REPOSITORY)
 
         def warm():
-            return runs.stage(run.id, "filed", "warm start")
+            return stage_in(run.id, "filed", phase="warm start")
 
         try:
             wait_for(lambda: len(warm().curve) > 9 or worker.poll() is not None)
@@ -130,7 +133,7 @@ def test_grpo_raises_the_reward_and_the_cap_stops_a_run(tiny_qwen3, tmp_path, po
         assert fmean(rewards[-4:]) > fmean(rewards[:4]) + 0.1
         assert ledger.spent.tokens == served_tokens(tmp_path)
 
-        run = lifecycle.create(contest_on(url, tmp_path, tiny_qwen3, cap={"tokens": 3000}))
+        run = create_run(contest_on(url, tmp_path, tiny_qwen3, cap={"tokens": 3000}))
         with pytest.raises(CapReached):
             execute_inline(run.id)
         assert 0 < runs.get(run.id).tokens == served_tokens(tmp_path) - ledger.spent.tokens <= 3000

@@ -7,12 +7,12 @@ import pytest
 
 from blocks.support.errors import TeachbackError
 from blocks.templates import template
-from builder.contest import Contest
 from builder.contest.sizing import as_asked, sized
-from builder.engine import lifecycle
+from builder.contest.stored import StoredContest
 from builder.engine.execution import execute
 from builder.reports.report import report
 from builder.store import runs
+from builder.study.creation import create_run
 from golden.builtin.orders.walks import oracle
 from students.environments.general import GENERAL_CHECK
 from students.policies.scripted import Scripted, recite
@@ -57,7 +57,7 @@ def create(folder, student, rivals=(), **changes):
         authors.append({"kind": "file", "name": name, "path": str(folder / f"{name}.md")})
     settings = {"method": "warm_start", "budget": 40, "golden": ["supply-chain"], "seeds": [], "authors": authors}
     settings |= {"play_held_out": False, "repairs": 0}
-    return lifecycle.create(tiny_contest(folder, student, **settings | changes)).id
+    return create_run(tiny_contest(folder, student, **settings | changes)).id
 
 
 def test_a_clear_gain_stops_at_the_first_look_and_gives_its_true_level(tmp_path, tiny_llama, played):
@@ -78,7 +78,7 @@ def test_a_small_steady_gain_gets_more_questions_and_plays_each_once_through_a_k
     run_id = create(tmp_path, tiny_llama)
     interrupt(monkeypatch, run_id, "builder.store.runs.put", _reopens_the_baseline)
     execute(run_id)
-    contest, [arm] = Contest._of(runs.get(run_id)), report(run_id).arms
+    contest, [arm] = StoredContest.of(runs.get(run_id)), report(run_id).arms
     assert (contest.seeds, contest.looks.number, arm.verdict, arm.level) == ((0, 1, 2), 2, "better", 0.99)
     assert len(played) == len(set(played)) == 3 * contest.golden[0].sample > 3 * 48
     assert {row.questions for row in report(run_id).references} == {contest.golden[0].sample}
@@ -96,14 +96,14 @@ def _uneven(student, key):
 def test_students_that_differ_get_more_seeds(tmp_path, tiny_llama, played):
     played.solves = _uneven
     execute(run_id := create(tmp_path, tiny_llama, golden=[{"name": "supply-chain", "sample": 20}]))
-    contest, [arm] = Contest._of(runs.get(run_id)), report(run_id).arms
+    contest, [arm] = StoredContest.of(runs.get(run_id)), report(run_id).arms
     assert (len(contest.seeds) > 3, contest.golden[0].sample, arm.verdict) == (True, 20, "better")
 
 
 def test_nothing_is_added_once_the_wait_is_over(tmp_path, tiny_llama, played):
     played.solves = _uneven
     execute(run_id := create(tmp_path, tiny_llama, golden=[{"name": "supply-chain", "sample": 20}], wait=0.001))
-    assert (Contest._of(runs.get(run_id)).seeds, report(run_id).arms[0].verdict) == ((0, 1, 2), "inconclusive")
+    assert (StoredContest.of(runs.get(run_id)).seeds, report(run_id).arms[0].verdict) == ((0, 1, 2), "inconclusive")
     assert any("nothing that fitted in its wait" in note for note in report(run_id).notes)
 
 
@@ -125,4 +125,4 @@ def test_the_default_benchmark_is_the_projects_own_or_the_user_is_asked(tmp_path
     triage = sized(contest, template("ticket-triage"))
     assert ([(one.name, one.sample) for one in triage.golden], triage.seeds) == ([("help-desk", 48)], (0, 1, 2))
     with pytest.raises(TeachbackError, match="Name the golden benchmark"):
-        lifecycle.create(contest)
+        create_run(contest)

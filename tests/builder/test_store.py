@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlmodel import SQLModel
 
 from blocks.methods import WORDINGS
 from blocks.project import dumps, loads
@@ -17,7 +18,6 @@ from blocks.support.errors import TeachbackError
 from blocks.templates import open_project, template
 from builder.reports.export import FORMATS
 from builder.store import database, models, projects, runs
-from builder.store.tables import Run, SQLModel, Stage
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "format-1"  # written by version 0.1.0; never regenerate it
 
@@ -44,7 +44,9 @@ def test_the_first_database_format_opens_whole(home):
 
         before = contents()
         [run], [saved] = runs.every(), projects.every()
-        assert (contents(), all(before.values())) == (before, True)
+        after = contents()
+        assert all(before.values()) and list(map(len, after.values())) == list(map(len, before.values()))
+        assert all(after[table] == before[table] for table in ("project", "model", "attempt", "episode"))
     test_the_migrations_build_the_tables()
     assert loads(saved.body) == open_project(str(RELEASED / "project.json"))
     assert models.every()["local"].key_variable == "LOCAL_KEY"
@@ -62,13 +64,19 @@ def test_a_stored_budget_share_is_folded_into_every_budget(home):
     project = dumps(with_train(template("calculator"), budget="48,000"))
     own = [{}, {"budget": 600}, {"recipe": {"budget_share": 0.1}}]
     ladder = {"training": {"budget": 1000, "recipe": {"budget_share": 0.5}}, "subjects": [{"training": t} for t in own]}
-    runs.put(Run(id="c", name="", settings=old(), project=project))
-    runs.put(Run(id="k", name="", kind="calibration", settings=ladder))
-    runs.put(Run(id="s", name="", kind="study", settings={"contests": [old(), old(budgets=[200, 400])]}))
-    runs.put(Stage(run_id="s", lane="0.0", name="contest", result={"run": "c"}))
+    home.mkdir()
     with closing(sqlite3.connect(home / "teachback.db")) as connection, connection:
-        connection.execute("UPDATE alembic_version SET version_num = '0003'")
-    database.engine.cache_clear()
+        connection.executescript((RELEASED.parent / "f9d2bdf" / "database.sql").read_text())
+        for run_id, kind, settings in (
+            ("c", "contest", old()),
+            ("k", "calibration", ladder),
+            ("s", "study", {"contests": [old(), old(budgets=[200, 400])]}),
+        ):
+            connection.execute("CREATE TEMP TABLE copy AS SELECT * FROM run LIMIT 1")
+            values = run_id, kind, json.dumps(settings), project
+            connection.execute("UPDATE copy SET id = ?, kind = ?, settings = ?, project = ?", values)
+            connection.executescript("INSERT INTO run SELECT * FROM copy; DROP TABLE copy")
+        connection.execute("UPDATE stage SET run_id = 's', result = '{\"run\": \"c\"}' WHERE lane = '0.0'")
 
     kept = {"authors": [{"kind": "pasted", "name": "a"}], "recipe": {"rank": 4}}
     assert runs.get("c").settings == kept | {"budget": 24_000}

@@ -12,13 +12,14 @@ from blocks.support.errors import TeachbackError
 from builder.contest.growth import Growth, grow
 from builder.engine import housekeeping, lifecycle
 from builder.engine.formats import to_text
-from builder.engine.stages import StageKind, of_kind
+from builder.engine.stages import of_kind
 from builder.reports.artifacts import student_bundle
 from builder.reports.report import report
 from builder.reports.standings import standings
 from builder.store import episodes, runs
+from builder.store.keys import StageKind
 from builder.study import report as _report
-from builder.study.creation import contests_by_project
+from builder.study.creation import contests_by_project, create_run
 from golden.statistics import _pass_at
 from students.environments.authored import assignments
 from students.environments.contract import load, seeds
@@ -30,6 +31,7 @@ from tests.support.contests import Inline, execute_inline, tiny_contest
 from tests.support.domains import JUDGED, changed, judged_project
 from tests.support.endpoint import refuses, says
 from tests.support.modules import LOCKERS, fenced, lockers
+from tests.support.stages import stage_in
 
 QUICK = {
     "method": "warm_start",
@@ -115,7 +117,7 @@ def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new
         "pass_at": {"tries": 2},
         "play_held_out": False,
     }
-    first = execute_inline(lifecycle.create(tiny_contest(tmp_path, tiny_llama, **QUICK | settings)).id)
+    first = execute_inline(create_run(tiny_contest(tmp_path, tiny_llama, **QUICK | settings)).id)
     found = report(first)
     mixtures = {"mix", "mix, without filed", "mix, without other"}
     assert {row.student for row in found.leaderboard} == {"baseline", "filed", "other", *mixtures}
@@ -151,7 +153,7 @@ def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new
 
 
 def test_a_contest_with_no_budget_reports_the_one_that_it_trained_on(tmp_path, tiny_llama):
-    run = lifecycle.create(tiny_contest(tmp_path, tiny_llama, **QUICK | {"budget": None, "play_held_out": False}))
+    run = create_run(tiny_contest(tmp_path, tiny_llama, **QUICK | {"budget": None, "play_held_out": False}))
     execute_inline(run.id)
     [trained] = of_kind(runs.stages(run.id), StageKind.TRAINING)
     assert f"| Budget | {trained.total:,} tokens |" in student_bundle(run.id, "filed").files["README.md"].decode()
@@ -161,7 +163,7 @@ def test_a_contest_with_no_budget_reports_the_one_that_it_trained_on(tmp_path, t
 def test_metrics_reach_tensorboard(tmp_path, tiny_llama):
     events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
     contest = tiny_contest(tmp_path, tiny_llama, **QUICK | {"recipe": {"held_out": 2, "report_to": ["tensorboard"]}})
-    run = execute_inline(lifecycle.create(contest).id)
+    run = execute_inline(create_run(contest).id)
     [folder] = (tmp_path / "home" / "runs" / run / "metrics").glob("filed-*/warm-start")
     logged = [scalar.value for scalar in events.EventAccumulator(str(folder)).Reload().Scalars("train/loss")]
     assert logged == pytest.approx([step["loss"] for step in report(run).curves["filed"]["warm start"]])
@@ -169,7 +171,7 @@ def test_metrics_reach_tensorboard(tmp_path, tiny_llama):
 
 def test_a_tracker_that_is_not_installed_is_refused_before_any_work(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "trackio", None)
-    run = lifecycle.create(tiny_contest(tmp_path, "a/student", recipe={"report_to": ["trackio"]}))
+    run = create_run(tiny_contest(tmp_path, "a/student", recipe={"report_to": ["trackio"]}))
     with pytest.raises(TeachbackError, match="pip install trackio"):
         execute_inline(run.id)
 
@@ -182,7 +184,7 @@ def test_a_second_seed_and_environment_keep_the_first_ones_work(tmp_path, tiny_l
     author = {"kind": "file", "name": "filed", "path": paths}
     draft = tiny_contest(tmp_path, tiny_llama, **QUICK, authors=[author], draft_only=True)
     executor = Inline.install(monkeypatch)
-    execute(drafted := lifecycle.create(draft).id)
+    execute(drafted := create_run(draft).id)
     assert executor.jobs == [] and runs.get(drafted).status == "done"
     execute(first := grow(drafted, Growth()).id)
     executor.jobs.clear()
@@ -201,7 +203,7 @@ def test_a_study_writes_once_and_scores_only_when_all_have_trained(
     endpoint.script(says(fenced(LOCKERS)))
     authors = [endpoint.settings().model_dump() | {"kind": "endpoint", "name": "hosted"}, other_author(tmp_path)]
     grid = {"budget": None, "budgets": [400, 200], "students": [tiny_llama, tiny_qwen3], "play_held_out": False}
-    study = lifecycle.create(tiny_contest(tmp_path, None, **QUICK | grid, authors=authors))
+    study = create_run(tiny_contest(tmp_path, None, **QUICK | grid, authors=authors))
     executor = Inline.install(monkeypatch)
     execute(study.id)
     jobs = [job[0] for job in executor.jobs]
@@ -229,15 +231,15 @@ def test_a_judges_replies_are_stored_capped_and_its_outage_is_ours(tmp_path, tin
         return made
 
     with pytest.raises(TeachbackError, match="needs a judge"):
-        lifecycle.create(contest(judge=None))
+        create_run(contest(judge=None))
     endpoint.script(says('{"score": 10}'))
-    run = lifecycle.create(contest(cap={"tokens": 3000}))
+    run = create_run(contest(cap={"tokens": 3000}))
     with pytest.raises(TeachbackError, match="Stopped at the cap"):
         execute_inline(run.id)
     assert runs.get(run.id).tokens <= 3000
 
     lifecycle.change_cap(run.id, tokens=10**7)
-    inspected = lambda: runs.stage(run.id, "filed", "authoring").finished  # noqa: E731
+    inspected = lambda: stage_in(run.id, "filed", StageKind.AUTHORING).finished  # noqa: E731
     endpoint.respond = lambda request: refuses(500) if inspected() else says('{"score": 10}')
     execute_inline(run.id)
     [failure] = [failure for failure in report(run.id).failures if failure.lane == "filed"]

@@ -13,15 +13,18 @@ import pytest
 from blocks.support.errors import TeachbackError
 from builder import api
 from builder.contest import CONTEST, plan
-from builder.engine import lifecycle
+from builder.engine.adapters import adapter_folder
 from builder.engine.formats import to_text
 from builder.engine.progress import Progress
 from builder.store import runs
+from builder.store.keys import StageKind
+from builder.study.creation import create_run
 from builder.web.runs import downloads
 from tests.browser.staged import QUESTIONS, contest_of, finished_run
 from tests.builder.test_cli import as_json, teachback
 from tests.support.contests import tiny_contest
 from tests.support.modules import LOCKERS, graded_by, lockers_project
+from tests.support.stages import stage_in
 
 
 @pytest.fixture(scope="module")
@@ -68,9 +71,9 @@ def test_an_environment_leaves_a_run_with_its_limits_unless_it_leaks(staged, tmp
     assert (tmp_path / "out/idle_trl/environment.txt").read_text().strip() == LOCKERS.strip()
     assert json.loads((tmp_path / "out/idle_trl/limits.json").read_text()) == {"max_calls": 39}
 
-    leaky = lifecycle.create(contest_of({"kind": "pasted", "name": "copier"}), lockers_project()).id
-    Progress(runs.stage(leaky, "copier", plan.AUTHORING)).finish(source=LOCKERS)
-    Progress(runs.stage(leaky, "copier", plan.SCREEN)).finish("It copies question 6.")
+    leaky = create_run(contest_of({"kind": "pasted", "name": "copier"}), lockers_project()).id
+    Progress(stage_in(leaky, "copier", StageKind.AUTHORING)).finish(source=LOCKERS)
+    Progress(stage_in(leaky, "copier", StageKind.SCREEN)).finish("It copies question 6.")
     refusal = downloads.environment_zip(leaky, "copier", "hud")
     assert (refusal.status_code, b"no accepted environment" in refusal.body) == (404, True)
 
@@ -91,7 +94,7 @@ def test_chats_load_in_datasets_with_golden_ones_apart(staged, tmp_path):
 
 
 def test_chats_are_in_the_students_own_format(staged):
-    preflight = runs.stage(staged, CONTEST, plan.PREFLIGHT)
+    preflight = runs.stage(staged, CONTEST, StageKind.PREFLIGHT)
     runs.put(preflight.model_copy(update={"result": preflight.result | {"machine": {"call_format": "text"}}}))
     solved = next(line for line in lines(staged, "chat") if line["score"] == 1)
     runs.put(preflight)
@@ -106,7 +109,7 @@ def test_a_student_leaves_with_a_model_card(staged, tmp_path):
     for name, message in (("able", "no longer stored"), ("abel", "Did you mean 'able'"), ("baseline", "no trained")):
         code, result = as_json("runs", "export", staged, "--student", name, "--out", tmp_path / "out")
         assert (code, message in result["error"]) == (1, True)
-    (folder := plan.adapter_folder(staged, "able", plan.WARM_START)).mkdir()
+    (folder := adapter_folder(staged, "able", plan.WARM_START)).mkdir()
     for name in ("adapter_config.json", "adapter_model.safetensors"):
         (folder / name).write_text(name)
     assert teachback("runs", "export", staged, "--student", "able", "--out", tmp_path / "out").exit_code == 0
@@ -167,7 +170,7 @@ def test_a_script_with_no_guard_runs_a_contest_and_its_student_loads(tmp_path, t
     card = (tmp_path / "student" / "README.md").read_text()
     assert "| Method | warm start, then GRPO |" in card and "    open_locker(locker)\n" in card
     exec(re.search(r"```python\n(.*?)```", card, re.DOTALL)[1], names := {})
-    scored, probe = load_weights(tiny_llama, Decoding(), plan.adapter_folder(run_id, "filed", plan.GRPO)), [[5, 6, 7]]
+    scored, probe = load_weights(tiny_llama, Decoding(), adapter_folder(run_id, "filed", plan.GRPO)), [[5, 6, 7]]
     assert scored.adapter_effect > 1e-2
     assert torch.allclose(
         names["model"](torch.tensor(probe)).logits, scored.model(torch.tensor(probe)).logits, atol=1e-3

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from blocks.kinds import DEFAULT_STUDENT
-from builder.engine import lifecycle
 from builder.engine.execution import execute
 from builder.engine.preflight import check_endpoint
 from builder.reports.report import report
 from builder.store import runs
+from builder.study.creation import create_run
 from students.policies.hosted.settings import Endpoint
 from tests.support.contests import tiny_contest
 
@@ -66,7 +66,7 @@ def test_it_serves_as_an_author_and_as_a_reference_row(served, tmp_path, tiny_ll
         [filed, {"kind": "endpoint", "name": "smol", **served}],
         {"name": "player", "tool_calls": "text", **served},
     )
-    execute(run_id := lifecycle.create(tiny_contest(tmp_path, tiny_llama, authors=authors, hosted=[player])).id)
+    execute(run_id := create_run(tiny_contest(tmp_path, tiny_llama, authors=authors, hosted=[player])).id)
     results, attempts = report(run_id), runs.attempts(run_id, "smol")
     assert [failure.author for failure in results.failures] == ["smol"]  # no module fits in 24 tokens
     assert "our ceiling of 24 tokens" in runs.stage(run_id, "smol", "authoring").error

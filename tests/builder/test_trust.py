@@ -12,17 +12,21 @@ from blocks.support.errors import TeachbackError
 from builder.cli.output import out, table
 from builder.contest import plan
 from builder.engine import lifecycle
+from builder.engine.adapters import adapter_folder
 from builder.engine.benchmarks import catalog
 from builder.engine.execution import execute
 from builder.reports.answer import answer
 from builder.reports.export import FORMATS
 from builder.reports.report import report
 from builder.store import runs
+from builder.store.keys import StageKind
+from builder.study.creation import create_run
 from students.inspection import inspect
 from tests.browser.staged import finished_run
 from tests.builder.test_runs import interrupt
 from tests.support.contests import Inline, execute_inline, tiny_contest
 from tests.support.modules import graded_by, lockers, lockers_project
+from tests.support.stages import stage_in
 
 
 def test_an_override_waives_only_its_own_finding():
@@ -39,17 +43,17 @@ def test_checks_that_an_overridden_crash_cut_off_say_so():
 def test_one_environment_sent_three_times_is_no_verdict_on_its_author(tmp_path, tiny_llama):
     authors = [{"kind": "file", "name": "filed", "path": [str(tmp_path / "reply.md")] * 3}]
     contest = tiny_contest(tmp_path, tiny_llama, authors=authors, environments=3, method="warm_start", budget=100)
-    results = report(execute_inline(lifecycle.create(contest).id))
+    results = report(execute_inline(create_run(contest).id))
     assert (len(results.leaderboard), [arm.about for arm in results.arms]) == (4, ["students"])
 
 
 def test_a_run_trains_again_when_an_earlier_ones_adapter_has_lost_a_file(tmp_path, tiny_llama):
     contest = tiny_contest(tmp_path, tiny_llama, method="warm_start", budget=100)
-    first = execute_inline(lifecycle.create(contest).id)
-    (plan.adapter_folder(first, "filed", plan.WARM_START) / "adapter_model.safetensors").unlink()
-    second = execute_inline(lifecycle.create(contest).id)
+    first = execute_inline(create_run(contest).id)
+    (adapter_folder(first, "filed", plan.WARM_START) / "adapter_model.safetensors").unlink()
+    second = execute_inline(create_run(contest).id)
     assert "reused_from" not in runs.stage(second, "filed", plan.WARM_START).result
-    assert (plan.adapter_folder(second, "filed", plan.WARM_START) / "adapter_model.safetensors").is_file()
+    assert (adapter_folder(second, "filed", plan.WARM_START) / "adapter_model.safetensors").is_file()
 
 
 def other_weights(folder):
@@ -63,10 +67,10 @@ def test_other_weights_in_the_same_folder_are_neither_reused_nor_resumed(tmp_pat
     Inline.install(monkeypatch)
     student = shutil.copytree(tiny_llama, tmp_path / "student")
     contest = tiny_contest(tmp_path, str(student), method="warm_start", budget=100)
-    interrupt(monkeypatch, stopped := lifecycle.create(contest).id, "builder.engine.jobs.scoring.golden")
-    execute(lifecycle.create(contest).id)
+    interrupt(monkeypatch, stopped := create_run(contest).id, "builder.engine.jobs.scoring.golden")
+    execute(create_run(contest).id)
     other_weights(student)
-    execute(later := lifecycle.create(contest).id)
+    execute(later := create_run(contest).id)
     assert [stage.name for stage in runs.stages(later) if "reused_from" in stage.result] == []
     runs.change(stopped, settings=runs.get(stopped).settings | {"reuse": False})
     with pytest.raises(TeachbackError, match="have changed since this run began"):
@@ -92,7 +96,7 @@ def test_a_benchmark_that_is_replaced_during_a_run_is_not_played(tmp_path, tiny_
 
     add("First")
     monkeypatch.setattr(learning, "train", train_and_replace)
-    run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, golden=["quiz"], method="warm_start", budget=100)).id
+    run_id = create_run(tiny_contest(tmp_path, tiny_llama, golden=["quiz"], method="warm_start", budget=100)).id
     if in_a_new_worker:
         with pytest.raises(TeachbackError, match="quiz has changed since this run began"):
             execute_inline(run_id)
@@ -109,7 +113,7 @@ def test_a_benchmark_is_opened_as_often_for_many_shards_as_for_one(tmp_path, tin
     counts = []
     for shard in (4, 1):
         settings = {"method": "warm_start", "budget": 100, "shard": shard, "limits": {"max_calls": 2}}
-        execute_inline(lifecycle.create(tiny_contest(tmp_path, tiny_llama, **settings)).id)
+        execute_inline(create_run(tiny_contest(tmp_path, tiny_llama, **settings)).id)
         counts.append(len(opened) - sum(counts))
     assert counts[0] == counts[1]
 
@@ -119,8 +123,8 @@ def test_only_a_change_to_what_is_taught_counts_as_editing_the_spec(tmp_path):
     from builder.reports.wording import times_scored
 
     def scored(project, **changes):
-        run = lifecycle.create(tiny_contest(tmp_path, "any", **changes), project, project_key="one")
-        Progress(runs.stage(run.id, "baseline", plan.golden_stage("supply-chain"))).finish()
+        run = create_run(tiny_contest(tmp_path, "any", **changes), project, project_key="one")
+        Progress(stage_in(run.id, "baseline", StageKind.GOLDEN, golden="supply-chain")).finish()
         return times_scored("one", "supply-chain")
 
     scored(lockers_project(), budget=100)
@@ -132,13 +136,13 @@ def test_missing_operators_are_reported(tmp_path, tiny_llama, monkeypatch):
     monkeypatch.setattr("students.backends.cpu.matrices._is_x86", lambda: True)
     monkeypatch.setattr("students.backends.cpu.matrices._FBGEMM", ("no_such_operator",))
     monkeypatch.setattr("builder.engine.jobs.machine.best_device", lambda: "cpu")
-    results = report(execute_inline(lifecycle.create(tiny_contest(tmp_path, tiny_llama, budget=100)).id))
+    results = report(execute_inline(create_run(tiny_contest(tmp_path, tiny_llama, budget=100)).id))
     assert (results.status, sum("lacks some quantized operators" in note for note in results.notes)) == ("done", 1)
 
 
 def test_a_cost_cap_with_no_prices_is_refused_and_the_run_still_opens(tmp_path, endpoint):
     author = {"kind": "endpoint", "name": "hosted", "base_url": endpoint.url, "model": "m"}
-    run_id = lifecycle.create(tiny_contest(tmp_path, "any", authors=[author])).id
+    run_id = create_run(tiny_contest(tmp_path, "any", authors=[author])).id
     with pytest.raises(TeachbackError, match="needs input_price"):
         lifecycle.change_cap(run_id, cost=5)
     assert report(run_id).status == "queued"
@@ -175,9 +179,9 @@ def test_one_module_sent_three_times_counts_once_in_a_duel(endpoint):
 
 def test_a_resume_trains_again_when_its_own_adapter_is_damaged(tmp_path, tiny_llama, monkeypatch):
     Inline.install(monkeypatch)
-    run_id = lifecycle.create(tiny_contest(tmp_path, tiny_llama, method="warm_start", budget=100)).id
+    run_id = create_run(tiny_contest(tmp_path, tiny_llama, method="warm_start", budget=100)).id
     interrupt(monkeypatch, run_id, "builder.engine.jobs.scoring.golden")
-    whole = (path := plan.adapter_folder(run_id, "filed", plan.WARM_START) / "adapter_model.safetensors").read_bytes()
+    whole = (path := adapter_folder(run_id, "filed", plan.WARM_START) / "adapter_model.safetensors").read_bytes()
     path.write_bytes(whole[:-100])
     execute(run_id)
     assert (path.read_bytes() == whole, report(run_id).status) == (True, "done")

@@ -8,10 +8,10 @@ from builder.authoring.actions import actions_in, as_reply
 from builder.authoring.recordings import RecordedReply, Recording
 from builder.contest import Contest, plan
 from builder.contest.admission import admit
-from builder.engine import lifecycle
-from builder.engine.stages import AUTHORING, AuthoringResult
+from builder.engine.stages import AuthoringResult
 from builder.store import runs
-from builder.study.creation import example
+from builder.store.keys import StageKind
+from builder.study.creation import create_run, example
 from students.policies.hosted.spending import Ledger
 from students.types import Call
 from tests.support.endpoint import says
@@ -25,7 +25,7 @@ RETURNS = {"kind": "recorded", "name": "recorded", "recording": "returns-one-sho
 def written(author, lab, **settings):
     values = {"authors": [author], "golden": [{"name": "deliveries", "sample": 2}], "controls": {"placebo": False}}
     contest = Contest.model_validate(values | settings)
-    run = lifecycle.create(contest, lockers_project())
+    run = create_run(contest, lockers_project())
     return run, admit(run, contest, Ledger(), lab=lab), runs.attempts(run.id)
 
 
@@ -89,7 +89,7 @@ def test_the_best_draft_is_chosen_on_inspection_and_trainability(tmp_path):
     for path, source in zip(paths, (LOCKERS, REVISED, BROKEN + "# revised"), strict=True):
         path.write_text(source)
     run, sources, attempts = written({"kind": "file", "name": "a", "path": paths}, StandIn(), drafts=3, repairs=0)
-    result = AuthoringResult.of(runs.stage(run.id, "a", AUTHORING))
+    result = AuthoringResult.of(runs.stage(run.id, "a", StageKind.AUTHORING))
     assert (result.chosen, [d.step for d in result.drafts]) == ("draft 2", ["draft 1", "draft 2"])
     assert sources["a"] == attempts[1].source and len(attempts) == 3
 
@@ -114,5 +114,5 @@ def test_settings_that_cannot_work_are_refused(settings, message):
 )
 def test_the_recordings_of_the_study_and_of_the_returns_desk_are_accepted(contest):
     contest, lab = contest.model_copy(update={"budgets": ()}), StandIn()
-    sources = admit(lifecycle.create(contest), contest, Ledger(), lab=lab)
+    sources = admit(create_run(contest), contest, Ledger(), lab=lab)
     assert list(sources) == [entry.name for entry in plan.entries(contest)] and lab.trained == []

@@ -11,9 +11,9 @@ import torch
 from transformers import AutoConfig
 
 from blocks.support.errors import TeachbackError
-from builder.engine import lifecycle
 from builder.engine.execution import execute
 from builder.reports.report import report
+from builder.study.creation import create_run
 from students.backends.vllm.engine import VARIABLE, Engine, Request, vllm_python
 from students.backends.vllm.policy import VllmPolicy
 from students.environments.authored import assignments
@@ -188,7 +188,7 @@ def test_a_whole_contest_plays_on_vllm(tiny_qwen3, tmp_path, monkeypatch):
     monkeypatch.setenv(VARIABLE, str(counted))
     small = {"golden": [{"name": "supply-chain", "sample": 2}], "recipe": {"held_out": 2, "group_size": 2}}
     decoding = {"engine": "vllm", "max_turn_tokens": 8}
-    run = lifecycle.create(tiny_contest(tmp_path, tiny_qwen3, decoding=decoding, **small))
+    run = create_run(tiny_contest(tmp_path, tiny_qwen3, decoding=decoding, **small))
     execute(run.id)
     rows = {row.student: row for row in report(run.id).leaderboard}
     assert rows["filed"].adapter_effect > 0

@@ -1,6 +1,5 @@
 """A contest that takes seconds."""
 
-import importlib
 from concurrent.futures import Future
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from blocks.project import dumps
 from builder.contest import Contest
 from builder.engine.execution import execute
+from builder.engine.workers import job_function
 from tests.support.modules import LOCKERS, fenced, lockers_project
 
 
@@ -45,8 +45,8 @@ class Inline:
 
     def submit(self, job, at_once):
         self.jobs.append(job)
-        (module, function), future = job[0].split(":"), Future()
-        future.set_result(getattr(importlib.import_module(f"builder.engine.jobs.{module}"), function)(*job[1]))
+        future = Future()
+        future.set_result(job_function(job[0])(*job[1]))
         return future
 
     def result(self, future):

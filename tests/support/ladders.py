@@ -2,18 +2,20 @@
 
 import random
 from pathlib import Path
+from unittest.mock import patch
 
-from builder.calibration.conduct import conduct
 from builder.calibration.creation import create, ladder
 from builder.calibration.settings import Rung
 from builder.contest import Contest, plan
 from builder.contest.admission import admit
 from builder.engine.benchmarks import open_golden
+from builder.engine.execution import execute
 from builder.engine.golden_play import play_golden
-from builder.store import runs
+from builder.store.keys import StageKind
 from students.policies.hosted.spending import Ledger
 from students.policies.scripted import Scripted, recite
 from tests.support.modules import lockers
+from tests.support.stages import stage_in
 
 CALENDAR, CALENDAR_PROJECT = (
     (Path(__file__).parents[1] / "fixtures" / "calendar" / name).read_text() for name in ("module.txt", "project.json")
@@ -39,12 +41,13 @@ def short_ladder(rungs, **options):
 
 def staged_calibration():
     run_id = create(short_ladder(SKILLS, seeds=2, questions=40)).id
-    runs.change(run_id, status=conduct(run_id, _play))
+    with patch("builder.contest.conduct.conduct", _play):
+        execute(run_id)
     return run_id
 
 
-def _play(contest_id):
-    run = runs.get(contest_id)
+def _play(session):
+    run = session.run
     contest = Contest.model_validate(run.settings)
     [golden], skills = contest.golden, {rung.name: skill for rung, skill in SKILLS.items()}
     benchmark, items = open_golden(golden)
@@ -54,6 +57,6 @@ def _play(contest_id):
         def script(episode, solved=solved):
             return benchmark.worlds[episode.key].oracle() if episode.key in solved else recite([])
 
-        stage = runs.stage(contest_id, student.name, plan.golden_stage(golden.label))
+        stage = stage_in(run.id, student.lane, StageKind.GOLDEN, golden=golden.label)
         play_golden(stage, golden, Scripted(script), contest.limits).finish()
-    runs.change(contest_id, status="done")
+    return "done"

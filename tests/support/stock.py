@@ -7,20 +7,22 @@ from itertools import cycle, islice
 
 from sqlalchemy import text
 
-from builder.contest import BASELINE, CONTEST, Contest, plan
+from builder.contest import CONTEST, Contest, plan
 from builder.contest.plan import GRPO, WARM_START
-from builder.engine import lifecycle
 from builder.engine.benchmarks import open_golden
 from builder.reports.tally import keep_tally
 from builder.store.database import transaction
 from builder.store.episodes import as_row
-from builder.store.tables import Played, Run, Stage
+from builder.store.keys import BASELINE, StageKind
+from builder.store.tables import Played, Run
+from builder.study.creation import create_run
 from golden.benchmark import assignments
 from golden.builtin.orders.generated import supply_chain
 from students.loop import play_one
 from students.policies.scripted import Scripted, recite
 from students.types import Limits
 from tests.support.modules import LOCKERS
+from tests.support.stages import key_of, unstored
 
 EPISODE_TOKENS = 700
 INSERT = text(f"INSERT INTO episode ({', '.join(Played.model_fields)}) VALUES (:{', :'.join(Played.model_fields)})")
@@ -34,16 +36,16 @@ def contest_of(authors, **changes):
 
 def stock(contest, trained_on, copies=1):
     """Store `copies` runs of the contest, each student having trained on so many episodes. Returns the runs' ids."""
-    first, ids = lifecycle.create(contest), []
+    first, ids = create_run(contest), []
     for copy in range(copies):
         ids.append(f"{first.id}-{copy}" if copy else first.id)
         with transaction() as session:
             session.merge(Run(**first.model_dump() | {"id": ids[-1], "status": "done"}))
             session.flush()
-            for position, (stage, rows) in enumerate(_stages(contest, trained_on, random.Random(copy))):
+            for position, (key, stage, rows) in enumerate(_stages(contest, trained_on, random.Random(copy))):
                 own = {"finished": True, "started_at": first.created_at, "done": stage.get("total", 0)}
-                session.add(Stage(run_id=ids[-1], position=position, **own, **stage))
-                place = {"run_id": ids[-1], "player": stage["lane"], "suite": stage["name"]}
+                session.add(unstored(key, ids[-1], position=position, **own, **stage))
+                place = {"run_id": ids[-1], "player": key.lane.name, "suite": key.name}
                 if rows:
                     session.connection().execute(INSERT, [row | place for row in rows])
         keep_tally(ids[-1])
@@ -51,12 +53,12 @@ def stock(contest, trained_on, copies=1):
 
 
 def _stages(contest, trained_on, draw):
-    def played(lane, name, keys, skill, **stage):
+    def played(key, keys, skill, **stage):
         rows = [
             _attempts(item)[2 if draw.random() < skill else draw.random() < 5 * skill] | {"key": key}
             for key, item in keys
         ]
-        return {"lane": lane, "name": name, "fingerprint": "stocked", "total": len(rows)} | stage, rows
+        return key, {"fingerprint": "stocked", "total": len(rows)} | stage, rows
 
     items = {choice: [item.id for item in open_golden(choice)[1]] for choice in contest.golden}
 
@@ -66,16 +68,16 @@ def _stages(contest, trained_on, draw):
     def golden(lane, skill, **result):
         for choice in contest.golden:
             keys = [(item, item) for item in items[choice]]
-            yield played(lane, plan.golden_stage(choice.label), keys, skill, result=result)
+            yield played(key_of(lane, StageKind.GOLDEN, golden=choice.label), keys, skill, result=result)
 
-    for name in (plan.SCREEN, plan.PREFLIGHT, plan.METHOD):
-        yield {"lane": CONTEST, "name": name}, []
-    entries, held_out = [entry.name for entry in plan.entries(contest)], seeds(contest.recipe.held_out)
-    for lane in entries:
-        yield {"lane": lane, "name": plan.AUTHORING, "result": {"source": LOCKERS, "findings": []}}, []
-        yield {"lane": lane, "name": plan.SCREEN}, []
-        yield played(BASELINE, plan.held_out_stage(lane), held_out, 0.1)
-    for student in plan.students(contest, entries):
+    for kind in (StageKind.SCREEN, StageKind.PREFLIGHT, StageKind.METHOD):
+        yield key_of(CONTEST, kind), {}, []
+    entries, held_out = plan.entries(contest), seeds(contest.recipe.held_out)
+    for entry in entries:
+        yield key_of(entry.lane, StageKind.AUTHORING), {"result": {"source": LOCKERS, "findings": []}}, []
+        yield key_of(entry.lane, StageKind.SCREEN), {}, []
+        yield played(key_of(BASELINE, StageKind.HELD_OUT, on=entry.lane), held_out, 0.1)
+    for student in plan.students(contest, [entry.name for entry in entries]):
         skill, count = draw.uniform(0.15, 0.9), trained_on // 2
         for name in (WARM_START, GRPO):
             tokens, steps = count * EPISODE_TOKENS, min(300, count if name == WARM_START else count // 4)
@@ -85,9 +87,10 @@ def _stages(contest, trained_on, draw):
                 for n in range(steps)
             ]
             result = {"tokens": tokens, "episodes": count}
-            yield played(student.name, name, seeds(count, 10**6), skill, total=tokens, curve=curve, result=result)
-            yield played(student.name, plan.held_out_stage(student.environment, name), held_out, skill)
-        yield from golden(student.name, skill)
+            key = key_of(student.lane, phase=name)
+            yield played(key, seeds(count, 10**6), skill, total=tokens, curve=curve, result=result)
+            yield played(key_of(student.lane, StageKind.HELD_OUT, phase=name), held_out, skill)
+        yield from golden(student.lane, skill)
     yield from golden(BASELINE, 0.1)
     for lane, skill in (("do nothing", 0), ("oracle", 1)):
         yield from golden(lane, skill, reference="scripted")
@@ -96,7 +99,7 @@ def _stages(contest, trained_on, draw):
 @cache
 def _attempts(item_id):
     """An answer with no call, half the oracle's walk with one call repeated, and the whole walk."""
-    benchmark, nowhere = supply_chain(), Stage(run_id="", lane="", name="")
+    benchmark, nowhere = supply_chain(), unstored(key_of(""))
     [item] = [item for item in benchmark.items if item.id == item_id]
     [assignment] = assignments(benchmark, [item])
     whole = play_one(assignment, benchmark.references()["oracle"], Limits())

@@ -41,7 +41,7 @@ def commission(brief: Brief, dialogue: Dialogue) -> tuple[Attempt, Attempt]:
     plan = refused = None
     for _ in range(brief.restarts + 1):
         for repair in range(brief.repairs + 1):
-            recoding = bool(repair and refused and refused.lane.endswith(CODE))
+            recoding = bool(repair and refused and refused.step == CODE)
             if plan is None or not recoding:
                 asked = brief.prompt(PLAN, refused, earlier=plan and plan.reply, afresh=not repair)
                 if failures(plan := dialogue.ask(PLAN, asked, partial(_faults, PLAN, plan_faults))):

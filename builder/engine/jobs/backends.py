@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from blocks.support.files import digest
+from blocks.support.hashing import content_hash
 from builder.engine.jobs.revisions import require_revision
 from builder.engine.jobs.work import Work
 from builder.engine.shared_ledger import SharedLedger
@@ -84,7 +84,7 @@ def _train_on_tinker(work: Work, course: Course, folder: Path, on_step: OnStep) 
     setting, phase, start = work.setting, phase_of(work), work.adapter_here()
     service, dialect = _service(work, phase), _load_dialect(setting.student, setting.decoding)[1]
     require_revision(setting.student, work.revision)
-    key = digest(repr(work))
+    key = content_hash(work)
     return train_with_checkpoints(service, dialect, phase.function(), course, key, start, folder, on_step)
 
 

@@ -38,7 +38,8 @@ def train(work: Work, phases: Sequence[tuple[Phase, int]]) -> Trial:
     halves = [(phase, max(1, tokens // 2)) for phase, tokens in phases for _ in range(2)]
     try:
         for number, (phase, tokens) in enumerate(halves):
-            work, steps = replace(work, name=f"part {number}", phase=phase, total=tokens, seed=number), list[Step]()
+            key, steps = replace(work.key, phase=f"part {number}"), list[Step]()
+            work = replace(work, key=key, phase=phase, total=tokens, seed=number)
             folder = adapters.adapter_folder(work.run_id, work.lane, work.name)
             train_phase(work, module, folder, steps.append)
             gc.collect()  # its model hangs on in cycles

@@ -7,9 +7,11 @@ from pydantic import Field
 
 from blocks.support.errors import TeachbackError
 from blocks.support.files import Strict, digest
+from blocks.support.hashing import content_hash
 from builder.engine import adapters
 from builder.engine.settings import Golden
 from builder.store import runs
+from builder.store.keys import StageKey
 from builder.store.tables import Stage
 from students.backends.tinker.settings import Tinker
 from students.policies.decoding import Decoding
@@ -41,8 +43,7 @@ class Work:
     """One stage, or one shard of it."""
 
     run_id: str
-    lane: str
-    name: str
+    key: StageKey
     setting: Setting
     total: int  # tokens to train on, or episodes to play
     adapter: Path | None = None  # to start from, or to play with
@@ -62,12 +63,20 @@ class Work:
     demonstrations: str = ""  # in place of `source`: the user's own, as chat JSON Lines
     sampling: PassAt | None = None  # if each golden question is tried several times
 
+    @property
+    def lane(self) -> str:
+        return self.key.lane.name
+
+    @property
+    def name(self) -> str:
+        return self.key.name
+
     def stage(self) -> Stage:
-        return runs.stage(self.run_id, self.lane, self.name)
+        return runs.stage_at(self.run_id, self.key)
 
     def _source_hash(self) -> str:
         """A hash of whatever it trains on."""
-        return digest(self.source or self.demonstrations or repr(self.mixture))
+        return digest(text) if (text := self.source or self.demonstrations) else content_hash(self.mixture)
 
     def adapter_here(self) -> Path | None:
         """`adapter` is a folder on the machine that planned the work. Its name is that of the stage that saved it."""

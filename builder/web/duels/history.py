@@ -1,9 +1,9 @@
 """How an environment came to be: each prompt, its reply, and what was found in it."""
 
-from builder.authoring.lanes import step_lane
 from builder.duel.record import Record
 from builder.engine.stages import AuthoringResult
 from builder.store import runs
+from builder.store.keys import step_lane
 from builder.store.tables import Attempt
 from builder.web.parts import CHECK_TONES, box, folded, notice, panel, verbatim
 from builder.web.widgets import badge, text

@@ -6,7 +6,7 @@ from builder.duel.plan import PLAY, READY_MADE, REPLAY
 from builder.duel.settings import KIND
 from builder.engine.failures import failed_episodes, failed_stages
 from builder.engine.progress import duration
-from builder.engine.stages import PREFLIGHT, AuthoringResult
+from builder.store.keys import StageKind
 from builder.store.tables import Stage
 from builder.web.duels.shell import State
 from builder.web.live import Region
@@ -17,7 +17,12 @@ from builder.web.widgets import text
 
 def pipeline(first: State) -> Callable[[State], None]:
     phases: list[tuple[str, str, str, Callable[[State], list[Step]]]] = [
-        ("Set-up", "Keys and memory", "", lambda state: [_stage(PREFLIGHT, state, KIND, PREFLIGHT)]),
+        (
+            "Set-up",
+            "Keys and memory",
+            "",
+            lambda state: [_stage(StageKind.PREFLIGHT, state, KIND, StageKind.PREFLIGHT)],
+        ),
         ("Authoring", "Plan, code, review", "tool", lambda state: _authors(state, revising=False)),
         ("Play", "Without and with hints", "task", lambda state: _solvers(state, PLAY)),
         ("Counter-move", "One revision each", "tool", lambda state: _authors(state, revising=True)),
@@ -60,7 +65,7 @@ def _author(name: str, stages: list[Stage | None], state: State, word: str) -> S
         return Step(name, "failed", f"{detail}, {failed} failed", share)
     if share == 1:
         return Step(name, "done" if good or word == "revised" else "failed", detail, 1)
-    if {AuthoringResult.of(stage).lane for stage in begun} & {attempt.lane for attempt in state.awaited}:
+    if {stage.lane for stage in begun} & {attempt.environment for attempt in state.awaited}:
         return Step(name, "awaiting", "needs your reply", share)
     return Step(name, _activity(state), detail, share) if begun else Step(name, "pending")
 
@@ -73,7 +78,7 @@ def _stage(label: str, state: State, lane: str, name: str) -> Step:
     stage = state.record.stages.get((lane, name))
     if stage is None or not stage.started_at:
         return Step(label, "pending", "not needed" if state.status == "done" else "")
-    counted = f"{stage.done:,} of {stage.total:,}" if name != PREFLIGHT else ""
+    counted = f"{stage.done:,} of {stage.total:,}" if name != StageKind.PREFLIGHT else ""
     if failed := failed_episodes(stage):
         return Step(label, "failed", f"{stage.total - failed:,} of {stage.total:,}, {failed:,} failed", 1)
     if stage.finished:

@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 from nicegui import ui
 
 from builder.duel.record import Record
-from builder.engine import lifecycle
 from builder.engine.failures import failed_stages
+from builder.engine.status import awaited_replies
 from builder.store import runs
 from builder.store.tables import Attempt
 from builder.web.duels.downloads import DOWNLOADS
@@ -37,7 +37,7 @@ def read_state(run_id: str) -> State:
     status = status_of(runs.get(run_id))  # before the stages, so that a finished duel has them all
     record = Record(run_id)
     failed = status == "done" and bool(failed_stages(list(record.stages.values())))
-    return State(status, record, lifecycle.awaited_replies(run_id), failed)
+    return State(status, record, awaited_replies(run_id), failed)
 
 
 def environment_url(run_id: str, name: str, seed: int | None = None) -> str:

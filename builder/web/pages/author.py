@@ -1,5 +1,6 @@
 """One environment of a run: how its author came to it, what was found in it, and a playground."""
 
+from dataclasses import replace
 from urllib.parse import urlencode
 
 from nicegui import ui
@@ -11,6 +12,7 @@ from builder.engine.services import services_of
 from builder.engine.stages import AuthoringResult, TrainabilityResult
 from builder.reports.artifacts import accepted_sources, trained_students
 from builder.store import runs
+from builder.store.keys import StageKind
 from builder.store.tables import Attempt
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
 from builder.web.parts import box, count, facts, notice, panel, styled_frame
@@ -35,11 +37,11 @@ async def author_page(run_id: str, lane: str = "") -> None:
         state, stored = await io_bound(lambda: (read_state(run_id), _attempts(run_id, lane)))
         show_header(state)
         replies.show(
-            {key: value for key, value in (await io_bound(read_awaited, state)).items() if _of(key[0]) == lane}
+            await io_bound(read_awaited, replace(state, awaited=[a for a in state.awaited if a.environment == lane]))
         )
         known.update({(attempt.lane, attempt.number): attempt for attempt in stored})
         attempts.show({(attempt.lane, attempt.number): attempt for attempt in reversed(stored)})
-        authoring, probe = (state.stage(lane, name) for name in (plan.AUTHORING, plan.TRAINABILITY))
+        authoring, probe = (state.stage(lane, name) for name in (StageKind.AUTHORING, StageKind.TRAINABILITY))
         accepted = AuthoringResult.of(authoring)
         failure.show(authoring.error if authoring else None)
         control.show(None if entry.author else accepted)
@@ -107,13 +109,8 @@ async def author_page(run_id: str, lane: str = "") -> None:
         await keep_fresh(refresh)
 
 
-def _of(lane: str) -> str:
-    """The environment that an attempt's lane belongs to. Each of several drafts has a lane of its own."""
-    return lane.partition(" · ")[0]
-
-
 def _attempts(run_id: str, lane: str) -> list[Attempt]:
-    return [attempt for attempt in runs.attempts(run_id) if _of(attempt.lane) == lane]
+    return [attempt for attempt in runs.attempts(run_id) if attempt.environment == lane]
 
 
 def _draw_choice(result: AuthoringResult | None) -> None:

@@ -11,13 +11,13 @@ from nicegui.run import io_bound
 
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest
-from builder.authoring.lanes import step_lane
 from builder.contest.subject import ALONE, Subject
 from builder.duel.training import FROM_DUEL
 from builder.engine.services import services_of
 from builder.engine.shared_ledger import SharedLedger
-from builder.engine.stages import AUTHORING, AuthoringResult
+from builder.engine.stages import AuthoringResult
 from builder.store import runs
+from builder.store.keys import StageKind
 from builder.web.frame import reporting_errors
 from builder.web.keeping import kept_text, send_text
 from builder.web.live import PATIENCE, Region
@@ -100,12 +100,10 @@ def _typed(event: GenericEventArguments) -> str:
 def _open(run_id: str, lane: str) -> _Opened:
     """A refused environment opens too, as its author last wrote it."""
     run, services = runs.get(run_id), services_of(run_id)
-    tried = [
-        a.source
-        for a in runs.attempts(run_id)
-        if a.source and (a.lane == lane or a.lane.startswith(step_lane(lane, " ")[:-1]))
-    ]
-    if not (source := AuthoringResult.of(runs.stage(run_id, lane, AUTHORING)).source or (tried and tried[-1])):
+    tried = [attempt.source for attempt in runs.attempts_on(run_id, lane) if attempt.source]
+    if not (
+        source := AuthoringResult.of(runs.stage(run_id, lane, StageKind.AUTHORING)).source or (tried and tried[-1])
+    ):
         raise TeachbackError(f"Run {run_id} has no module for “{lane}”.")
     limits = Limits.model_validate(run.settings["limits"])
     if run.kind == "contest":

@@ -8,9 +8,9 @@ from nicegui.run import io_bound
 
 from blocks.settings import train_settings
 from builder.calibration import creation
-from builder.calibration.record import contests_of
 from builder.calibration.settings import KIND, Calibration
 from builder.engine import lifecycle
+from builder.engine.children import contests_of
 from builder.engine.progress import duration, seconds_left
 from builder.store import runs
 from builder.store.tables import Run, Stage
@@ -93,7 +93,7 @@ def download(run_id: str, form: str) -> Response:
 
 
 def _finished_contests() -> dict[str, str]:
-    own = (run for run in runs.every() if run.kind == "contest" and not run.project_key.startswith(f"{KIND}:"))
+    own = (run for run in runs.every() if run.kind == "contest" and runs.whole(run.id).kind != KIND)
     return {run.id: f"Those of {run.name} ({run.id})" for run in own if run.status == "done"}
 
 

@@ -7,6 +7,7 @@ from nicegui.run import io_bound
 
 from builder.contest import Contest
 from builder.engine import lifecycle
+from builder.study.creation import create_run
 from builder.web.frame import reporting_errors
 from builder.web.live import PATIENCE
 from builder.web.parts import box, hint, panel, styled_frame
@@ -50,6 +51,6 @@ def _start(project_id: str, author: Mapping[str, object], judge: object) -> str:
     project = project_named(project_id)
     settings = {"name": f"Draft of {project.name}", "project": project_id, "authors": [author], "judge": judge}
     settings["draft_only"] = True
-    run = lifecycle.create(checked(Contest, settings, {}), project, project_key=project_id)
+    run = create_run(checked(Contest, settings, {}), project, project_key=project_id)
     lifecycle.launch(run.id)
     return author_url(run.id, str(author["name"]))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from nicegui import ui
 from nicegui.run import io_bound
 
-from builder.contest import plan
+from builder.store.keys import golden_stage
 from builder.web.frame import reporting_errors
 from builder.web.live import PATIENCE, Region, keep_fresh
 from builder.web.parts import box, hint, labelled, styled_frame
@@ -53,7 +53,7 @@ async def questions_page(run_id: str) -> None:
 
     async def open_cell(key: str, player: str) -> None:
         with page, reporting_errors():
-            await open_transcripts(run_id, plan.golden_stage(golden.value), key, grid.players, player)
+            await open_transcripts(run_id, golden_stage(golden.value), key, grid.players, player)
 
     def draw(shown: tuple[Grid, bool]) -> None:
         part, any_played = shown

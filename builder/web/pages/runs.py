@@ -25,7 +25,7 @@ async def runs_page() -> None:
     picked: list[str] = []
 
     async def refresh() -> None:
-        every = [run for run in await io_bound(runs.every) if not run.settings.get("study")]  # its page lists those
+        every = [run for run in await io_bound(runs.every) if not run.parent]  # its page lists those
         pager.max = max(1, math.ceil(len(every) / PAGE_SIZE))
         pager.visible, number = pager.max > 1, pager.value or 1
         shown = every[(number - 1) * PAGE_SIZE :][:PAGE_SIZE]

@@ -4,12 +4,13 @@ from fastapi import Response
 from nicegui import app, ui
 from nicegui.run import io_bound
 
-from builder.engine import lifecycle
+from builder.engine.kinds import run_of_kind
 from builder.engine.progress import duration, seconds_left
 from builder.engine.session import has_work
+from builder.engine.status import run_status
 from builder.store import runs
 from builder.store.tables import Run
-from builder.study.creation import contests_by_project, study_of
+from builder.study.creation import contests_by_project
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
 from builder.web.pages.runs import Listed, run_row
 from builder.web.parts import box, escaped_html, styled_frame
@@ -42,7 +43,7 @@ async def study_page(run_id: str) -> None:
 
     with styled_frame("Study"):
         address = f"/studies/{run_id}"
-        masthead = Masthead(await io_bound(study_of, run_id), DOWNLOADS, {address: "Overview"}, address)
+        masthead = Masthead(await io_bound(_study, run_id), DOWNLOADS, {address: "Overview"}, address)
         replies = Keyed(reply_form).classes("stack")
         with box("stack"):
             results: Region[str] = Region(lambda markup: escaped_html(markup).classes("stack"))
@@ -55,16 +56,20 @@ async def study_page(run_id: str) -> None:
 
 @app.get("/studies/{run_id}/download/{form}")
 def download(run_id: str, form: str) -> Response:
-    return downloads.run_file(run_id, form, DOWNLOADS, study_of)
+    return downloads.run_file(run_id, form, DOWNLOADS, _study)
 
 
 def _read(run_id: str) -> tuple[Run, str, bool, list[State]]:
     study = runs.get(run_id)
     states = [read_state(run.id) for part in contests_by_project(run_id) for run in part]
-    return study, status_of(study), lifecycle.status(study) == "done" and has_work(study), states
+    return study, status_of(study), run_status(study) == "done" and has_work(study), states
 
 
 def _markup(run_id: str) -> str:
     from builder.study import pages, report  # SciPy is slow to import
 
     return pages.results(report.report(run_id))
+
+
+def _study(run_id: str) -> Run:
+    return run_of_kind(run_id, "study")

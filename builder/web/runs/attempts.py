@@ -34,7 +34,7 @@ _AT_BENCH = "\nYou have a workbench, so"  # as a round's prompt says
 
 
 def attempt_name(attempt: Attempt) -> str:
-    step, at_bench = attempt.lane.partition(" · ")[2], _AT_BENCH in attempt.prompt
+    step, at_bench = attempt.step, _AT_BENCH in attempt.prompt
     name = (
         f"Round {attempt.number + 1}" if at_bench else f"Repair {attempt.number}" if attempt.number else "First attempt"
     )

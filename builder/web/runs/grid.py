@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from nicegui.events import GenericEventArguments
 
-from builder.contest import BASELINE, plan
 from builder.engine.stages import PlayResult
 from builder.store import episodes
+from builder.store.keys import BASELINE, golden_stage
 from builder.store.tables import Stage
 from builder.web.runs import markup
 from builder.web.runs.state import State
@@ -75,7 +75,7 @@ def draw_grid(grid: Grid, on_open: Callable[[str, str], Awaitable[None]]) -> Non
 
 
 def _stages(state: State, golden: str) -> list[Stage]:
-    stages = [stage for stage in state.stages if stage.name == plan.golden_stage(golden)]
+    stages = [stage for stage in state.stages if stage.name == golden_stage(golden)]
     return sorted(stages, key=lambda stage: stage.lane != BASELINE)
 
 

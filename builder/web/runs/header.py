@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from builder.contest import plan
 from builder.engine.progress import duration, seconds_left
+from builder.store import runs
 from builder.web.runs.downloads import DOWNLOADS
 from builder.web.runs.masthead import ADVICE as ADVICE
 from builder.web.runs.masthead import Masthead
-from builder.web.runs.state import State, author_url
+from builder.web.runs.state import State, _address_of, author_url
 
 
 def header(first: State, current: str) -> Callable[[State], None]:
@@ -15,7 +16,8 @@ def header(first: State, current: str) -> Callable[[State], None]:
     run = first.run
     tabs = {f"/runs/{run.id}": "Overview", f"/runs/{run.id}/questions": "Questions"}
     tabs |= {author_url(run.id, entry.name): entry.name for entry in plan.entries(first.contest)}
-    tabs |= {f"/studies/{first.contest.study}": "Its study"} if first.contest.study else {}
+    whole = runs.whole(first.run.id)
+    tabs |= {_address_of(whole): f"Its {whole.kind}"} if first.run.parent else {}
     masthead = Masthead(run, DOWNLOADS, tabs, current)
 
     def show(state: State) -> None:

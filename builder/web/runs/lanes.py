@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from nicegui import ui
 
-from builder.contest import BASELINE, CONTEST, SHUFFLED, Contest, plan
+from builder.contest import CONTEST, SHUFFLED, Contest, plan
 from builder.engine.failures import failed_episodes
 from builder.engine.progress import duration, seconds_left
 from builder.engine.stages import Result
 from builder.engine.streaming import streamed
+from builder.store.keys import BASELINE, StageKind
 from builder.store.tables import Stage
 from builder.web.live import Region
 from builder.web.parts import box, hint, labelled, notice
@@ -58,13 +59,17 @@ def lanes(contest: Contest) -> list[Lane]:
     students = plan.students(contest, [entry.name for entry in entries])
     found = [
         Lane(
-            "Set-up", "Before any training", "", (CONTEST,), (plan.SCREEN, *(plan.PREFLIGHT, plan.METHOD) * bool(later))
+            "Set-up",
+            "Before any training",
+            "",
+            (CONTEST,),
+            (StageKind.SCREEN, *(StageKind.PREFLIGHT, StageKind.METHOD) * bool(later)),
         )
     ]
     for entry in entries:
         own = [student.name for student in students if student.environment == entry.name and student.arm != SHUFFLED]
         role, family = ("Author", "tool") if entry.author else ("Control", "train")
-        steps = (plan.AUTHORING, plan.SCREEN, *later)
+        steps = (StageKind.AUTHORING, StageKind.SCREEN, *later)
         found.append(Lane(entry.name, role, family, tuple(dict.fromkeys([entry.name, *own])), steps, has_page=True))
     if not later:
         return found
@@ -81,7 +86,7 @@ def picture(lane: Lane, state: State) -> Picture:
     stages = [stage for member in lane.members for stage in state.stages if stage.lane == member]
     errors = list(dict.fromkeys(stage.error for stage in stages if stage.error))
     steps = [_step(stage, lane, state) for stage in stages]
-    if not errors and all(stage.name in (*lane.expected, plan.TRAINABILITY) for stage in stages):
+    if not errors and all(stage.name in (*lane.expected, StageKind.TRAINABILITY) for stage in stages):
         steps += [Step(name, "pending") for name in lane.expected if all(stage.name != name for stage in stages)]
     return Picture(steps, [curve for stage in stages for curve in curves(stage, _label(stage, lane))], errors)
 
@@ -98,16 +103,14 @@ def _step(stage: Stage, lane: Lane, state: State) -> Step:
         return Step(label, "failed", f"{failed:,} of {stage.total:,} failed", 1)
     if stage.finished:
         return Step(label, "done", "reused" if Result.of(stage).reused_from else "", 1)
-    if stage.name == plan.AUTHORING and any(
-        attempt.lane.partition(" · ")[0] == stage.lane for attempt in state.awaited
-    ):
+    if stage.name == StageKind.AUTHORING and any(attempt.environment == stage.lane for attempt in state.awaited):
         return Step(label, "awaiting", "needs your reply")
     if not stage.started_at:
         return Step(label, "pending")
     share = stage.done / max(1, stage.total)
     if state.status not in ("running", "cancelling"):
         return Step(label, "paused", "stopped", share)
-    if stage.name == plan.AUTHORING:
+    if stage.name == StageKind.AUTHORING:
         attempt = f"repair {stage.done}" if stage.done else "first attempt"
         attempt = f"reply {stage.done + 1}" if state.contest.workbench or state.contest.drafts > 1 else attempt
         return Step(label, "active", " · ".join(filter(None, (attempt, streamed(stage)))), share)

@@ -6,6 +6,7 @@ from blocks.project import loads
 from blocks.settings import train_settings
 from builder.contest import CONTEST, plan
 from builder.engine.stages import MethodResult, PreflightResult, ScreenResult
+from builder.store.keys import StageKind
 from builder.web.live import Region
 from builder.web.parts import CHECK_TONES, box, count, facts, folded, hint, panel, verbatim
 from builder.web.runs.state import State
@@ -29,8 +30,12 @@ def record(first: State) -> Callable[[State], None]:
                 facts(first.run.versions | {"spec": first.run.spec_hash})
 
     def show(state: State) -> None:
-        contest, run, preflight = state.contest, state.run, PreflightResult.of(state.stage(CONTEST, plan.PREFLIGHT))
-        measured = MethodResult.of(state.stage(CONTEST, plan.METHOD))
+        contest, run, preflight = (
+            state.contest,
+            state.run,
+            PreflightResult.of(state.stage(CONTEST, StageKind.PREFLIGHT)),
+        )
+        measured = MethodResult.of(state.stage(CONTEST, StageKind.METHOD))
         method = measured.method or train.method
         tuned = methods.METHODS[method].settings(contest.recipe) if method in methods.METHODS else {}
         tuned |= {methods.PHASES[phase].rate: rate for phase, rate in measured.rates.items()}
@@ -60,7 +65,7 @@ def record(first: State) -> Callable[[State], None]:
 
 
 def leak_lines(state: State, lane: str) -> list[Line]:
-    stage, name = state.stage(lane, plan.SCREEN), f"leak screen of {'the spec' if lane == CONTEST else lane}"
+    stage, name = state.stage(lane, StageKind.SCREEN), f"leak screen of {'the spec' if lane == CONTEST else lane}"
     if stage is None or not stage.finished:
         return []
     hits = [("error", name, finding.message) for finding in ScreenResult.of(stage).findings]

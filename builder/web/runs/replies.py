@@ -41,7 +41,7 @@ def reply_form(awaited: Awaited) -> None:
         if errors:
             more = f" (and {len(errors) - 1} more)" if errors[1:] else ""
             with notice(f"Inspection refused the last reply. {errors[0]}{more}", "warn"):
-                ui.link("See the findings", author_url(attempt.run_id, attempt.lane.partition(" · ")[0]))
+                ui.link("See the findings", author_url(attempt.run_id, attempt.environment))
         paste_boxes(attempt.prompt, "any chat", send, f"{attempt.run_id} {attempt.lane} {attempt.number}")
 
 

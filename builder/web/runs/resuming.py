@@ -6,7 +6,8 @@ from nicegui.run import io_bound
 
 from blocks.support.files import validate
 from builder.engine import lifecycle
-from builder.engine.settings import stored_endpoints, stored_settings
+from builder.engine.settings import stored_endpoints
+from builder.engine.shared_ledger import cap_of
 from builder.store import models, runs
 from builder.web.frame import reporting_errors
 from builder.web.parts import box, dialog
@@ -24,18 +25,22 @@ class Correctable:
 
 
 def correctable(run_id: str) -> Correctable:
-    settings, saved = stored_settings(runs.get(run_id)), models.every()
+    settings, saved = runs.get(run_id).settings, models.every()
     own = {stored["name"]: stored for stored in stored_endpoints(settings) if "name" in stored}
     same = {name: saved[name].base_url for name in own.keys() & saved.keys() if saved[name].model == own[name]["model"]}
     addresses = {name: same.get(name, stored["base_url"]) for name, stored in own.items()}
-    return Correctable(Cap(**settings["cap"]), addresses, [n for n in own if addresses[n] != own[n]["base_url"]])
+    return Correctable(cap_of(runs.whole(run_id)), addresses, [n for n in own if addresses[n] != own[n]["base_url"]])
 
 
 def ask_and_resume(run_id: str, now: Correctable) -> None:
     async def resume() -> None:
         with reporting_errors():
             cap = validate(Cap, {"cost": cost.value, "tokens": tokens.value}, "Check the caps")
-            await io_bound(lifecycle.change_addresses, run_id, {n: field.value or "" for n, field in addresses.items()})
+            await io_bound(
+                lifecycle.correct_endpoints,
+                run_id,
+                {n: {"base_url": field.value or ""} for n, field in addresses.items()},
+            )
             await io_bound(lifecycle.replace_cap, run_id, cap)
             await io_bound(steering.resume, run_id)
             question.close()

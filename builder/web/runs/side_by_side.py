@@ -3,8 +3,8 @@
 from nicegui import ui
 from nicegui.run import io_bound
 
-from builder.contest import BASELINE
 from builder.store import episodes
+from builder.store.keys import BASELINE
 from builder.store.tables import Played
 from builder.web.live import Region
 from builder.web.parts import box, dialog, hint, labelled

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from blocks.support.errors import TeachbackError
-from builder.contest import Contest
-from builder.contest.plan import AUTHORING
-from builder.engine import lifecycle
+from builder.contest.stored import StoredContest
 from builder.engine.failures import failed_stages
+from builder.engine.kinds import run_of_kind
+from builder.engine.status import awaited_replies, run_status
 from builder.store import runs
+from builder.store.keys import StageKind
 from builder.store.tables import Attempt, Run, Stage
 from builder.web.widgets import Tone, badge
 
@@ -17,6 +17,7 @@ STATUSES: dict[str, tuple[str, Tone]] = {
     "running": ("Running", "accent"),
     "cancelling": ("Cancelling", "warn"),
     "waiting": ("Waiting for you", "warn"),
+    "paused": ("Paused at its cap", "warn"),
     "held": ("Waiting for its study", "neutral"),
     "done": ("Finished", "good"),
     "failed": ("Failed", "bad"),
@@ -28,7 +29,7 @@ STATUSES: dict[str, tuple[str, Tone]] = {
 @dataclass(frozen=True)
 class State:
     run: Run
-    contest: Contest
+    contest: StoredContest
     status: str  # a key of STATUSES
     stages: list[Stage]
     awaited: list[Attempt]
@@ -44,18 +45,16 @@ class State:
 
 
 def read_state(run_id: str) -> State:
-    run = runs.get(run_id)
-    if run.kind != "contest":
-        raise TeachbackError(f"Run {run_id} is a {run.kind}, not a contest.")
+    run = run_of_kind(run_id, "contest")
     status = status_of(run)  # before the stages, so that a finished run has them all
     stages = runs.stages(run_id)
-    authoring = any(stage.name == AUTHORING and not stage.finished for stage in stages)
-    awaited = lifecycle.awaited_replies(run_id) if authoring else []
-    return State(run, Contest._of(run), status, stages, awaited, status == "done" and bool(failed_stages(stages)))
+    authoring = any(stage.name == StageKind.AUTHORING and not stage.finished for stage in stages)
+    awaited = awaited_replies(run_id) if authoring else []
+    return State(run, StoredContest.of(run), status, stages, awaited, status == "done" and bool(failed_stages(stages)))
 
 
 def status_of(run: Run) -> str:
-    status = lifecycle.status(run)
+    status = run_status(run)
     return "cancelling" if status == "running" and run.cancel_requested else status
 
 

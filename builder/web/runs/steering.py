@@ -7,10 +7,11 @@ from nicegui.run import io_bound
 
 from builder.engine import lifecycle
 from builder.engine.session import has_work
+from builder.engine.status import run_status
 from builder.store import runs
 from builder.store.tables import Attempt
 
-STOPPED = ("waiting", "failed", "cancelled", "interrupted")
+STOPPED = ("waiting", "paused", "failed", "cancelled", "interrupted")
 CHECK_SECONDS = 0.5
 
 _launching = threading.Lock()
@@ -22,7 +23,7 @@ def resume(run_id: str, when: tuple[str, ...] = STOPPED) -> str:
     Returns the status that it found.
     """
     with _launching:
-        status = lifecycle.status(run := runs.get(run_id))
+        status = run_status(run := runs.get(run_id))
         if status in when or (when == STOPPED and status == "done" and has_work(run)):
             lifecycle.launch(run_id)
     return status

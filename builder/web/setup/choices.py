@@ -6,9 +6,9 @@ from blocks.project import Project, loads
 from blocks.support.errors import TeachbackError
 from blocks.templates import TEMPLATES, template
 from builder.authoring.recordings import recording_names
-from builder.contest import Golden
 from builder.duel.training import FROM_DUEL, _project_of
 from builder.engine.benchmarks import catalog, open_golden, own_benchmark
+from builder.engine.settings import Golden
 from builder.store import models, projects, runs
 from students.policies.hosted.settings import Endpoint
 

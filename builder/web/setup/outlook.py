@@ -17,6 +17,7 @@ from builder.duel.training import FROM_DUEL
 from builder.engine import lifecycle
 from builder.engine.benchmarks import detectable_gain, open_golden, transfer, writer_warnings
 from builder.store import runs
+from builder.study.creation import create_run
 from builder.web.parts import box, count, facts, hint, notice
 from builder.web.runs.state import _address_of
 from builder.web.setup.choices import project_named
@@ -98,7 +99,7 @@ def _start(contest: Contest) -> str:
     key = contest.project
     if key.startswith(FROM_DUEL) and not runs.get(key.removeprefix(FROM_DUEL)).project:
         contest = contest.model_copy(update={"project": ""})  # its stand-in promises no tools
-    run = lifecycle.create(contest, project_named(key), project_key=key)
+    run = create_run(contest, project_named(key), project_key=key)
     lifecycle.launch(run.id)
     return _address_of(run)
 

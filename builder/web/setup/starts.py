@@ -8,12 +8,12 @@ from typing import Any
 
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest
-from builder.contest import Contest
 from builder.contest.sizing import as_asked
+from builder.contest.stored import StoredContest
 from builder.duel import training as duels
-from builder.engine.settings import as_endpoint, stored_endpoints, stored_settings
+from builder.engine.kinds import run_of_kind
+from builder.engine.settings import as_endpoint, stored_endpoints
 from builder.home import home
-from builder.store import runs
 from builder.web.setup.choices import _AS_RUN, Choices, choices, project_named
 
 Start = Mapping[str, Any]  # some or all of a contest's settings
@@ -70,16 +70,12 @@ def merged(start: Start, fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _again(run_id: str, offered: Choices) -> dict[str, Any]:
-    run = runs.get(run_id)
-    if run.kind not in ("contest", "study"):
-        raise TeachbackError(f"Run {run_id} is a {run.kind}, not a contest.")
-    settings = stored_settings(run) | {"grown": None, "study": None}
-    if settings.get("looks"):
-        settings = as_asked(Contest.model_validate(settings)).model_dump(mode="json")
-    if run.kind == "study":
+    if (run := run_of_kind(run_id, "contest", "study")).kind == "study":
         from builder.study.creation import contests_by_project
 
         settings, run = dict(run.settings["contests"][0]), contests_by_project(run_id)[0][0]
+    else:
+        settings = as_asked(StoredContest.of(run)).model_dump(mode="json")
     if run.project_key in offered.projects or run.project_key.startswith(duels.FROM_DUEL):
         return settings | {"project": run.project_key}
     return settings | {"project": _AS_RUN + run.id, "data": []}

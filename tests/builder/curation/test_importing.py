@@ -5,13 +5,14 @@ import pytest
 from blocks.settings import tool_inputs
 from blocks.support.errors import TeachbackError
 from blocks.templates import open_project
-from builder.contest import Contest, Golden
+from builder.contest import Contest
 from builder.curation import drafts, fitting, importing, review
 from builder.curation.vetting import LEAK
-from builder.engine import lifecycle
 from builder.engine.benchmarks import catalog, open_golden
+from builder.engine.settings import Golden
 from builder.reports.wording import notes
 from builder.store import projects
+from builder.study.creation import create_run
 from golden.adapters import module
 from tests.builder.curation.paper import LOOK, MODULE, ONE_THING, OUTLINE, TEXT, reply, write_pdf
 from tests.support.endpoint import refuses, says
@@ -137,7 +138,7 @@ def test_a_report_warns_of_a_writer_who_is_an_author_and_of_other_versions(draft
     def noted(model):
         author = {"kind": "endpoint", "name": "first", "base_url": endpoint.url, "model": model}
         contest = Contest.model_validate({"authors": [author], "golden": ["cloakroom"]})
-        return " ".join(notes(lifecycle.create(contest), contest))
+        return " ".join(notes(create_run(contest), contest))
 
     standing = review.approve_benchmark(drafted, "tester")
     assert "maker/Model-9 wrote the benchmark cloakroom and is also the author first" in noted("model-9")

@@ -3,10 +3,10 @@ import time
 import pytest
 
 from blocks.support.errors import TeachbackError
-from builder.contest import Golden
 from builder.curation import review
 from builder.curation.summary import summarise
 from builder.engine.benchmarks import catalog, open_golden
+from builder.engine.settings import Golden
 from golden.benchmark import verified
 from golden.catalog.verification import play
 from students.policies.scripted import Scripted, recite

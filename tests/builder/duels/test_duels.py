@@ -18,6 +18,7 @@ from builder.duel.writing import Writing
 from builder.engine import lifecycle
 from builder.engine.execution import execute
 from builder.engine.session import Together
+from builder.engine.status import awaited_replies
 from builder.store import runs
 from students.policies.hosted.spending import CapReached, Ledger
 from tests.support.duels import COUNTDOWN, HINT, SECRET, duel, ladder, models, plan, step_of, trail, verdict
@@ -142,7 +143,7 @@ def test_a_pasted_author_is_asked_step_by_step(url):
         ("counter", fenced(trail())),
     ):
         assert "waiting for pasted replies" in teachback("runs", "resume", run_id, code=1)
-        [awaited] = lifecycle.awaited_replies(run_id)
+        [awaited] = awaited_replies(run_id)
         assert awaited.lane.endswith(step)
         lifecycle.paste_reply(run_id, awaited.lane, reply)
     [outcome] = teachback("runs", "resume", run_id, "--json")["environments"]

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from builder.engine import lifecycle
-from builder.store import runs
+from builder.store import locks, runs
 from builder.web.runs import steering
 from tests.browser.staged import waiting_run
 
@@ -32,7 +32,7 @@ def test_a_reply_pasted_while_the_worker_runs_gets_a_new_worker_only_if_it_was_m
     run_id = waiting_run("chat")
 
     async def paste_as_the_worker_stops():
-        with lifecycle.sole_worker(run_id):
+        with locks.hold(run_id):
             runs.change(run_id, status="running")
             lifecycle.paste_reply(run_id, "chat", "A reply")
             [attempt] = runs.attempts(run_id)
