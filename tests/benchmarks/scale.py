@@ -37,6 +37,7 @@ from builder.engine.benchmarks import catalog
 from builder.engine.jobs.work import Setting, Work
 from builder.engine.playing import play_stage
 from builder.engine.settings import Golden
+from builder.engine.status import new_id
 from builder.store import episodes, runs
 from builder.store.database import transaction
 from builder.store.keys import StageKind
