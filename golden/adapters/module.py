@@ -11,6 +11,8 @@ from students.loop import play_one
 from students.policies.scripted import do_nothing
 from students.types import INSTRUCTION, Environment, EnvironmentFault, Episode, Limits, Policy
 
+_COMPARED = 8  # tasks, to tell a copy of the module
+
 
 def draw(source: str, size: int, seed: int) -> dict[str, str]:
     """Draw tasks and return them by id. A seed that gives none has an empty task, and verification says why."""
@@ -33,6 +35,12 @@ class ModuleBenchmark:
 
     def open(self, item: Item) -> Environment:
         return AuthoredEnvironment(self.module, self._seed_of(item.id))
+
+    def is_drawn_by(self, module: Module) -> bool:
+        """Whether another module gives this benchmark's first tasks from the same seeds, as a copy of it does."""
+        tasks = [item.question for item in self.items[:_COMPARED]]
+        made = assignments(module, seeds(f"golden {self._seed}", len(tasks)))
+        return [play_one(one, do_nothing(), Limits()).task for one in made] == tasks
 
     def _seed_of(self, id: str) -> int:
         return seeds(f"golden {self._seed}", 1, int(id) - 1)[0]

@@ -29,6 +29,11 @@ class Revised:
         return self.source.references()
 
 
+def unrevised(benchmark: Benchmark) -> Benchmark:
+    """Return the benchmark as it was loaded, before verification and review."""
+    return unrevised(benchmark.source) if isinstance(benchmark, Revised) else benchmark
+
+
 class _Reworded:
     def __init__(self, environment: Environment, question: str) -> None:
         self._environment, self._question, self.tools = environment, question, environment.tools

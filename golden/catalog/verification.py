@@ -12,6 +12,7 @@ from blocks.support.atomic import write_atomically
 from blocks.support.errors import TeachbackError
 from blocks.support.hashing import content_hash
 from golden.benchmark import Benchmark, Item, assignments, verified
+from golden.catalog.revised import unrevised
 from students.inspection.basics import estimate_tokens
 from students.loop import play_one
 from students.policies.scripted import Script, Scripted, do_nothing, recite
@@ -77,7 +78,7 @@ def verify_item(benchmark: Benchmark, item: Item) -> Verdict:
     if (tokens := _prompt_tokens(oracle)) > (limit := Limits().max_tokens):
         reason = f"Its question and tools take about {tokens:,} tokens, past the limit of {limit:,} tokens."
         return Verdict(failed="oracle", reason=reason)
-    silence_is_right = item.id in getattr(getattr(benchmark, "source", benchmark), "_abstentions", ())
+    silence_is_right = item.id in getattr(unrevised(benchmark), "abstentions", ())
     for what, script in () if silence_is_right else SHORTCUTS.items():
         episode, score = play(benchmark, item, Scripted(script))
         if episode.failure or score >= PAID:

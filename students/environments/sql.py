@@ -1,11 +1,11 @@
-"""Real SQL for an episode, on the host's SQLite: in memory, with no way to a file, and under a time limit."""
+"""Real SQL for an episode, on the host's SQLite: in memory, with no way to a file or a clock, and under limits."""
 
 import sqlite3
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from blocks.data import MAX_DATABASE, connect
@@ -18,7 +18,11 @@ MAX_RESULT = 20_000_000  # characters of one result
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _NEVER = {sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH, sqlite3.SQLITE_CREATE_VTABLE}
 _PRAGMAS = {"table_info", "table_xinfo", "table_list", "foreign_key_list", "index_list", "index_info"}
-_UNREPEATABLE = {"random", "randomblob", "current_date", "current_time", "current_timestamp", "load_extension"}
+_UNREPEATABLE = {"random", "randomblob", "load_extension"}
+_CLOCKS = ("current_date", "current_time", "current_timestamp")
+_DATE_FUNCTIONS = ("date", "time", "datetime", "julianday", "unixepoch", "strftime", "timediff")
+_OF_THE_HOST = {"now", "localtime", "utc"}  # the arguments with which those read its clock or its time zone
+_NO_CLOCK = "The database has no clock and no time zone, so that every run gives the same result. Write the date out."
 _one_reader = threading.Lock()
 
 
@@ -50,10 +54,9 @@ class Database:
             try:
                 return _result(connection.execute(statement, parameters))
             except (sqlite3.Error, ValueError, TypeError, OverflowError, MemoryError) as error:
-                late = time.thread_time() > deadline
-                raise QueryFailed(
-                    f"The query ran past the limit of {MAX_SECONDS:g} s." if late else str(error)
-                ) from None
+                if time.thread_time() > deadline:
+                    raise QueryFailed(f"The query ran past the limit of {MAX_SECONDS:g} s.") from None
+                raise QueryFailed(_NO_CLOCK if "user-defined function" in str(error) else str(error)) from None
             finally:
                 self._left = deadline - time.thread_time()
 
@@ -64,12 +67,32 @@ class Database:
 
 def _opened(image: bytes) -> sqlite3.Connection:
     connection = connect(image)
+    # A large sort spills to SQLite's own unnamed scratch file. In memory, nothing but time would limit it.
+    connection.execute("PRAGMA temp_store = FILE")
+    _stop_clock(connection)
     [(page,)] = connection.execute("PRAGMA page_size")
     for schema in ("main", "temp"):
         connection.execute(f"PRAGMA {schema}.max_page_count = {2 * MAX_DATABASE // page}")
     connection.execute("SELECT * FROM json_each('[]'), json_tree('[]'), pragma_table_info('')")  # a first use writes
     connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_TEXT)
     return connection
+
+
+def _stop_clock(connection: sqlite3.Connection) -> None:
+    """Replace the date functions with ones that fail where they would read the clock, whatever computes `'now'`."""
+    original = connect()
+
+    def on_given_date(name: str, *arguments: Any) -> Any:
+        texts = (one.decode(errors="replace") if isinstance(one, bytes) else str(one) for one in arguments)
+        dates = [text.partition("\0")[0].lower() for text in texts][name == "strftime" :]
+        if not dates or dates[0].startswith("subsec") or not _OF_THE_HOST.isdisjoint(dates):
+            raise ValueError(_NO_CLOCK)
+        return original.execute(f"SELECT {name}({', '.join('?' * len(arguments))})", arguments).fetchone()[0]
+
+    known = {name for (name,) in original.execute("SELECT name FROM pragma_function_list")}
+    for name in known.intersection(_DATE_FUNCTIONS + _CLOCKS):
+        connection.create_function(name, -1, partial(on_given_date, name), deterministic=True)
+    connection.execute("PRAGMA trusted_schema = ON")  # lets checks and generated columns call these, our only functions
 
 
 _shared = lru_cache(4)(_opened)

@@ -16,11 +16,13 @@ from tests.support.frameworks import environment, framework_python
 
 ROOT = Path(__file__).parents[2]
 TASKS = '''
-from inspect_ai import Task, task
+from inspect_ai import Epochs, Task, task
 from inspect_ai.agent import react
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.model import ChatMessageUser, ContentImage
-from inspect_ai.scorer import choice, exact, includes, model_graded_qa
+from inspect_ai.model import GenerateConfig, get_model
+from inspect_ai.scorer import Score, accuracy, choice, exact, includes, mean_score, metric, model_graded_qa
+from inspect_ai.scorer import scorer, value_to_float
 from inspect_ai.solver import generate, multiple_choice, self_critique
 from inspect_ai.tool import ToolError, tool
 from inspect_ai.util import store
@@ -66,6 +68,33 @@ def pictures():
 @task
 def judged():
     return Task(WORDS, scorer=model_graded_qa())
+
+
+@metric
+def share_good():
+    return lambda scores: sum(one.value == "good" for one in scores) / len(scores)
+
+
+@task
+def worded(by="metric", stop="task"):
+    convert = value_to_float(correct="good", incorrect="bad")
+    metrics = {"metric": [accuracy(convert)], "own": [share_good()]}.get(by, [accuracy()])
+
+    @scorer(metrics=metrics)
+    def verdict():
+        async def score(state, target):
+            return Score(value="good" if state.output.completion == target.text else "bad")
+
+        return score
+
+    epochs = Epochs(1, mean_score(convert)) if by == "reducer" else None
+    config, solver = GenerateConfig(stop_seqs=["END"] if stop == "task" else None), generate(stop_seqs=["END"])
+    return Task(WORDS, solver=generate() if stop == "task" else solver, scorer=verdict(), epochs=epochs, config=config)
+
+
+@task
+def paying(address=""):
+    return Task(WORDS, scorer=model_graded_qa(model=get_model("openai-api/local/judge", base_url=address)))
 
 
 @task
@@ -192,6 +221,25 @@ def test_an_agent_keeps_its_state_and_what_cannot_work_is_refused_with_the_cause
         assert ours["outputs"][:3] == ["2", {"error": "Only upwards."}, "5"] and ours["ending"] == "done"
         assert ours["reward"] == (theirs["scores"]["includes"]["value"] == "C") == (theirs["target"] == "revir")
     assert len(found["agent"]["pairs"]) == 3
+
+
+@pytest.mark.slow
+def test_a_scorers_own_values_and_stop_sequences_count_and_no_hosted_model_is_paid(run, endpoint, tmp_path):
+    ways = {"metric": ["by=metric"], "own": ["by=own", "stop=solver"], "reducer": ["by=reducer"], "unsaid": ["by=none"]}
+    for name in ways:
+        (tmp_path / "logs" / name).mkdir(parents=True)
+        samples = [{"id": 1, "events": [], "output": {"completion": said}} for said in ("revirEND of it", "ENDrevir")]
+        (tmp_path / "logs" / name / "log.json").write_text(json.dumps({"samples": samples}))
+    asked = []
+    endpoint.respond = lambda request: asked.append(request) or completion("GRADE: C")
+    paying = {"inspect": "tasks.py@paying", "task_arg": [f"address={endpoint.url}"]}
+    found = add_and_replay(
+        run, paying=paying, **{n: {"inspect": "tasks.py@worded", "task_arg": a} for n, a in ways.items()}
+    )
+    for name in ("metric", "own", "reducer"):
+        assert [ours["reward"] for _, ours in found[name]["pairs"]] == [1, 0] and "oracle" in found[name]["references"]
+    assert "none of its metrics says what that is worth" in found["unsaid"]["refused"]
+    assert "asks the hosted model" in found["paying"]["refused"] and asked == []
 
 
 @pytest.mark.slow

@@ -1,3 +1,4 @@
+import json
 import re
 from types import SimpleNamespace
 
@@ -7,14 +8,18 @@ from blocks.spec import render
 from blocks.templates import TEMPLATES, template
 from builder.authoring.recordings import recording, recording_names
 from builder.authoring.replies import extract_module
+from golden.adapters import module
 from golden.benchmark import Item
 from golden.builtin.orders import supchain
 from golden.builtin.orders.generated import supply_chain
 from golden.catalog.origins import GENERATED
 from golden.catalog.registry import Catalog
+from golden.catalog.verification import play
 from golden.leaks import LeakScreen
+from golden.overlap import seen_in_training
 from students.environments.controls import control_source
-from tests.support.modules import lockers
+from students.types import Call, Episode, Turn
+from tests.support.modules import LOCKERS, lockers
 
 LONG = (
     "Why did the night ferry FX204 leave the northern pier without its cargo of glass, and who signed the order "
@@ -114,3 +119,59 @@ def test_every_built_in_question_is_found_in_data(name):
     sample = benchmark.items[::30]
     found = " ".join(f.message for f in LeakScreen([benchmark]).screen_data(f"faq {item.question}" for item in sample))
     assert all(f"question {item.id} of" in found for item in sample)
+
+
+def screen_of(*questions):
+    return LeakScreen(
+        [SimpleNamespace(name="own", items=[Item(id=str(n), question=q) for n, q in enumerate(questions)])]
+    )
+
+
+@pytest.mark.parametrize(
+    ("question", "copy", "other"),
+    [
+        ("中国最长的河流是哪一条？", "例如中国最长的河流是哪一条等问题", "中国最高的山是哪一座？"),
+        (
+            "東京から大阪まで新幹線で何時間かかりますか",
+            "例えば東京から大阪まで電車で何時間かかりますか",
+            "東京は晴れです",
+        ),
+        ("Define entropy.", "Such as: define entropy. Or more.", "We define entropy as disorder."),
+        ("17 + 25", "Try 17 + 25 first", "17, 25 and 117 + 25"),
+        (f"Ferries sail at night.\n\n{SHORT}", SHORT, "Ferries sail at night."),
+        (SHORT, json.dumps({"log": json.dumps({"text": f"Hello.\n{SHORT}"})}), "Where is the ferry?"),
+        ("Où dort le café doré?", json.dumps("Où dort le café doré?"), "Où dort le chat?"),
+    ],
+)
+def test_a_verbatim_question_is_found_in_any_script_length_or_encoding(question, copy, other):
+    screen = screen_of(question, "harbour")
+    assert len(screen.screen_text(copy)) == len(screen.screen_data([copy])) == 1
+    assert screen.screen_text(f"{other} harbour") == screen.screen_data([other]) == []
+
+
+def test_an_instruction_that_questions_share_is_no_leak():
+    screen = screen_of(*(f"Who built pier {name}?\n\nGive your answer in one line." for name in "ABC"))
+    assert screen.screen_text("Give your answer in one line.") == []
+    assert len(screen.screen_text("Who built pier B?")) == 1
+
+
+@pytest.mark.parametrize("call", [Call(name="ask", arguments={"text": SHORT}), Call(name="faq", output=[{"q": SHORT}])])
+def test_a_demonstrations_calls_and_outputs_are_screened(call):
+    assert len(SCREEN.screen_episodes([Episode(key="1", task="Hello", turns=[Turn(calls=[call])])])) == 1
+    assert SCREEN.screen_episodes([Episode(key="1", task="Hello")]) == []
+
+
+def test_a_short_task_that_two_modules_draw_by_chance_is_no_leak_and_gives_nothing_away(monkeypatch):
+    monkeypatch.setattr("golden.leaks.TASKS_SCREENED", 24)
+    source = LOCKERS
+    other = source.replace("random.Random(seed)", "random.Random(seed + 1)")
+    benchmark = module.ModuleBenchmark("diary", source, 0, module.draw(source, 16, 0))
+    assert screen_of(*(item.question for item in benchmark.items)).screen(other)  # they do share tasks
+    screen = LeakScreen([benchmark])
+    assert screen.screen(other) == [] != screen.screen(source)
+    assert len(screen.screen(f"{other}\nEXAMPLE = {benchmark.items[0].question!r}")) == 1
+
+    own, _ = play(benchmark, benchmark.items[0], benchmark.references()["oracle"])
+    assert seen_in_training(benchmark, [own]) == {"1"}
+    own.calls[0].output = {"holds": "another thing"}
+    assert seen_in_training(benchmark, [own]) == set()

@@ -1,6 +1,9 @@
 import json
 import random
 import sqlite3
+import subprocess
+import sys
+import tracemalloc
 from collections import Counter
 from contextlib import closing
 
@@ -13,6 +16,9 @@ from golden.catalog.decisions import Decision
 from golden.catalog.registry import Catalog
 from golden.catalog.verification import reference_scores
 from golden.leaks import LeakScreen
+from golden.overlap import seen_in_training
+from students.environments.sql import Database, QueryFailed
+from students.types import Episode, Turn
 from tests.golden.test_built_in import call, score
 
 
@@ -118,3 +124,79 @@ def test_a_database_with_nothing_to_ask_is_refused(tmp_path, script, said):
     with pytest.raises(TeachbackError, match=said):
         Catalog(tmp_path / "golden").add("mine", tmp_path / "my.db")
     assert "mine" not in Catalog(tmp_path / "golden").names()
+
+
+def test_a_sample_of_the_result_is_not_taken_for_the_query():
+    benchmark, item, query = first("count")
+    for answer in (f"```sql\n-- Count them.\n{query}\n```\nIt gives:\n```\n7\n```", f"{query}\n```sql\nn\n-\n7\n```"):
+        assert score(benchmark, item, [], answer) == 1
+    assert score(benchmark, item, [], f"```sql\n{query}\n```\nOr rather:\n```sql\nSELECT 7\n```") == 0
+
+
+@pytest.mark.parametrize("kind", ["count", "filter", "group"])
+def test_an_answer_that_doubles_every_row_is_wrong(kind):
+    benchmark, item, query = first(kind)
+    assert score(benchmark, item, [], f"{query} UNION ALL {query}") == 0
+    assert score(benchmark, item, [], f"SELECT DISTINCT * FROM ({query})") == 1
+
+
+def test_grading_keeps_no_students_result():
+    benchmark, item, query = first("count")
+    score(benchmark, item, [], query)
+    tracemalloc.start()
+    for n in range(5):
+        score(benchmark, item, [], f"SELECT printf('%.5000c', 'x') || {n} FROM animals")
+    kept, most = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 200_000 < most / 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux gives the peak in kilobytes")
+def test_a_large_sort_does_not_fill_the_memory():
+    rows = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 2000)"
+    script = f"""
+import re, pathlib
+from students.environments.sql import Database
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+before = peak()
+Database(b"").query("{rows} SELECT count(*) FROM (SELECT i FROM n GROUP BY -i || hex(zeroblob(30000)))")
+print(peak() - before)
+"""
+    assert int(subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout) < 40_000
+
+
+def test_no_query_reads_the_clock_and_dates_still_work():
+    with closing(sqlite3.connect(":memory:")) as made:
+        made.execute(
+            "CREATE TABLE t (day CHECK (date(day) = day), year AS (strftime('%Y', day)), at DEFAULT CURRENT_TIME)"
+        )
+        database = Database(made.serialize())
+    database.query("INSERT INTO t (day, at) VALUES ('2024-02-28', 0)", write=True)
+    assert database.query("SELECT year, date(day, '+2 days'), date(NULL) FROM t")["rows"] == [
+        ["2024", "2024-03-01", None]
+    ]
+    clocks = (
+        "datetime('now')",
+        "date()",
+        "strftime('%s')",
+        "julianday('N' || 'OW')",
+        "time(0, 'localtime')",
+        "current_date",
+    )
+    for statement in (*(f"SELECT {clock}" for clock in clocks), "INSERT INTO t (day) VALUES ('2024-01-01')"):
+        with pytest.raises(QueryFailed, match="no clock"):
+            database.query(statement, write=True)
+
+
+def test_a_golden_query_among_the_training_answers_is_found_however_it_is_spelt():
+    (benchmark, counted, count), (_, grouped, group), (_, _, other) = (
+        first("count", " > "),
+        first("group"),
+        first("sort"),
+    )
+    tried = Turn(calls=[call("run_sql", query=group)])
+    episodes = [
+        Episode(key="1", answer=f"```sql\n{count.replace('COUNT(*)', 'count(id) AS n').replace(' > ', '>')};\n```"),
+        Episode(key="2", turns=[tried], answer=other.replace(" LIMIT ", " LIMIT 1")),
+    ]
+    assert seen_in_training(benchmark, episodes) == {counted.id, grouped.id}

@@ -67,6 +67,8 @@ def draw(choice: TaskChoice, size: int) -> dict[str, Any]:
 
 
 class InspectTask:
+    scoring_revision = 2
+
     def __init__(self, name: str, choice: TaskChoice, drawn: Mapping[str, Any]) -> None:
         self.name, self._choice, self._code = name, choice, fingerprint(choice)
         self._samples = {id: StoredSample.model_validate(stored) for id, stored in drawn.items()}

@@ -1,4 +1,4 @@
-# mypy: disable-error-code="import-not-found, misc"
+# mypy: disable-error-code="import-not-found, misc, method-assign"
 """One sample of an Inspect task as an episode.
 
 Inspect's solver asks a model, while our loop asks an environment. So the solver runs on an event loop in another
@@ -7,10 +7,12 @@ thread, with a model that hands each request over to the episode and waits for t
 
 import asyncio
 import json
+import re
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache
@@ -23,20 +25,32 @@ from inspect_ai._eval.task.util import sample_messages
 from inspect_ai._util.registry import registry_unqualified_name
 from inspect_ai.log._samples import active_sample
 from inspect_ai.log._transcript import Transcript, init_transcript
-from inspect_ai.model import ChatMessageSystem, ChatMessageUser, Model, ModelName, ModelOutput, get_model
+from inspect_ai.model import (
+    ChatMessageSystem,
+    ChatMessageUser,
+    GenerateConfig,
+    Model,
+    ModelName,
+    ModelOutput,
+    get_model,
+)
 from inspect_ai.model._call_tools import prepare_tools
 from inspect_ai.model._model import init_active_model, init_model_roles
-from inspect_ai.scorer import Target, value_to_float
+from inspect_ai.scorer import Target
 from inspect_ai.solver import TaskState
 from inspect_ai.solver._task_state import sample_state, set_sample_state
 from inspect_ai.util import LimitExceededError
 from inspect_ai.util._store import init_subtask_store
 
 from blocks.support.files import suggest
+from golden.adapters.inspect.values import worth
 from students.environments.outside.process import MAX_SECONDS
 from students.types import Call, EnvironmentFault, Tool
 
 _STUDENT = "student"
+_LOCAL_PROVIDERS = ("hf", "vllm", "sglang", "ollama", "llama-cpp-python", "mockllm")  # they charge nothing
+
+_refused_models: ContextVar[list[str]] = ContextVar("refused models")  # it is set while a sample is played
 
 
 @dataclass
@@ -45,6 +59,7 @@ class _Step:
 
     messages: list[Any]
     tools: list[Any] = field(default_factory=list)
+    stops: Sequence[str] = ()  # the reply ends before the first of these
     reply: "Future[Any]" = field(default_factory=Future)
     reward: float | None = None
 
@@ -84,7 +99,8 @@ class Rollout:
 
     def grade(self, calls: Sequence[Call], answer: str) -> float:
         if not self.done():
-            self._answer(ModelOutput.from_content(_STUDENT, answer))
+            stops = "|".join(re.escape(stop) for stop in self._step.stops if stop)
+            self._answer(ModelOutput.from_content(_STUDENT, re.split(stops, answer)[0] if stops else answer))
         if not self.done() and self._step.tools:  # an agent would be urged on, but here an answer ends the episode
             self._answer(None)
         if self._step.reward is None:
@@ -124,16 +140,19 @@ class _Student(Model):
         super().__init__(_placeholder().api, task.config)
         self._steps, self._limit, self.scoring = steps, task.message_limit, False
 
-    async def generate(self, input: Any, tools: Any = (), *others: Any, **settings: Any) -> Any:
+    async def generate(
+        self, input: Any, tools: Any = (), tool_choice: Any = None, config: Any = None, *others: Any, **more: Any
+    ) -> Any:
         if self.scoring:
             raise EnvironmentFault(
-                "Its scorer needs a model to judge, and none is named. If the task has an argument for that, pass it "
-                "with --task-arg."
+                "Its scorer needs a model to judge, and none is named. If the task has an argument for that, name a "
+                "local model in it."
             )
         messages = [ChatMessageUser(content=input)] if isinstance(input, str) else list(input)
         if not self._limit or len(messages) < self._limit:
             system = [ChatMessageSystem(content=self.config.system_message)] if self.config.system_message else []
-            self._steps.put(step := _Step(system + messages, (await prepare_tools(tools)).base_tools))
+            stops = self.config.merge(config or GenerateConfig()).stop_seqs or ()
+            self._steps.put(step := _Step(system + messages, (await prepare_tools(tools)).base_tools, stops))
             if (output := await asyncio.wrap_future(step.reply)) is not None:
                 return output
         raise LimitExceededError("message", value=len(messages), limit=len(messages))
@@ -141,8 +160,10 @@ class _Student(Model):
 
 async def _play(task: Any, sample: Any, score: str | None, steps: "SimpleQueue[_Step | Exception]") -> None:
     async def generate(state: Any, tool_calls: str = "loop", **settings: Any) -> Any:
-        return await task_generate(model, state, tool_calls, False, task.config)
+        return await task_generate(model, state, tool_calls, False, task.config.merge(GenerateConfig(**settings)))
 
+    _guard_models()
+    _refused_models.set(refused := [])
     try:
         model, sample = _Student(task, steps), deepcopy(sample)
         given = {"target": Target(sample.target), "choices": sample.choices, "metadata": sample.metadata or {}}
@@ -163,9 +184,30 @@ async def _play(task: Any, sample: Any, score: str | None, steps: "SimpleQueue[_
         finally:
             if task.cleanup:
                 await task.cleanup(state)
-        steps.put(_Step(list(state.messages), reward=reward))
+        outcome: _Step | Exception = _Step(list(state.messages), reward=reward)
     except Exception as error:
-        steps.put(error)
+        outcome = error
+    if refused:  # the task may have caught the error, and scored without that model
+        outcome = EnvironmentFault(
+            f"It asks the hosted model {refused[0]}, and no cap would hold what that costs. If the task has an "
+            f"argument for that model, name a local one ({', '.join(_LOCAL_PROVIDERS[:-1])})."
+        )
+    steps.put(outcome)
+
+
+@cache
+def _guard_models() -> None:
+    """Make every hosted model of Inspect's fail, before any request, when one of our samples asks it."""
+    unguarded = Model.generate
+
+    async def generate(model: Any, *arguments: Any, **settings: Any) -> Any:
+        refused = _refused_models.get(None)
+        if refused is not None and ModelName(model).api not in _LOCAL_PROVIDERS:
+            refused.append(str(ModelName(model)))
+            raise EnvironmentFault("A task may not ask a hosted model.")
+        return await unguarded(model, *arguments, **settings)
+
+    Model.generate = generate
 
 
 def _as_active(task: Any, sample: Any, state: Any, transcript: Any) -> Any:
@@ -182,11 +224,10 @@ async def _reward(task: Any, state: Any, wanted: str | None) -> float:
     for scorer in task.scorer:
         if (score := await scorer(state, state.target)) is not None:
             state.scores[name := registry_unqualified_name(scorer)] = score
-            values |= score.value if isinstance(score.value, dict) else {name: score.value}
+            parts = score.value if isinstance(score.value, dict) else {name: score.value}
+            values |= {part: (scorer, value) for part, value in parts.items()}
         if values and (name := wanted or next(iter(values))) in values:
-            if not 0 <= (reward := float(value_to_float()(values[name]))) <= 1:
-                raise EnvironmentFault(f"Its score {name} must be from 0 to 1, but it is {values[name]}.")
-            return reward
+            return worth(task, name, *values[name])
     raise EnvironmentFault(
         f"It has no score {wanted!r}. {suggest(wanted, list(values))}" if wanted else "It gave no score."
     )

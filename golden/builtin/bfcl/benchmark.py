@@ -83,7 +83,7 @@ class Bfcl:
         )
         self.tracks: Mapping[str, str] = {"bare": INSTRUCTION}
         self.items: Sequence[Item] = [Item(id=problem.id, question=problem.text) for problem in problems]
-        self._abstentions = {problem.id for problem in problems if problem.wanted == "no call"}
+        self.abstentions = {problem.id for problem in problems if problem.wanted == "no call"}
 
     def open(self, item: Item) -> Environment:
         return self.problems[item.id]

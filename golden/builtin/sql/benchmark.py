@@ -1,7 +1,7 @@
 """Questions on a database as episodes. Only the final query is graded, by its result."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ from students.types import INSTRUCTION, Call, Episode
 
 SHOWN_ROWS = 5
 _FENCED = re.compile(r"```(?:(?:sqlite|sql)\b|\w*\n)?(.*?)(?:```|\Z)", re.DOTALL | re.IGNORECASE)
+_QUERY = re.compile(r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+(?:select|with|values)\b", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass
@@ -39,7 +40,7 @@ class Analyst(World):
             given = self.databases.results(query_in(answer))
         except QueryFailed as failure:
             return [Fact(label=f"The query runs: {str(failure)[:200]}", found=False)]
-        expected = self.databases.results(self.asked.query)
+        expected = self.databases.reference_results(self.asked.query)
         real, changed = (same_result(*pair, self.asked.ordered) for pair in zip(given, expected, strict=True))
         return [
             Fact(label=f"It gives the result of {self.asked.query}", found=real),
@@ -58,7 +59,7 @@ class Analyst(World):
 
     def every_answer(self) -> str:
         """The right result, typed in as constants."""
-        rows = self.databases.results(self.asked.query)[0]
+        rows = self.databases.reference_results(self.asked.query)[0]
         return "VALUES " + ", ".join(f"({', '.join(map(_literal, row))})" for row in rows)
 
     def _tables(self) -> list[str]:
@@ -67,6 +68,8 @@ class Analyst(World):
 
 class SqlQuestions(Drawn):
     """`content` is a hash of the database. An item's question is its sentence, without the tables above it."""
+
+    scoring_revision = 4
 
     def __init__(self, name: str, databases: Databases, content: str, questions: Sequence[Question]) -> None:
         self.questions = {str(number): question for number, question in enumerate(questions, 1)}
@@ -79,11 +82,27 @@ class SqlQuestions(Drawn):
         score, facts = full_success(episode), self.worlds[item.id].facts([], episode.answer)
         return Marking(score=score, facts=facts, measures={self.questions[item.id].kind: Measure(value=score)})
 
+    def answered_by(self, texts: Iterable[str]) -> set[str]:
+        """Return the ids of the questions whose own query is among these, however it is spelt."""
+        queries = {query: _terms(query) for query in map(query_in, set(texts)) if _QUERY.match(query)}
+        return {
+            id
+            for id, question in self.questions.items()
+            for wanted in [_terms(question.query)]
+            if any(wanted <= terms and self.worlds[id].grade([], query) == 1 for query, terms in queries.items())
+        }
+
+
+def _terms(query: str) -> set[str]:
+    """Return a query's names and values, without its aliases and the words that other spellings of it may lack."""
+    found = re.findall(r"\d+(?:\.\d+)?|\w+", re.sub(r"(?<=\d)\.0\b", "", query.casefold()))
+    return set(found) - {"a", "b", "join", "on", "where", "is", "not", "null", "asc"}
+
 
 def query_in(answer: str) -> str:
-    """The last fenced block if there is one, and otherwise the whole answer."""
-    blocks = [block for block in _FENCED.findall(answer) if block.strip()]
-    query = (blocks[-1] if blocks else answer).strip()
+    """Return the last fenced block that holds a query, and not a sample of its result; or else what is not fenced."""
+    blocks = [block for block in _FENCED.findall(answer) if _QUERY.match(block)]
+    query = (blocks[-1] if blocks else answer.partition("```")[0]).strip()
     return query[1:-1] if query.startswith("`") and query.endswith("`") else query
 
 

@@ -1,6 +1,7 @@
 """A database, a copy of it with other values, and comparing queries' results on the two."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property, lru_cache
@@ -19,7 +20,7 @@ class Databases:
 
     def __init__(self, image: bytes, seed: int) -> None:
         self.image, self._seed = image, seed
-        self.results = lru_cache(1024)(self._results)
+        self.reference_results = lru_cache(1024)(self.results)  # those are small, and a student's may be huge
 
     def __deepcopy__(self, memo: object) -> "Databases":
         """Nothing writes to it, so episodes share it."""
@@ -44,17 +45,22 @@ class Databases:
         references = (reference for table in self.tables.values() for reference in table.references)
         return {key for _, other, key in references if other.lower() == name.lower()}
 
-    def _results(self, query: str) -> tuple[Rows, Rows]:
+    def results(self, query: str) -> tuple[Rows, Rows]:
         """The query's rows on the database and on the copy. It raises QueryFailed."""
         return _rows(self.image, query), _rows(self.changed, query)
 
 
 def same_result(given: Rows, expected: Rows, ordered: bool) -> bool:
-    """Columns may come in any order. Unless the rows are `ordered`, they are compared as sets."""
+    """Columns may come in any order. So may rows, unless they are `ordered`.
+
+    An unordered result has each row as often as expected, or else once, since no question says which it wants.
+    """
     if not given or len(given[0]) != len(expected[0]):
         return False
     arrangements = ([tuple(row[n] for n in order) for row in given] for order in permutations(range(len(given[0]))))
-    return any(tuple(rows) == expected if ordered else set(rows) == set(expected) for rows in arrangements)
+    if ordered:
+        return expected in map(tuple, arrangements)
+    return any(Counter(rows) in (Counter(expected), Counter(set(expected))) for rows in arrangements)
 
 
 def _rows(image: bytes, query: str) -> Rows:

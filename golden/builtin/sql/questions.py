@@ -72,7 +72,7 @@ def _is_telling(question: Question, databases: Databases) -> bool:
         return False
     if any(not 0 < len(rows) <= _MOST_ROWS or rows in (((None,),), ((0,),)) for rows in (real, changed)):
         return False
-    return not same_result(real, changed, question.ordered)
+    return not same_result(real if question.ordered else tuple(set(real)), changed, question.ordered)
 
 
 class _Writer:
