@@ -9,27 +9,25 @@ import json
 import re
 import sqlite3
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from blocks.support.columns import typed_rows
+from blocks.support import tables as reader
+from blocks.support.columns import typed_columns
 from blocks.support.errors import TeachbackError
-from blocks.support.files import MAX_FILE_BYTES, parse_json, read_json_lines, read_text
+from blocks.support.files import MAX_FILE_BYTES, read_text
 
-DATABASES, TABLES, RECORDS, TEXTS = (
-    (".sqlite", ".sqlite3", ".db"),
-    (".csv", ".tsv"),
-    (".json", ".jsonl"),
-    (".txt", ".md"),
-)
-SUFFIXES = (*DATABASES, *TABLES, *RECORDS, *TEXTS)
-MAX_PACKED = 8_000_000  # characters
+DATABASES, TEXTS = (".sqlite", ".sqlite3", ".db"), (".txt", ".md")
+SUFFIXES = (*DATABASES, *reader.SUFFIXES, *TEXTS)
+MAX_PACKED = 16_000_000  # characters
 MAX_DATABASE = 64_000_000  # bytes, unpacked
 SAMPLE_ROWS, SAMPLE_CELL = 3, 80  # what an author is shown of each table, in rows and in characters
+_NOTES = "teachback notes"  # a table of the packed database that is no part of the data
 
 
 @dataclass(frozen=True)
@@ -44,13 +42,15 @@ class Table:
 
 
 def pack(path: Path) -> str:
-    """The value of a Data block's `file` field. A CSV, JSON or text file becomes a table named after it."""
+    """Return the value of a Data block's `file` field. A file with one table gives that table its name."""
     if path.suffix.lower() not in SUFFIXES:
         raise TeachbackError(f"{path} is not a kind of file that a Data block takes: {', '.join(SUFFIXES)}.")
     with _reading(str(path)), closing(connect()) as database:
-        _read_into(database, path)
-        if not _names(database):
+        said = _read_into(database, path)
+        if not table_names(database):
             raise TeachbackError(f"{path} holds no table and no text.")
+        if said:
+            _create(database, _NOTES, {"note": list(said)})
         image = database.serialize()
     packed = base64.b64encode(zlib.compress(image)).decode()
     if len(packed) > MAX_PACKED or len(image) > MAX_DATABASE:
@@ -59,6 +59,19 @@ def pack(path: Path) -> str:
             f"{MAX_PACKED * 3 // 4 // 10**6} MB. Attach a part of it."
         )
     return packed
+
+
+def size_limit(name: str) -> int:
+    """Return the most bytes that a file of this name may have."""
+    return MAX_DATABASE if Path(name).suffix.lower() in DATABASES else MAX_FILE_BYTES
+
+
+@lru_cache(16)
+def notes(packed: str) -> tuple[str, ...]:
+    """Say what was left out, renamed or retyped when the file was read. This is for the user, and for no author."""
+    with _reading("The file"), closing(connect(_unpacked(packed))) as database:
+        kept = database.execute("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?", [_NOTES]).fetchone()
+        return tuple(str(row[0]) for row in database.execute(f"SELECT * FROM {quoted(_NOTES)}")) if kept else ()
 
 
 @lru_cache(4)
@@ -74,7 +87,7 @@ def merged(*packed: str) -> bytes:
 @lru_cache(16)
 def tables(packed: str) -> tuple[Table, ...]:
     with _reading("The file"), closing(connect(_unpacked(packed))) as database:
-        return tuple(_table(database, name) for name in _names(database))
+        return tuple(table_of(database, name) for name in table_names(database))
 
 
 def describe(packed: str) -> str:
@@ -92,7 +105,7 @@ def describe(packed: str) -> str:
 def texts(image: bytes) -> Iterator[str]:
     """Each row's text cells, joined."""
     with closing(connect(image)) as database:
-        for name in _names(database):
+        for name in table_names(database):
             for row in database.execute(f"SELECT * FROM {quoted(name)}"):
                 yield " ".join(cell for cell in row if isinstance(cell, str))
 
@@ -128,54 +141,71 @@ def _unpacked(packed: str) -> bytes:
     return image
 
 
-def _read_into(database: sqlite3.Connection, path: Path) -> None:
-    suffix = path.suffix.lower()
-    if suffix in DATABASES:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise TeachbackError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+def _read_into(database: sqlite3.Connection, path: Path) -> list[str]:
+    """Add the file's tables to the database, and return the notes on them."""
+    if path.stat().st_size > (limit := size_limit(path.name)):
+        raise TeachbackError(f"{path} is larger than the limit of {limit // 10**6} MB.")
+    if path.suffix.lower() in DATABASES:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as source:
             _copy(source, database)
-        return
-    for name, records in _records(path, suffix).items():
-        if records:
-            _create(database, re.sub(r"\W+", "_", name.lower()).strip("_") or "data", records)
+            return _left_behind(source)
+    found, said = _paragraphs(path) if path.suffix.lower() in TEXTS else reader.read_tables(path), []
+    for table in found:
+        title = path.stem if len(found) == 1 and path.suffix.lower() == ".xlsx" else table.name
+        name, (columns, decided) = re.sub(r"\W+", "_", title.lower()).strip("_") or "data", typed_columns(table)
+        if table.rows and columns:
+            _create(database, name, columns)
+            said += [f"{name}: {note}" if len(found) > 1 else note for note in (*table.notes, *decided)]
+        else:
+            said.append(f"{reader.quote(table.name)} has no rows, and is left out.")
+    return said
 
 
-def _records(path: Path, suffix: str) -> dict[str, list[dict[str, Any]]]:
-    """The file's rows, by table. A text has a row for each paragraph."""
-    if suffix in TABLES:
-        return {path.stem: typed_rows(path)}
-    if suffix in TEXTS:
-        paragraphs = filter(None, map(str.strip, re.split(r"\n\s*\n", read_text(path))))
-        return {path.stem: [{"paragraph": number, "text": text} for number, text in enumerate(paragraphs, 1)]}
-    value = (
-        [line for _, line in read_json_lines(path)] if suffix == ".jsonl" else parse_json(read_text(path), str(path))
-    )
-    if isinstance(value, dict) and not all(isinstance(inner, list) for inner in value.values()):
-        value = [{"key": key, "value": inner} for key, inner in value.items()]
-    lists = value if isinstance(value, dict) else {path.stem: value if isinstance(value, list) else [value]}
-    return {name: [row if isinstance(row, dict) else {"value": row} for row in rows] for name, rows in lists.items()}
+def _paragraphs(path: Path) -> list[reader.Table]:
+    texts = filter(None, map(str.strip, re.split(r"\n\s*\n", read_text(path))))
+    rows = ((number, {"paragraph": number, "text": text}) for number, text in enumerate(texts, 1))
+    return [reader.from_records(str(path), path.stem, rows)]
 
 
-def _create(database: sqlite3.Connection, name: str, records: Sequence[Mapping[str, Any]]) -> None:
-    columns = list(dict.fromkeys(column for record in records for column in record))
-    rows = [[_stored(record.get(column)) for column in columns] for record in records]
-    declared = []
-    for place, column in enumerate(columns):
-        kinds = {type(row[place]) for row in rows} - {type(None)}
-        kind = "TEXT" if str in kinds or not kinds else "REAL" if float in kinds else "INTEGER"
+def _create(database: sqlite3.Connection, name: str, columns: dict[str, list[Any]]) -> None:
+    stored, declared = [list(map(_stored, cells)) for cells in columns.values()], []
+    for column, cells in zip(columns, stored, strict=True):
+        kinds = set(map(type, cells)) - {type(None)}
+        kind = (
+            "TEXT"
+            if str in kinds or not kinds
+            else "BLOB"
+            if bytes in kinds
+            else "REAL"
+            if float in kinds
+            else "INTEGER"
+        )
         declared.append(f"{quoted(column)} {kind}")
     database.execute(f"CREATE TABLE {quoted(name)} ({', '.join(declared)})")
-    database.executemany(f"INSERT INTO {quoted(name)} VALUES ({', '.join('?' * len(columns))})", rows)
+    marks = ", ".join("?" * len(columns))
+    database.executemany(f"INSERT INTO {quoted(name)} VALUES ({marks})", zip(*stored, strict=True))
 
 
 def _stored(value: Any) -> Any:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+    """SQLite has no lists, objects, dates or decimals. A date is kept as the ISO text that its functions take."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, Decimal):
+        return float(value)
+    return value if isinstance(value, str | int | float | bytes | None) else str(value)
+
+
+def _left_behind(source: sqlite3.Connection) -> list[str]:
+    found = [(kind, name) for _, name, kind, *_ in source.execute("PRAGMA main.table_list")]
+    found += source.execute("SELECT type, name FROM sqlite_schema WHERE type = 'trigger'")
+    words = {"view": "Views", "virtual": "Virtual tables", "trigger": "Triggers"}
+    named = {word: sorted(name for kind, name in found if kind == wanted) for wanted, word in words.items()}
+    return [f"{word} are left out: {reader.listed(names)}." for word, names in named.items() if names]
 
 
 def _copy(source: sqlite3.Connection, target: sqlite3.Connection) -> None:
     """Tables with their rows and indexes. Views, triggers and virtual tables are code, and are left behind."""
-    for name in _names(source):
+    for name in table_names(source):
         columns = ", ".join(quoted(column[1]) for column in source.execute(f"PRAGMA table_info({quoted(name)})"))
         rows = source.execute(f"SELECT {columns} FROM {quoted(name)}")
         wanted = "SELECT sql FROM sqlite_schema WHERE tbl_name = ? AND type IN ('table', 'index') AND sql IS NOT NULL"
@@ -185,25 +215,27 @@ def _copy(source: sqlite3.Connection, target: sqlite3.Connection) -> None:
         target.executemany(f"INSERT INTO {quoted(name)} ({columns}) VALUES ({marks})", rows)
 
 
-def _names(database: sqlite3.Connection) -> list[str]:
-    listed = database.execute("PRAGMA main.table_list")
-    return sorted(name for _, name, kind, *_ in listed if kind == "table" and not name.startswith("sqlite_"))
+def table_names(database: sqlite3.Connection) -> list[str]:
+    listed = (name for _, name, kind, *_ in database.execute("PRAGMA main.table_list") if kind == "table")
+    return sorted(name for name in listed if not name.startswith("sqlite_") and name != _NOTES)
 
 
-def _table(database: sqlite3.Connection, name: str) -> Table:
-    keys = database.execute(f"PRAGMA foreign_key_list({quoted(name)})").fetchall()
+def table_of(database: sqlite3.Connection, name: str) -> Table:
+    keys = sorted(database.execute(f"PRAGMA foreign_key_list({quoted(name)})"), key=lambda key: (-key[0], key[1]))
     columns = database.execute(f"PRAGMA table_xinfo({quoted(name)})")
     return Table(
         name,
         tuple((column[1], column[2]) for column in columns),
-        tuple((own, other, key or _primary_key(database, other)) for _, _, other, own, key, *_ in reversed(keys)),
+        tuple((own, other, key or _primary_key(database, other, part)) for _, part, other, own, key, *_ in keys),
         database.execute(f"SELECT count(*) FROM {quoted(name)}").fetchone()[0],
         tuple(database.execute(f"SELECT * FROM {quoted(name)} LIMIT {SAMPLE_ROWS}")),
     )
 
 
-def _primary_key(database: sqlite3.Connection, name: str) -> str:
-    return next((column[1] for column in database.execute(f"PRAGMA table_info({quoted(name)})") if column[5]), "rowid")
+def _primary_key(database: sqlite3.Connection, name: str, part: int) -> str:
+    """The column at this place, from 0, in the table's primary key."""
+    columns = database.execute(f"PRAGMA table_info({quoted(name)})")
+    return next((column[1] for column in columns if column[5] == part + 1), "rowid")
 
 
 def _shown(cell: Any) -> str:

@@ -1,99 +1,113 @@
-"""Reading a CSV file whose columns are not known beforehand: its separator, its header and its columns of numbers."""
+"""Finding a table's columns of numbers. A conversion that would lose something is not made."""
 
-import csv
 import re
 import unicodedata
 from collections.abc import Sequence
-from io import StringIO
-from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from blocks.support.errors import TeachbackError
-from blocks.support.files import read_text
-from blocks.support.tables import SEPARATORS, _cells, _name, read_rows
+from blocks.support.tables import Table, listed, quote
 
-Numbered = tuple[int, list[str]]  # a row's cells, with its first line
-
-_SAMPLE = 50  # rows, among which the header must be
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}  # among numbers, these are NULL
 _EXPONENT = r"([eE][-+][0-9]{1,2})?"
 _STYLES = {  # by decimal mark. A leading 0 is not allowed, so that 007 stays text
     ".": re.compile(rf"-?(0|[1-9][0-9]{{0,17}}|[1-9][0-9]{{0,2}}(,[0-9]{{3}}){{1,5}})(\.[0-9]+)?{_EXPONENT}"),
     ",": re.compile(rf"-?(0|[1-9][0-9]{{0,17}}|[1-9][0-9]{{0,2}}([. ][0-9]{{3}}){{1,5}})(,[0-9]+)?{_EXPONENT}"),
 }
+_FLOAT_DIGITS = 17
 
 
-def separator_of(text: str) -> str:
-    """The separator that splits the most of the first rows."""
-    return max(SEPARATORS, key=lambda mark: sum(len(row) > 1 for _, row in split_rows(text, mark, _SAMPLE)))
-
-
-def split_rows(text: str, separator: str, limit: int | None = None) -> list[Numbered]:
-    """The rows that are not blank, without the empty cells at their ends."""
-    reader, rows, line = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True), [], 1
-    try:
-        for row in islice(reader, limit):
-            while row and not row[-1].strip():
-                row.pop()
-            rows += [(line, row)] * bool(row)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise TeachbackError(f"Line {line} is not valid CSV ({error}).") from error
-    return rows
-
-
-def typed_rows(path: Path) -> list[dict[str, Any]]:
-    """The rows by column name. A column is of numbers if all its cells are, and an empty cell is None."""
-    text = read_text(path)
-    separator = separator_of(text)
-    rows = _named_rows(path, text, separator)
-    lines, names = [line for line, _ in rows], filter(None, dict.fromkeys(name for _, row in rows for name in row))
-    columns = {name: [row.get(name, "").strip() for _, row in rows] for name in names}
-    marks = "." if separator == "," else ".,"
-    readings = {name: _as_numbers(path, name, lines, cells, marks) for name, cells in columns.items()}
+def typed_columns(table: Table) -> tuple[dict[str, list[Any]], list[str]]:
+    """Return each column's values, with None for a missing one, and a note on each thing that was decided."""
+    columns = {name: [record.get(name) for _, record in table.rows] for name in table.columns}
+    notes: list[str] = []
+    if table.separator is None:
+        return {name: _of_mixed(table, name, cells, notes) for name, cells in columns.items()}, notes
+    texts = {name: [(cell or "").strip() for cell in cells] for name, cells in columns.items()}
+    marks = "." if table.separator == "," else ".,"
+    readings = {name: _readings(table, name, cells, marks, notes) for name, cells in texts.items()}
     evident = {mark for ways in readings.values() if len(ways) == 1 for mark in ways}
-    mark = evident.pop() if len(evident) == 1 else None if separator == ";" else "."
-    typed: dict[str, Sequence[Any]] = {}
+    mark = evident.pop() if len(evident) == 1 else None if table.separator == ";" else "."
     for name, ways in readings.items():
         if len(ways) == 2 and ways["."] != ways[","] and mark is None:
             place = next(n for n, pair in enumerate(zip(*ways.values(), strict=True)) if pair[0] != pair[1])
             raise TeachbackError(
-                f"{path}, line {lines[place]}: {columns[name][place]!r} could be {ways['.'][place]} or "
+                f"{table.place(table.rows[place][0])}: {texts[name][place]!r} could be {ways['.'][place]} or "
                 f"{ways[','][place]}. Save the file with commas between cells, and a point before decimals."
             )
-        typed[name] = ways.get(mark or ".") or next(iter(ways.values()), [cell or None for cell in columns[name]])
-    return [dict(zip(typed, cells, strict=True)) for cells in zip(*typed.values(), strict=True)]
+        own = (mark or ".") if len(ways) == 2 else next(iter(ways), None)
+        if own and (lost := _loss(texts[name], own)):
+            notes.append(f"The column {name} is kept as text, since {lost}.")
+        elif own:
+            columns[name] = ways[own]
+            notes += _on_missing(name, texts[name])
+            continue
+        columns[name] = [cell or None for cell in texts[name]]
+    return columns, notes
 
 
-def _named_rows(path: Path, text: str, separator: str) -> list[tuple[int, dict[str, str]]]:
-    """The header is the first row that reaches the last column and is mostly filled, which a title does not."""
-    sample = split_rows(text, separator, _SAMPLE)
-    wide = [(line, row) for line, row in sample if len(row) > 1]
-    below = [len(row) > 1 for line, row in sample if wide and line > wide[0][0]]
-    if not wide or (wide[0] != sample[0] and sum(below) <= len(below) / 2):  # one column, where a comma is text
-        rows = split_rows(text, "\0")
-        return [(line, {_name(rows[0][1][0]): row[0]}) for line, row in rows[1:]]
-    width = max(len(row) for _, row in wide)
-    full = [(line, row) for line, row in wide if len(row) == width and sum(map(bool, row)) >= width / 2]
-    is_data = len(full) < 2 or any(_STYLES["."].fullmatch(cell) for cell in full[0][1])  # a row with too many cells
-    header = (wide if is_data else full)[0][0]
-    return list(read_rows(path, sorted(_cells(text.split("\n", header)[header - 1]) - {""})))
-
-
-def _as_numbers(path: Path, name: str, lines: list[int], cells: list[str], marks: str) -> dict[str, list[Any]]:
-    """The column's values, by each decimal mark that reads all of it. A stray text among numbers is refused."""
-    plain = [unicodedata.normalize("NFKC", cell).replace("−", "-") for cell in cells]
+def _readings(table: Table, name: str, cells: list[str], marks: str, notes: list[str]) -> dict[str, list[Any]]:
+    """The column's values, by each decimal mark that reads all of it."""
+    plain = list(map(_plain, cells))
     filled = [place for place, cell in enumerate(plain) if cell.lower() not in _MISSING]
     strays = {mark: [place for place in filled if not _STYLES[mark].fullmatch(plain[place])] for mark in marks}
-    fewest = min(strays.values(), key=len)
-    words = [place for place in fewest if not re.fullmatch(r"[-+0-9 ]+", plain[place])]  # 007 makes a column of codes
-    if words == fewest and 0 < len(fewest) <= max(1, len(filled) // 20) and len(filled) > 2:
+    if fewest := min(strays.values(), key=len):
+        notes += _on_strays(table, name, cells, fewest, len(filled))
+    return {mark: [_number(cell, mark) for cell in plain] for mark in marks if filled and not strays[mark]}
+
+
+def _of_mixed(table: Table, name: str, cells: list[Any], notes: list[str]) -> list[Any]:
+    """Cells that have types keep them, unless there is text among numbers."""
+    texts = {place: _plain(cell.strip()) for place, cell in enumerate(cells) if isinstance(cell, str)}
+    numbers = sum(type(cell) in (int, float) for cell in cells)
+    if not texts or not numbers:
+        return cells
+    filled = {place: text for place, text in texts.items() if text.lower() not in _MISSING}
+    strays = [place for place, text in filled.items() if not _STYLES["."].fullmatch(text) or "," in text]
+    if strays or (lost := _loss([*filled.values(), *(str(c) for c in cells if type(c) is float)], ".")):
+        said = _on_strays(table, name, cells, strays, numbers + len(filled)) if strays else []
+        notes += said or [
+            f"The column {name} is kept as text, since {'it mixes text and numbers' if strays else lost}."
+        ]
+        return cells
+    notes += _on_missing(name, list(texts.values()), blank=True)
+    notes += [f"In the column {name}, text such as {quote(text)} is read as a number." for text in filled.values()][:1]
+    return [_number(texts[place], ".") if place in texts else cell for place, cell in enumerate(cells)]
+
+
+def _on_strays(table: Table, name: str, cells: Sequence[Any], strays: list[int], filled: int) -> list[str]:
+    """A few words among a sheet's numbers are refused. More make it a column of text, with a note if most are not."""
+    number, cell = table.rows[strays[0]][0], cells[strays[0]]
+    are_words = not any(re.fullmatch(r"[-+0-9 ]+", cells[place]) for place in strays)  # 007 makes a column of codes
+    if table.header and are_words and len(strays) <= max(1, filled // 20) and filled > 2:
         raise TeachbackError(
-            f"{path}, line {lines[fewest[0]]}: the column {name} is of numbers, but this row has {cells[fewest[0]]!r}. "
+            f"{table.place(number)}: the column {name} is of numbers, but this row has {cell!r}. "
             "Correct or remove it, as you would a row of totals. To keep the column as text, attach JSON or SQLite."
         )
-    return {mark: [_number(cell, mark) for cell in plain] for mark in marks if filled and not strays[mark]}
+    return [f"The column {name} is kept as text, since {table.unit} {number} has {quote(cell)}."] * (
+        len(strays) <= filled / 2
+    )
+
+
+def _on_missing(name: str, cells: Sequence[str], blank: bool = False) -> list[str]:
+    marks = dict.fromkeys(cell for cell in cells if _plain(cell).lower() in _MISSING and (cell or blank))
+    return [f"The column {name} is of numbers, with NULL for {listed(map(quote, marks))}."] * bool(marks)
+
+
+def _loss(cells: Sequence[str], mark: str) -> str | None:
+    """Say what reading these as numbers would lose. The 0 of 3.10 counts beside 3.9, but not beside 8.25."""
+    fractions = {cell: found[1] for cell in cells if (found := re.search(rf"\{mark}(\d+)\Z", _plain(cell)))}
+    short = next((cell for cell, digits in fractions.items() if len(digits) == 1 and digits != "0"), None)
+    for cell, digits in fractions.items():
+        if short and re.fullmatch(r"[1-9]\d*0", digits):
+            return f"{cell} beside {short} looks like a version, and a number would lose its last 0"
+        if len(re.sub(r"\D", "", cell).strip("0")) > _FLOAT_DIGITS:
+            return f"{cell} has more digits than a number keeps"
+    return None
+
+
+def _plain(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).replace("−", "-")
 
 
 def _number(cell: str, mark: str) -> int | float | None:

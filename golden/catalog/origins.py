@@ -12,6 +12,7 @@ from blocks.support.atomic import write_atomically
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest, parse_json, read_text, validate
 from blocks.support.hashing import content_hash
+from golden import cases
 from golden.adapters import hud, module, trusted
 from golden.adapters import inspect as inspect_tasks
 from golden.benchmark import Benchmark
@@ -21,7 +22,7 @@ from golden.builtin.orders import generated, supchain, supchain_files
 from golden.builtin.sql.questions import Question
 from golden.quiz import gsm8k, gym, knowledge
 from golden.quiz.benchmark import Quiz, Scoring
-from golden.quiz.files import _read_stored
+from golden.quiz.files import read_stored
 
 RECORD, MODULE = "origin.json", "environment.py"
 _DATABASE = "database.txt"  # the user's database, packed as a Data block holds it
@@ -44,7 +45,9 @@ _DOWNLOADED_FILES = {  # what a user who has the data gives in place of each dow
     bfcl.NAME: (bfcl.WHEEL,),
 }
 
-Kind = Literal["generated", "downloaded", "gym", "questions", "module", "class", "paper", "hud", "database", "inspect"]
+Kind = Literal[
+    "generated", "downloaded", "gym", "questions", "cases", "module", "class", "paper", "hud", "database", "inspect"
+]
 
 
 class Rule(BaseModel, frozen=True):
@@ -94,7 +97,9 @@ def load(name: str, origin: Origin, folder: Path) -> Benchmark:
     if origin.kind == "downloaded":
         return DOWNLOADED[name].load(folder)
     if origin.kind == "questions":
-        return Quiz(name, _read_stored(folder / questions_file(origin), origin.scoring))
+        return Quiz(name, read_stored(folder / questions_file(origin), origin.scoring))
+    if origin.kind == "cases":
+        return cases.load(name, folder / origin.stored_as)
     if origin.kind == "class":
         return trusted.load(name, Path(origin.file), origin.class_name)
     if origin.kind == "hud":

@@ -13,13 +13,12 @@ from blocks.support.errors import RunCommand, TeachbackError
 from blocks.support.files import suggest
 from golden.benchmark import Benchmark, verified
 from golden.catalog import decisions, origins, upgrade
-from golden.catalog.adding import Options, _is_saved_dataset, prepare
+from golden.catalog.adding import Options, Reading, is_saved_dataset, prepare
 from golden.catalog.decisions import Decision
 from golden.catalog.origins import DOWNLOADED, GENERATED, Origin
 from golden.catalog.standing import Standing, assess
 from golden.catalog.storage import staging
 from golden.quiz import gym
-from golden.quiz.files import _Reading
 from students.types import Tool
 
 FEWEST_ITEMS = 2  # one gives no interval
@@ -41,6 +40,7 @@ DESCRIPTIONS = {
 _OWN = {
     "gym": "Reasoning Gym's {tasks}.",
     "questions": "Your questions, from {file}.",
+    "cases": "Your tool test cases, from {file}.",
     "module": "Your module, from {file}.",
     "database": "Generated questions on your database, from {file}.",
     "class": "Your trusted class {class_name}, in {file}.",
@@ -116,7 +116,7 @@ class Catalog:
         name: str,
         source: Path | None = None,
         options: Options | None = None,
-        on_read: Callable[[_Reading], None] = lambda _: None,
+        on_read: Callable[[Reading], None] = lambda _: None,
     ) -> Benchmark:
         """Download a known benchmark or copy it from `source`; or under a new name, add the user's own.
 
@@ -132,7 +132,7 @@ class Catalog:
             return self.open(name)
         if name == gym.NAME and source:
             raise TeachbackError(f"{name} reads no files. Choose another name.")
-        if source and source.is_dir() and not options.hud and not _is_saved_dataset(source):
+        if source and source.is_dir() and not options.hud and not is_saved_dataset(source):
             raise TeachbackError(
                 f"{source} is a folder. Only {', '.join(DOWNLOADED)} and saved data sets are added from one, or a "
                 "taskset with --hud."

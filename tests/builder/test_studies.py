@@ -93,7 +93,7 @@ def test_demonstrations_are_read_in_both_call_formats_and_golden_ones_refused():
     text += [{"role": "user", "content": '{"holds": "drum"}'}, {"role": "assistant", "content": "Answer: drum"}]
     native, plain = read_demonstrations(f"{json.dumps(CHAT)}\n\n{json.dumps({'messages': text})}").episodes
     assert (native.calls, native.answer, native.tools) == (plain.calls, "drum", plain.tools) and plain.answer == "drum"
-    for line, cause in ((CHAT | {"golden": True}, "marked golden"), ({"messages": CHAT["messages"][:2]}, "line 1")):
+    for line, cause in ((CHAT | {"golden": True}, "marked golden"), ({"messages": CHAT["messages"][:1]}, "line 1")):
         with pytest.raises(TeachbackError, match=cause):
             read_demonstrations(json.dumps(line))
 

@@ -5,13 +5,13 @@ import json
 import pytest
 from openpyxl import Workbook
 
-from blocks.support.errors import TeachbackError
+from blocks.support.errors import SetOption, TeachbackError
 from golden.benchmark import verified
-from golden.catalog.adding import Options, _reading
+from golden.catalog import adding
+from golden.catalog.adding import Options
 from golden.catalog.registry import Catalog
 from golden.catalog.verification import reference_scores
 from golden.quiz.benchmark import Quiz
-from golden.quiz.files import read_questions
 from tests.builder.duels.test_duels import teachback
 
 SKY = ["Red", "Blue", "Grey"]
@@ -23,7 +23,7 @@ def lines(*records):
 
 def read(tmp_path, text, **options):
     (path := tmp_path / ("own.jsonl" if text.startswith("{") else "own.csv")).write_text(text)
-    return _reading(path, Options(**options))
+    return adding.read(path, Options(**options))
 
 
 def right_texts(reading):
@@ -36,6 +36,9 @@ def right_texts(reading):
         "question,opa,opb,opc,cop\nSky?,Red,Blue,Grey,1\nRose?,Red,Blue,Grey,0\n",
         "Question,Option 1,Option 2,Option 3,Answer\nSky?,Red,Grey,Blue,3\nRose?,Red,Blue,,1\n",
         'question,options,answer\nSky?,"[""Red"", ""Blue""]",B\nRose?,"[\'Red\', \'Blue\']",A\n',
+        "Question,Option 1,Option 2,Answer\nSky?,Red,Blue,Option 2\nRose?,Red,Blue,option 1\n",
+        'question,correct_answer,incorrect_answers\nSky?,Blue,"[""Red""]"\nRose?,Red,Blue; Grey\n',
+        "question,distractor1,distractor2,correct_answer\nSky?,Red,Grey,Blue\nRose?,Blue,,Red\n",
         "Sky?,Red,Blue,Grey,Pink,B\nRose?,Red,Blue,Grey,Pink,A\n",
         "question,options,answer\nSky?,Red|Blue,Blue\nRose?,Red|Blue,red\n",
         lines(
@@ -70,8 +73,9 @@ def test_options_in_any_layout(tmp_path, text):
 )
 def test_a_key_that_could_mean_two_options_needs_the_flag(tmp_path, row, readings):
     text = f"question,options,answer\n{row}\n"
-    with pytest.raises(TeachbackError, match=".*".join(f"--answer-is {how}" for how in readings)):
+    with pytest.raises(TeachbackError, match="line 2: the answers, such as .* could be") as refusal:
         read(tmp_path, text)
+    assert refusal.value.remedy == SetOption("answer_is", " or ".join(readings))
     assert {how: right_texts(read(tmp_path, text, answer_is=how))[0] for how in readings} == readings
 
 
@@ -86,19 +90,79 @@ def test_the_right_option_of_truthful_qa_is_not_always_first(tmp_path):
     assert {question.answer for question in read(tmp_path, text).questions} == {"A", "B", "C"}
 
 
-def test_a_passage_is_kept_and_the_scoring_is_inferred(tmp_path):
-    keys = ["Half is 9.\n#### 2,125", r"So $\boxed{\frac{1}{2}}$.", True, "007", 1.5]
+def test_a_passage_is_kept_and_a_worked_solution_is_cut_to_its_result(tmp_path):
+    keys = ["Half is 9.\n#### 2,125", r"So $\boxed{12}$.", 1.5]
     reading = read(
         tmp_path, lines(*({"passage": f"Text {n}.", "question": "So?", "answer": k} for n, k in enumerate(keys)))
     )
-    assert [(question.scoring, question.answer) for question in reading.questions] == [
-        ("numeric", "2125"),
-        ("math", r"\frac{1}{2}"),
-        ("choice", "true"),
-        ("exact", "007"),
-        ("numeric", "1.5"),
+    assert [(q.scoring, q.answer) for q in reading.questions] == [("numeric", k) for k in ("2125", "12", "1.5")]
+    assert reading.questions[0].text == "Text 0.\n\nSo?"
+    assert reading.notes[-1] == "Keys that are cut to their result: 2. “Half is 9. #### 2,125” is “2125”."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines({"question": "Metal?", "answers": {"text": ["mercury", "Hg", "mercury"], "answer_start": [0, 4, 0]}}),
+        lines({"question": "Metal?", "answers": [{"text": "mercury", "answer_start": 0}, {"text": "Hg"}]}),
+        lines({"Question": "Metal?", "Answer": {"Value": "mercury", "Aliases": ["Hg"], "Type": "Entity"}}),
+        lines({"input": [{"role": "user", "content": "Metal?"}], "ideal": ["mercury", "Hg"]}),
+        "question,answer\nMetal?,\"['mercury', 'Hg']\"\n",
+    ],
+)
+def test_accepted_answers_in_any_layout(tmp_path, text):
+    [question] = read(tmp_path, text).questions
+    assert (question.text, question.answer, question.also) == ("Metal?", "mercury", ("Hg",))
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ({"question": "Which is a gas?", "answer": "B"}, "its key is a letter, and it has no options"),
+        ({"question": "Which of the following is a gas?", "answer": "Argon"}, "it asks for a choice"),
+        (
+            {"question": "A gas?", "options": ["Argon", "Argon", "Tin"], "answer": "A"},
+            "its right option is there twice",
+        ),
+        ({"question": "What is this?", "image": "1.png", "answer": "A cat"}, "it needs a picture"),
+    ],
+)
+def test_a_question_that_nobody_could_answer_is_left_out_by_its_line(tmp_path, row, reason):
+    fair = [
+        {"question": "Sky?", "options": SKY, "answer": "B"},
+        {"question": "Which is a gas? (A) tin (B) argon", "answer": "B"},
+        {"question": "Which of these is a gas, tin or argon?", "answer": "Argon"},
+        {"question": "The vitamin in oranges?", "answer": "C", "scoring": "exact"},
     ]
-    assert reading.questions[0].text == "Text 0.\n\nSo?" and "numeric for 2" in reading.notes[-1]
+    reading = read(tmp_path, lines(*fair, row))
+    assert [question.text for question in reading.questions] == [one["question"] for one in fair]
+    assert any(note.startswith(f"Left out, since {reason}") and note.endswith("line 5.") for note in reading.notes)
+    with pytest.raises(TeachbackError, match=f"line 1: nobody could answer .* since {reason}"):
+        read(tmp_path, lines(row))
+
+
+def test_options_under_any_headings_are_mapped_several_at_a_time(tmp_path):
+    text = 'Question,First,"Second, maybe",Third,Answer\nSky?,Red,Blue,Grey,B\n'
+    with pytest.raises(TeachbackError, match="its key is a letter") as refusal:
+        read(tmp_path, text)
+    assert refusal.value.remedy == SetOption("column", "options=NAME,NAME")
+    assert read(tmp_path, text, columns={"options": ["First,Third"]}).questions[0].options == {"A": "Red", "B": "Grey"}
+    assert right_texts(read(tmp_path, text, columns={"options": ["First", "Second, maybe", "Third"]})) == ["Blue"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("question,answer\nHalf?,#DIV/0!\n", "line 2: its answer is #DIV/0!"),
+        ('{"question": "Half?", "answer": NaN}', "line 1: it has no answer"),
+        ('{"question": "Half?", "answer": 1, "Answer": 2}', "line 1: there are two columns 'answer'"),
+        ('{"question": "Book it.", "answer": "Booked.", "tools": ["book"]}', "no column holds the expected calls"),
+        ("question,answer,\nRed, or blue?,red,\n", "line 2: there are too many cells"),
+    ],
+)
+def test_what_would_give_a_wrong_key_is_refused(tmp_path, text, said):
+    with pytest.raises(TeachbackError, match=said):
+        read(tmp_path, text)
 
 
 def test_every_container_gives_the_same_benchmark(tmp_path):
@@ -115,7 +179,7 @@ def test_every_container_gives_the_same_benchmark(tmp_path):
     for row in (["My quiz"], [], ["Ask", "Key"], ["Sky?", "Blue"], ["Twice 4?", 8]):
         book.active.append(row)
     book.save(tmp_path / "q.xlsx")
-    catalog, columns = Catalog(tmp_path / "golden"), {"question": "Ask", "answer": "Key"}
+    catalog, columns = Catalog(tmp_path / "golden"), {"question": ["Ask"], "answer": ["Key"]}
     added = [
         catalog.add("own", tmp_path / name, Options(columns=columns))
         for name in ("q.json", "q.parquet", "saved", "q.xlsx")
@@ -123,7 +187,7 @@ def test_every_container_gives_the_same_benchmark(tmp_path):
     added.append(catalog.add("own", options=Options(columns=columns, dataset=str(tmp_path / "named"))))
     assert ({len(verified(one)) for one in added}, len({one.version for one in added})) == ({2}, 1)
     for name in ("q.json", "q.xlsx"):
-        with pytest.raises(TeachbackError, match="--column question=NAME"):
+        with pytest.raises(TeachbackError, match="no column holds the question. The columns are “Ask” and “Key”"):
             catalog.add("own", tmp_path / name)
     (tmp_path / "q.xlsx").write_text("No workbook.")
     with pytest.raises(TeachbackError, match="Cannot read .*q.xlsx"):
@@ -166,7 +230,7 @@ def test_gsm8k_by_name_is_checked_by_its_hash(tmp_path, shared_data):
 @pytest.mark.parametrize("saved", ["{};1;2;3;4;B\n", "{}\t1\t2\t3\t4\tB\n", "{},1,2,3,4,B,\n,,,,,,\n \n"])
 def test_a_file_with_no_header_is_read_as_a_spreadsheet_saves_it(tmp_path, saved):
     (tmp_path / "mmlu.csv").write_text(saved.format("Twice one?") + saved.format("Half of four?"))
-    read = [(q.text, q.options[q.answer]) for q in read_questions(tmp_path / "mmlu.csv")]
+    read = [(q.text, q.options[q.answer]) for q in adding.read(tmp_path / "mmlu.csv", Options()).questions]
     assert read == [("Twice one?", "2"), ("Half of four?", "2")]
 
 
@@ -177,7 +241,8 @@ def test_questions_are_found_on_a_later_sheet(tmp_path):
     for row in (["Question", "Answer"], ["Capital of Peru?", "Lima"]):
         sheet.append(row)
     book.save(tmp_path / "quiz.xlsx")
-    assert [question.answer for question in read_questions(tmp_path / "quiz.xlsx")] == ["Lima"]
+    reading = adding.read(tmp_path / "quiz.xlsx", Options())
+    assert ([question.answer for question in reading.questions], reading.notes[0]) == (["Lima"], "Not read: “Sheet”.")
 
 
 def test_adding_reads_its_source_once_and_names_the_rows_that_it_drops(tmp_path):

@@ -110,7 +110,7 @@ def test_a_broken_class_says_where(add, catalog, old, new, message):
 
 
 def test_a_file_is_not_run_unless_it_is_trusted(add, tmp_path):
-    with pytest.raises(TeachbackError, match="name it with --class"):
+    with pytest.raises(TeachbackError, match="a Benchmark class, which must be trusted"):
         add(f"{TRUSTED}\nPath({str(tmp_path / 'ran')!r}).touch()")
     assert not (tmp_path / "ran").exists()
 

@@ -9,13 +9,13 @@ import pytest
 
 from blocks.support.errors import TeachbackError
 from golden.benchmark import verified
+from golden.catalog import adding
 from golden.catalog.adding import Options
 from golden.catalog.registry import Catalog
 from golden.catalog.verification import play, reference_scores
 from golden.leaks import LeakScreen
 from golden.quiz import knowledge
 from golden.quiz.benchmark import TRUE_OR_FALSE, Question, Quiz
-from golden.quiz.files import read_questions
 from students.policies.scripted import Scripted, recite
 
 COLOURS = {"A": "A deep red", "B": "Green", "C": "Blue", "D": "Grey"}
@@ -52,7 +52,7 @@ def test_scoring(question, right, wrong):
 
 def read(tmp_path, text, name="own.csv", **options):
     (tmp_path / name).write_bytes(text.encode())
-    return read_questions(tmp_path / name, **options)
+    return adding.read(tmp_path / name, Options(**options)).questions
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_options_come_as_columns_or_a_list(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("ask,answer\nx,y\n", "line 1: expected a header.*--column"),
+        ("ask,answer\nx,y\n", "line 1: no column holds the question. The columns are “ask” and “answer”"),
         ("Quiz\nquestion,anwser\nx,y\n", "line 2: .*Did you mean 'answer' where it says 'anwser'"),
         ("question,answer,Answer\nx,y,z\n", "line 1: there are two columns 'answer'"),
         ("question,answer\n", "holds no questions"),
@@ -121,23 +121,13 @@ def test_a_bad_file_names_its_line_and_replaces_nothing(tmp_path, text, message)
     assert catalog.open("own").version == version
 
 
-@pytest.mark.parametrize(
-    ("fields", "message"),
-    [('"options": ["2", "3", "4"], "answer": 2', "--answer-is text"), ('"answer": ["2", "two"]', "is a list")],
-)
-def test_an_ambiguous_answer_is_refused(tmp_path, fields, message):
-    with pytest.raises(TeachbackError, match=f"line 1: .*{message}"):
-        read(tmp_path, f'{{"question": "How many?", {fields}}}', "own.jsonl")
-
-
 def test_a_mistyped_key_is_named_and_other_keys_are_ignored(tmp_path):
     with pytest.raises(TeachbackError, match="line 1: .*Did you mean 'question' where it says 'qestion'"):
         read(tmp_path, '{"qestion": "A third?", "answer": 0.33}', "own.jsonl")
     slipped = "question,answer,tolerence\nA third?,0.33,0.01\n"
     with pytest.raises(TeachbackError, match="Did you mean 'tolerance' where it says 'tolerence'"):
-        read(tmp_path, slipped, refuse_slips=True)
-    assert len(read(tmp_path, slipped)) == 1  # as a file that was stored with the slip is read
-    assert len(read(tmp_path, "question,answer,score,source,topic\nA third?,0.33,1,me,sums\n", refuse_slips=True)) == 1
+        read(tmp_path, slipped)
+    assert len(read(tmp_path, "question,answer,score,source,topic\nA third?,0.33,1,me,sums\n")) == 1
 
 
 def test_the_knowledge_track_downloads_and_a_failed_download_loses_nothing(tmp_path):

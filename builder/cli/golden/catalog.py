@@ -13,7 +13,7 @@ from builder.cli.output import Json, command, out
 
 if TYPE_CHECKING:
     from golden.benchmark import Benchmark
-    from golden.quiz.files import _Reading
+    from golden.catalog.adding import Reading
 
 app = typer.Typer(help="Manage the golden benchmarks.", no_args_is_help=True)
 
@@ -52,7 +52,7 @@ def add(
         Path | None,
         typer.Option(
             "--from",
-            help="Your questions, saved data set, SQLite database or .py file; or the data, in place of a download.",
+            help="Your questions, test cases, saved data set, SQLite database or .py file; or a download's data.",
         ),
     ] = None,
     scoring: Annotated[
@@ -71,8 +71,16 @@ def add(
         bool, typer.Option("--hud", help="Trust --from as a HUD taskset, and run its code with no sandbox.")
     ] = False,
     column: Annotated[
-        list[str] | None, typer.Option(metavar="ROLE=NAME", help="The question, answer, options, context or id.")
+        list[str] | None,
+        typer.Option(
+            metavar="ROLE=NAME,...",
+            help="The columns of the question, answer, options, wrong, context, id, calls, tools, results or state.",
+        ),
     ] = None,
+    sheet: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A sheet to read. Repeat it for more.")
+    ] = None,
+    tools: Annotated[Path | None, typer.Option(help="A JSON list of the tools that test cases only name.")] = None,
     answer_is: Annotated[str | None, typer.Option(help="A choice's key: letter, text, index0 or index1.")] = None,
     dataset: Annotated[str | None, typer.Option(help="A data set on the Hugging Face Hub.")] = None,
     subset: Annotated[str | None, typer.Option(help="That data set's configuration.")] = None,
@@ -95,7 +103,7 @@ def add(
 ) -> None:
     """Install a benchmark, or add your own under a new name."""
     from builder.engine.benchmarks import catalog
-    from golden.catalog.adding import Options, _reading
+    from golden.catalog.adding import Options, read
     from golden.catalog.origins import DOWNLOADED
 
     with command(as_json, name=name, installed=False) as result:
@@ -109,17 +117,17 @@ def add(
         }
         given |= {"answer_is": answer_is, "dataset": dataset, "subset": subset, "split": split}
         given |= {"inspect": inspect, "task_arg": tuple(task_arg or ()) or None, "score": score}
-        given["columns"] = dict(pair.partition("=")[::2] for pair in column) if column else None
+        given |= {"columns": _by_role(column or []) or None, "sheets": sheet or None, "tools": tools}
         options = validate(Options, given | {"hud": hud or None}, "The options")
         if trusted := inspect or (hud and source):
             output.err.print(f"Running {trusted} as your own trusted code, with your rights and no sandbox.")
         show = partial(_show_first, result=result, as_json=as_json)
         if not preview:
             _announce("Added", catalog().add(name, source, options, show), result, as_json)
-        elif reading := None if name in DOWNLOADED else _reading(source, options):
+        elif reading := None if name in DOWNLOADED else read(source, options):
             show(reading)
         else:
-            raise TeachbackError("Only your own questions can be previewed.")
+            raise TeachbackError("Only your own questions and test cases can be previewed.")
 
 
 @app.command()
@@ -179,12 +187,21 @@ def screen(file: Annotated[Path, typer.Argument(help="A spec's text, or a module
         )
 
 
-def _show_first(reading: "_Reading", result: dict[str, Any], as_json: bool) -> None:
-    first = [{"question": q.prompt(), "answer": q.answer, "scoring": q.scoring} for q in reading.questions[:3]]
+def _by_role(pairs: list[str]) -> dict[str, list[str]]:
+    columns: dict[str, list[str]] = {}
+    for role, equals, name in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise TeachbackError(f"--column takes ROLE=NAME, such as question={role}.")
+        columns.setdefault(role, []).append(name)
+    return columns
+
+
+def _show_first(reading: "Reading", result: dict[str, Any], as_json: bool) -> None:
+    first = reading.first(3)
     result |= {"first": first, "inferred": reading.notes}
     if not as_json:
         output.table("The first questions, as read", ("Question", "Key", "Scoring"), (list(q.values()) for q in first))
-        for note in reading.notes:
+        for note in (reading.summary(), *reading.notes):
             out.print(note, soft_wrap=True)
 
 

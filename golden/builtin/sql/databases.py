@@ -9,7 +9,7 @@ from itertools import permutations
 from sqlite3 import Connection
 from typing import Any
 
-from blocks.data import Table, _names, _table, connect, quoted
+from blocks.data import Table, connect, quoted, table_names, table_of
 from students.environments.sql import Database
 
 Rows = tuple[tuple[Any, ...], ...]
@@ -29,7 +29,7 @@ class Databases:
     @cached_property
     def tables(self) -> dict[str, Table]:
         with closing(connect(self.image)) as database:
-            return {name: _table(database, name) for name in _names(database)}
+            return {name: table_of(database, name) for name in table_names(database)}
 
     @cached_property
     def changed(self) -> bytes:
