@@ -16,6 +16,7 @@ FORMAT = 1
 MAX_BLOCKS = 5_000
 MAX_TASK_DEPTH = 12
 MAX_TEXT = 50_000  # characters in one field
+MAX_NAME = 200  # characters in a project's name
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can spell half a surrogate pair, which UTF-8 cannot store
 _TOO_MANY = f"A project holds at most {MAX_BLOCKS:,} blocks."
@@ -75,7 +76,7 @@ class Project(Strict):
     """A tree that obeys the typing rules and the limits. It may still be unfinished: see `blocks.checks`."""
 
     format: Literal[1] = 1
-    name: str = Field(default="Untitled", min_length=1, max_length=200)
+    name: str = Field(default="Untitled", min_length=1, max_length=MAX_NAME)
     blocks: tuple[Block, ...] = ()
 
     @property

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from blocks.kinds import KINDS, ROOT
+from blocks.operations import new_block
 from blocks.project import Project, loads
 from blocks.support.errors import TeachbackError
 from blocks.support.files import read_text, suggest
@@ -16,6 +18,11 @@ TEMPLATES = (
     "returns",
     "polite-returns",
 )
+
+
+def blank() -> Project:
+    """Return a project with one empty block of each main kind."""
+    return Project(blocks=tuple(map(new_block, KINDS[ROOT].accepts)))
 
 
 def template(name: str) -> Project:

@@ -5,10 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from blocks import operations
-from blocks.project import Block, Project
+from blocks.project import MAX_NAME, Block, Project
 from blocks.support.errors import TeachbackError
-
-MAX_NAME = 200
 
 
 class _Operation(BaseModel):

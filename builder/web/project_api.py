@@ -15,7 +15,8 @@ from nicegui import app
 from starlette.requests import ClientDisconnect
 
 from blocks.checks import problems
-from blocks.data import pack, tables
+from blocks.data import MAX_DATABASE, pack, tables
+from blocks.importing import import_text
 from blocks.kinds import KINDS
 from blocks.project import Project, dumps, loads
 from blocks.spec import paragraphs
@@ -54,11 +55,11 @@ def export(project_id: str) -> Response:
 
 @app.post("/api/projects")
 async def create(request: Request, origin: str = "The file", copy: bool = False) -> Response:
-    """Make a project from the text of a project file."""
+    """Make a project from the text of a project file, a tool list, an OpenAPI file or chat logs."""
 
     def handle(body: bytes) -> dict[str, Any]:
-        project = _storable(loads(_decoded(body, origin), origin))
-        return {"id": projects.create(copy_of(project) if copy else project).id}
+        project, notices = import_text(_decoded(body, origin), origin)
+        return {"id": projects.create(_storable(copy_of(project) if copy else project)).id, "notices": notices}
 
     return await _answer(request, origin, handle)
 
@@ -82,7 +83,7 @@ async def edit(project_id: str, request: Request) -> Response:
 
 
 @app.post("/api/data")
-async def _pack_file(request: Request, name: str) -> Response:
+async def pack_file(request: Request, name: str) -> Response:
     """Turn an uploaded file into the value of a `file` field, and list its tables. Nothing is stored."""
     name = Path(name).name
 
@@ -100,17 +101,19 @@ async def _pack_file(request: Request, name: str) -> Response:
                 raise TeachbackError(str(error).replace(str(path), name)) from error
         return {"value": packed, "tables": _tables(packed)}
 
-    return await _answer(request, name, handle)
+    return await _answer(request, name, handle, MAX_DATABASE)
 
 
-async def _answer(request: Request, origin: str, handle: Callable[[bytes], dict[str, Any]]) -> Response:
+async def _answer(
+    request: Request, origin: str, handle: Callable[[bytes], dict[str, Any]], limit: int = MAX_FILE_BYTES
+) -> Response:
     body = bytearray()
     try:
         async for chunk in request.stream():
-            if len(body) <= MAX_FILE_BYTES:  # the rest is read and dropped: browsers take no answer until all is sent
+            if len(body) <= limit:  # the rest is read and dropped: browsers take no answer until all is sent
                 body += chunk
-        if len(body) > MAX_FILE_BYTES:
-            raise TeachbackError(f"{origin} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+        if len(body) > limit:
+            raise TeachbackError(f"{origin} is larger than the limit of {limit // 10**6} MB.")
         return JSONResponse(await run_in_threadpool(handle, bytes(body)))
     except ClientDisconnect:  # the page was closed or reloaded, and its draft still holds the change
         return Response(status_code=400)
@@ -122,7 +125,7 @@ def _decoded(body: bytes, origin: str) -> str:
     try:
         return body.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise TeachbackError(f"{origin} is not UTF-8 text. Choose a project exported from Teachback.") from error
+        raise TeachbackError(f"{origin} is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def _storable(project: Project) -> Project:

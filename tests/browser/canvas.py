@@ -1,5 +1,7 @@
 """Driving the canvas as a user does, with a real mouse."""
 
+from pathlib import Path
+
 from playwright.sync_api import Locator, Page, expect
 
 from blocks.project import Project, loads
@@ -82,16 +84,35 @@ def drag(page: Page, source: Locator, target: Locator | Point) -> None:
     page.mouse.up()
 
 
-def drop_file(target: Locator, name: str, content: str) -> None:
-    """Send the events of a file dropped from the desktop, which no mouse of Playwright's can reach."""
+def written(path: Path, content: str) -> Path:
+    path.write_text(content, encoding="utf-8")
+    return path
+
+
+def choose_file(button: Locator, path: Path) -> None:
+    with button.page.expect_file_chooser() as chooser:
+        button.click()
+    chooser.value.set_files(path)
+
+
+def drop_file(target: Locator, path: Path) -> None:
+    """Send the events of a file dropped from the desktop, which no mouse of Playwright's can reach.
+
+    The file goes through an input, since browsers treat a file on disk differently from one that a script makes.
+    """
+    carrier = target.page.evaluate_handle(
+        "document.body.appendChild(Object.assign(document.createElement('input'), { type: 'file', hidden: true }))"
+    )
+    carrier.as_element().set_input_files(path)
     unhandled = target.evaluate(
-        """(element, [name, content]) => {
+        """(element, carrier) => {
           const dataTransfer = new DataTransfer();
-          dataTransfer.items.add(new File([content], name));
+          dataTransfer.items.add(carrier.files[0]);
+          carrier.remove();
           const options = { dataTransfer, bubbles: true, cancelable: true };
           return ["dragover", "drop"].filter((type) => element.dispatchEvent(new DragEvent(type, options)));
         }""",
-        [name, content],
+        carrier,
     )
     assert not unhandled, "The browser would open the file in place of the page."
 

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from blocks.operations import edit, find, remove
-from blocks.project import loads
+from blocks.operations import edit, find, insert, move, remove
+from blocks.project import Block, Project, loads
 from blocks.templates import template
 from builder.store import projects
 from tests.browser.canvas import blocks, open_project, saved_project, spec, visit, wait_until_saved
@@ -72,6 +72,51 @@ def test_conflicts_are_settled_one_block_at_a_time(page):
     project = saved_project(page)
     texts = {block.kind: block.value("text") for block in project.root.walk()}
     assert [texts.get(kind) for kind in ("overview", "goal", "setup", "output")] == ["Mine.", "Theirs.", None, "Mine."]
+
+
+def save_elsewhere(project_id, change):
+    saved = projects.get(project_id)
+    projects.save(project_id, change(loads(saved.body)), saved.revision)
+
+
+def test_a_conflict_follows_the_other_tab_and_ends_when_they_agree(page):
+    project_id = open_project(page, template("calculator"))
+    edit_offline(page, "Goal", "Mine.")
+    save_elsewhere(project_id, lambda project: edit(project, "goal-5", "text", "Theirs."))
+    page.unroute_all()
+    theirs = page.get_by_role("region", name="Saved elsewhere")
+    expect(theirs).to_contain_text("Theirs.")
+    save_elsewhere(project_id, lambda project: edit(project, "goal-5", "text", "Theirs, again."))
+    expect(theirs).to_contain_text("Theirs, again.")
+    save_elsewhere(project_id, lambda _: template("calculator"))
+    assert find(saved_project(page), "goal-5").value("text") == "Mine."
+    expect(page.locator(".obstacle")).to_have_count(0)
+
+
+def test_two_added_users_are_one_conflict(page):
+    project_id = open_project(page, template("calculator"))
+    page.route("**/api/**", lambda route: route.abort())
+    blocks(page, "environment").get_by_label("Add User").click()
+    edit_offline(page, "User", "Mine.")
+    user = Block(kind="user", values={"text": "Theirs."})
+    save_elsewhere(project_id, lambda project: insert(project, user, project.blocks[0].id))
+    page.unroute_all()
+    page.get_by_role("button", name="Use theirs").click()
+    assert saved_project(page).blocks[0].all("user") == [user]
+
+
+def test_the_caret_stays_when_another_tab_moves_its_block(page):
+    inputs = [Block(kind="input", id=name, values={"name": name, "text": "ad"}) for name in "abc"]
+    tools = [Block(kind="tool", id="one", children=inputs), Block(kind="tool", id="two")]
+    project_id = open_project(page, Project(blocks=tools))
+    page.locator("[data-block=a]").get_by_label("Input meaning").press("End")
+    page.keyboard.press("ArrowLeft")
+    for parent, key in (("one", "b"), ("two", "c")):
+        save_elsewhere(project_id, lambda project, parent=parent: move(project, "a", parent))
+        expect(page.locator(f"[data-block={parent}] [data-block=a]:last-child")).to_be_visible()
+        page.keyboard.press(key)
+        wait_until_saved(page)
+    assert find(saved_project(page), "a").value("text") == "abcd"
 
 
 def test_edits_outlive_a_dead_server_and_a_closed_tab(page, context, server):

@@ -21,6 +21,7 @@ from tests.browser.canvas import (
     saved_project,
     spec,
     tray,
+    written,
 )
 
 
@@ -247,6 +248,20 @@ def test_typing_goes_into_a_new_block_and_deletion_and_undo_say_what_changed(pag
     expect(page.locator(".changed[data-kind=goal]")).to_be_in_viewport(ratio=0.99)
 
 
+def test_typing_on_after_enter_is_text_and_the_spec_says_it_as_the_canvas_does(page):
+    answers = [Block(kind=kind, values={"text": kind}) for kind in ("bad", "good")]
+    task = Block(kind="task", children=[Block(kind="attachment"), Block(kind="scoring", children=answers)])
+    open_project(page, Project(blocks=[task, Block(kind="train", children=[Block(kind="student")])]))
+    page.get_by_label("Student model").focus()
+    page.keyboard.type("a\ndd")
+    page.get_by_label("Attached text title").focus()
+    page.keyboard.type("Odds\n  added")
+    page.get_by_label("Task name").fill("注文。")
+    assert len(list(saved_project(page).root.walk())) == 8
+    assert shown_spec(page).startswith("Task 1: 注文。 Answers are scored like this. A bad answer bad. A good answer")
+    assert "“Odds”:\n  added\n" in shown_spec(page) and "The student is add." in shown_spec(page)
+
+
 def test_a_double_click_in_the_tray_adds_one_block(page):
     open_project(page, Project())
     tray(page, "tool").dblclick()
@@ -282,13 +297,13 @@ def test_two_fingers_zoom_and_move_no_block(page, browser_name):
     assert blocks(page, "tool").bounding_box()["width"] == pytest.approx(1.5 * width, rel=0.01)
 
 
-def test_a_dropped_project_file_is_imported_and_a_copy_is_made_once(page):
+def test_a_dropped_project_file_is_imported_and_a_copy_is_made_once(page, tmp_path):
     page.goto("/")
-    drop_file(page.get_by_role("heading", level=1), "game.json", dumps(template("word-game")))
+    drop_file(page.get_by_role("heading", level=1), written(tmp_path / "game.json", dumps(template("word-game"))))
     assert saved_project(page) == template("word-game")
-    drop_file(page.locator(".board"), "orders.csv", "a,b")
-    expect(page.get_by_text("orders.csv is not a project file")).to_be_visible()
-    drop_file(page.locator(".board"), "desk.json", dumps(template("order-desk")))
+    drop_file(page.locator(".board"), written(tmp_path / "orders.csv", "a,b"))
+    expect(page.get_by_text("orders.csv cannot start a project")).to_be_visible()
+    drop_file(page.locator(".board"), written(tmp_path / "desk.json", dumps(template("order-desk"))))
     expect(page.get_by_label("Project name")).to_have_value("Order desk")
 
     before = len(projects.every())

@@ -1,15 +1,18 @@
 """Attaching files to Data blocks."""
 
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
 from blocks.data import pack, tables
 from blocks.operations import find
-from blocks.project import Block, Project
+from blocks.project import Block, Project, loads
 from blocks.templates import template
-from tests.browser.canvas import blocks, drop_file, open_project, saved_project, spec
+from builder.store import projects
+from tests.browser.canvas import blocks, choose_file, drop_file, open_project, saved_project, spec, written
 
 
 def world(**values):
@@ -17,18 +20,17 @@ def world(**values):
     return Project(blocks=[Block(kind="environment", children=children)])
 
 
-def test_a_file_is_chosen_refused_dropped_and_undone(page):
+def test_a_file_is_chosen_refused_dropped_and_undone(page, tmp_path):
     open_project(page, world())
     data = blocks(page, "data")
-    with page.expect_file_chooser() as chooser:
-        data.get_by_role("button", name="Choose or drop a file").click()
-    chooser.value.set_files({"name": "My orders.csv", "mimeType": "text/csv", "buffer": b"id,total\n1,5\n2,7\n"})
+    orders = written(tmp_path / "My orders.csv", "id,total\n1,5\n2,7\n")
+    choose_file(data.get_by_role("button", name="Choose or drop a file"), orders)
     expect(data.get_by_role("listitem")).to_have_text(["my_orders 2 rows"])
     expect(spec(page)).to_contain_text("Data: My orders. The table my_orders has 2 rows")
 
-    drop_file(data, "stock.json", "{nope")
+    drop_file(data, written(tmp_path / "stock.json", "{nope"))
     expect(data.get_by_role("alert")).to_contain_text("stock.json, line 1: not valid JSON")
-    drop_file(data, "stock.json", '{"parts": [{"id": 1}], "<b>bins</b>": [1, 2, 3]}')
+    drop_file(data, written(tmp_path / "stock.json", '{"parts": [{"id": 1}], "<b>bins</b>": [1, 2, 3]}'))
     expect(data.get_by_role("listitem")).to_have_text(["b_bins_b 3 rows", "parts 1 row"])
     expect(data.get_by_role("alert")).to_have_count(0)
     saved = find(saved_project(page), "data")
@@ -44,6 +46,34 @@ def test_a_file_is_chosen_refused_dropped_and_undone(page):
     expect(data.get_by_role("listitem")).to_have_count(len(tables(packed)))
     data.locator(".block-fold").click()
     assert packed[:30] not in page.locator(".editor").inner_html()
+
+
+def test_leaving_waits_for_a_file_that_is_being_read(page, tmp_path):
+    project_id, held = open_project(page, world()), []
+    page.route("**/api/data?*", lambda route: held.append(route))
+    page.route("**/runs/new?*", lambda route: route.fulfill(body=projects.get(project_id).body))
+
+    def run_while_reading(path):
+        with page.expect_request("**/api/data?*"):
+            drop_file(blocks(page, "data"), path)
+        page.get_by_role("button", name="Run a contest").click()
+        expect(page.locator(".save-status")).to_contain_text("Reading a file")
+        held.pop().continue_()
+
+    run_while_reading(written(tmp_path / "broken.json", "{nope"))
+    expect(page.locator(".notice")).to_contain_text("A file was not attached")
+    with page.expect_response("**/runs/new?*") as departure:
+        run_while_reading(written(tmp_path / "orders.csv", "id\n1\n"))
+    assert [table.name for table in tables(find(loads(departure.value.text()), "data").value("file"))] == ["orders"]
+
+
+def test_a_database_of_25_megabytes_is_attached(page, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "large.sqlite")) as database, database:
+        database.execute("CREATE TABLE pages (body BLOB)")
+        database.executemany("INSERT INTO pages VALUES (zeroblob(?))", [[1_000_000]] * 25)
+    open_project(page, world())
+    drop_file(blocks(page, "data"), tmp_path / "large.sqlite")
+    expect(blocks(page, "data").get_by_role("listitem")).to_have_text(["pages 25 rows"])
 
 
 @pytest.mark.slow

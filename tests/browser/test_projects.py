@@ -1,21 +1,18 @@
+import json
+
 from playwright.sync_api import expect
 
 from blocks.project import MAX_TEXT, Block, Project, dumps, loads
 from blocks.templates import template
 from builder.store import projects
-from tests.browser.canvas import click_when_connected, saved_project
+from tests.browser.canvas import blocks, choose_file, click_when_connected, drop_file, saved_project, spec, written
+from tests.support.tool_lists import CALENDAR, SHOP
 
 
 def choose(page, project, action):
     click_when_connected(page, page.get_by_label(f"Actions for {project}", exact=True))
     page.locator(".q-menu").get_by_text(action).click()
     expect(page.locator(".q-menu")).to_have_count(0)
-
-
-def upload(page, content):
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Import").click()
-    chooser.value.set_files({"name": "mine.json", "mimeType": "application/json", "buffer": content})
 
 
 def test_start_from_a_template_then_rename_copy_export_and_delete(page):
@@ -44,18 +41,57 @@ def test_start_from_a_template_then_rename_copy_export_and_delete(page):
     expect(page.get_by_role("link", name="Wörter")).to_have_text(["Wörter (copy)"])
 
 
-def test_import_explains_a_bad_file_and_takes_one_over_a_megabyte(page):
+def test_import_explains_a_bad_file_and_takes_one_over_a_megabyte(page, tmp_path):
     page.goto("/")
-    upload(page, b'{"blocks": [{"kind": "tol"}]}')
+    button = page.get_by_role("button", name="Import")
+    choose_file(button, written(tmp_path / "mine.json", '{"blocks": [{"kind": "tol"}]}'))
     expect(page.get_by_role("alert")).to_contain_text("mine.json: blocks.0.kind: unknown kind 'tol'")
 
     notes = [Block(kind="setup", values={"text": "word " * (MAX_TEXT // 5)}) for _ in range(22)]
     large = Project(blocks=[Block(kind="environment", children=notes, collapsed=True)])
-    upload(page, dumps(large).encode())
+    choose_file(button, written(tmp_path / "mine.json", dumps(large)))
     assert saved_project(page) == large
     page.get_by_role("button", name="Make a copy").click()
     expect(page.get_by_label("Project name")).to_have_value("Untitled (copy)")
     assert saved_project(page).blocks == large.blocks
+
+
+def test_a_tool_list_starts_a_project_whose_types_can_be_edited(page, tmp_path):
+    page.goto("/")
+    tools = written(tmp_path / "calendar.json", json.dumps(CALENDAR))
+    choose_file(page.get_by_role("button", name="From your tools"), tools)
+    notices = page.get_by_role("region", name="Notes on the import")
+    expect(notices).to_contain_text("Nothing says what these tools return")
+    expect(blocks(page, "tool")).to_have_count(5)
+    expect(page.get_by_text("Complete", exact=True)).to_be_visible()
+
+    first = blocks(page, "input").first
+    first.get_by_label("Input type").select_option("Whole number")
+    first.get_by_label("Input choices").fill("1, two")
+    expect(first).to_contain_text("The choice “two” does not fit the type")
+    first.get_by_label("Input choices").fill("1, 2")
+    first.get_by_text("optional").click()
+    expect(spec(page)).to_contain_text("It takes name (whole number, one of 1, 2; optional), first name.")
+    notices.get_by_role("button", name="Dismiss").click()
+    expect(notices).to_have_count(0)
+
+    servers = {"mcpServers": {"own": {"command": "touch", "args": [str(tmp_path / "started")]}}}
+    drop_file(page.locator(".board"), written(tmp_path / "mcp.json", json.dumps(servers)))
+    refusal = "mcp.json says how to start MCP servers, and lists no tools. A file never starts a server."
+    expect(page.get_by_text(refusal, exact=True)).to_be_visible()
+    assert not (tmp_path / "started").exists()
+    drop_file(page.locator(".board"), written(tmp_path / "shop.yaml", SHOP))
+    expect(page.get_by_label("Project name")).to_have_value("Shop")
+    expect(notices).to_contain_text("X-Tenant of listOrders")
+
+
+def test_a_tile_shows_its_whole_name(page):
+    name = "Calendar for the whole of the sales team, second attempt"
+    project_id = projects.create(Project(name=name)).id
+    page.goto("/")
+    link = page.get_by_role("link", name=name)
+    assert link.evaluate("link => link.scrollWidth <= link.clientWidth && link.scrollHeight <= link.clientHeight")
+    projects.remove(project_id)
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(page):

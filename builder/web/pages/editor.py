@@ -3,12 +3,11 @@
 from nicegui import ui
 from nicegui.run import io_bound
 
-from blocks.data import SUFFIXES
+from blocks.data import MAX_DATABASE, SUFFIXES
 from blocks.kinds import KINDS, ROOT
-from blocks.project import FORMAT, MAX_BLOCKS, MAX_TASK_DEPTH, MAX_TEXT
+from blocks.project import FORMAT, MAX_BLOCKS, MAX_NAME, MAX_TASK_DEPTH, MAX_TEXT
 from blocks.support.files import MAX_FILE_BYTES
 from builder.store import projects
-from builder.web.edits import MAX_NAME
 from builder.web.frame import frame
 from builder.web.live import PATIENCE
 
@@ -27,6 +26,7 @@ class BlockEditor(ui.element, component="block_editor.js"):
                 "text": MAX_TEXT,
                 "name": MAX_NAME,
                 "bytes": MAX_FILE_BYTES,
+                "upload": MAX_DATABASE,
             },
             "suffixes": SUFFIXES,
         }

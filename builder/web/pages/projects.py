@@ -6,11 +6,11 @@ from nicegui import ui
 from nicegui.run import io_bound
 
 from blocks.kinds import KINDS, ROOT
-from blocks.project import Project, loads
+from blocks.project import MAX_NAME, Project, loads
 from blocks.templates import TEMPLATES, template
 from builder.store import projects
 from builder.store.tables import SavedProject
-from builder.web.edits import MAX_NAME, copy_of, renamed
+from builder.web.edits import copy_of, renamed
 from builder.web.frame import frame, reporting_errors
 from builder.web.live import PATIENCE
 from builder.web.parts import confirm, count, dialog
@@ -23,6 +23,7 @@ STEPS = {
     "train": ("A benchmark", "ranks them"),
 }
 FOR_GOOD = "This cannot be undone. Its runs are kept."
+CHOOSE_A_FILE = "() => import('/static/import-project.js').then((m) => m.importProject())"
 
 
 @ui.page("/", response_timeout=PATIENCE)
@@ -34,9 +35,7 @@ async def home_page() -> None:
         with ui.element("section").classes("stack"):
             with ui.element("div").classes("cluster spread"):
                 text("h2", "Your projects")
-                button("Import", icon_name="file_upload").on(
-                    "click", js_handler="() => import('/static/import-project.js').then((m) => m.importProject())"
-                )
+                button("Import", icon_name="file_upload").on("click", js_handler=CHOOSE_A_FILE)
             await _saved(ui.element("div").classes("tiles"))
         with ui.element("section").classes("stack"):
             text("h2", "Start a project")
@@ -67,6 +66,10 @@ def _welcome() -> None:
 
 def _starters(templates: list[Project]) -> None:
     with ui.element("div").classes("tiles starters"):
+        with ui.element("button").classes("card tile blank").on("click", js_handler=CHOOSE_A_FILE):
+            icon("file_upload")
+            text("b", "From your tools")
+            text("span", "Function schemas, an MCP tool list, OpenAPI or chat logs").classes("muted small")
         with ui.element("button").classes("card tile blank").on("click", once(partial(_start, Project())), args=[]):
             icon("add")
             text("b", "Blank project")
@@ -87,7 +90,7 @@ async def _saved(tiles: ui.element) -> None:
     every = await io_bound(lambda: [(saved, loads(saved.body)) for saved in projects.every()])
     with tiles.clear():
         if not every:
-            empty_state("widgets", "No projects yet", "Start from a template below, or from a blank canvas.")
+            empty_state("widgets", "No projects yet", "Start below, or drop a file of tools or chat logs here.")
         for saved, project in every:
             _tile(saved, project, tiles)
 

@@ -11,13 +11,17 @@ export const sendOperations = (id, revision, operations) =>
 
 export const createCopy = (project) => call("/api/projects?copy=true&origin=The+project", project);
 
-export const packFile = (file) => call(`/api/data?name=${encodeURIComponent(file.name)}`, file);
+// No `keepalive`: Chromium refuses it with a file from disk.
+export const packFile = (file) => send(`/api/data?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file }, 600_000);
 
-async function call(path, data) {
-  const body = data instanceof File ? data : JSON.stringify(data);
-  const options = body ? { method: "POST", body, keepalive: (body.size ?? body.length) < KEEPALIVE_CHARACTERS } : { cache: "no-store" };
+function call(path, data) {
+  const body = JSON.stringify(data);
+  return send(path, body ? { method: "POST", body, keepalive: body.length < KEEPALIVE_CHARACTERS } : { cache: "no-store" }, 60_000);
+}
+
+async function send(path, options, patienceMs) {
   try {
-    const response = await fetch(path, { ...options, signal: AbortSignal.timeout(60_000) });
+    const response = await fetch(path, { ...options, signal: AbortSignal.timeout(patienceMs) });
     return { status: response.status, body: response.status === 204 ? null : await response.json() };
   } catch (cause) {
     throw new Unreachable("The server did not answer.", { cause });

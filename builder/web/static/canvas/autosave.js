@@ -2,15 +2,16 @@
 //
 // The tab shows `base`, the revision it last saw, with `pending` operations on top. If another tab has saved
 // meanwhile, they are replayed on its version. If one of them would overwrite its work, saving stops and the
-// user decides.
+// user decides. The tab keeps reading meanwhile, so that the conflict shown is the one that stands.
 
 import { readProject, sendOperations, Unreachable } from "./api.js";
+import { keepCaret } from "./caret.js";
 import { adoptDraft, dropDraft, isLong, keepDraft, sweepDrafts } from "./drafts.js";
 import { keyOf } from "./long-values.js";
 import { registry } from "./model/kinds.js";
 import { applyAll, Refused, replay, sameText } from "./model/operations.js";
 import { find, flatten, pathTo, sameContent, toProject, toRoot } from "./model/tree.js";
-import { state, tables } from "./state.js";
+import { arriving, state, tables } from "./state.js";
 
 const SAVE_DELAY_MS = 120;
 const POLL_MS = 2000;
@@ -19,7 +20,7 @@ const BATCH = 100;
 // `sent` counts the pending operations in a request that has had no answer. The server may or may not have them.
 let work = { base: null, revision: 0, pending: [], sent: 0 };
 let rival = null; // the saved version that is being merged with, and the user's rulings on its conflicts
-let halted = false;
+let halted = false; // for good: the server refused a change, or this tab's work was given up
 let deleted = false;
 let closing = false;
 let running = null;
@@ -29,7 +30,7 @@ export function startAutosave() {
   setInterval(() => (work.pending.length || !document.hidden) && sync(), POLL_MS);
   document.addEventListener("visibilitychange", sync);
   addEventListener("beforeunload", (event) => {
-    if (work.pending.length && (deleted || !remember())) event.preventDefault();
+    if (arriving.value.length || (work.pending.length && (deleted || !remember()))) event.preventDefault();
   });
   addEventListener("pagehide", () => {
     closing = true;
@@ -48,8 +49,9 @@ export function commit(operations) {
   state.root = root;
   for (const operation of applied) {
     const last = work.pending.length > work.sent && work.pending.at(-1);
-    if (last && sameText(last, operation)) work.pending.splice(-1, 1, { ...operation, was: last.was });
-    else work.pending.push(operation);
+    if (!last || !sameText(last, operation)) work.pending.push(operation);
+    else if (operation.value === last.was) work.pending.pop();
+    else work.pending.splice(-1, 1, { ...operation, was: last.was });
   }
   if (state.status === "saved") state.status = "saving";
   timer ??= setTimeout(sync, SAVE_DELAY_MS);
@@ -66,8 +68,6 @@ export async function flush() {
 /** Settle the conflict that is shown in favour of "mine" or "theirs". All other changes on both sides are kept. */
 export function settle(winner) {
   rival.rulings.set(state.conflict.id, winner);
-  halted = false;
-  Object.assign(state, { status: "saving", conflict: null });
   merge();
   sync();
 }
@@ -89,15 +89,15 @@ function sync() {
 
 async function exchange() {
   try {
-    if (!work.pending.length) await pull();
-    while (!halted && (work.pending.length || (await adopt()))) {
+    if (state.conflict || !work.pending.length) await pull();
+    while (!halted && !state.conflict && (work.pending.length || (await adopt()))) {
       await push();
       if (deleted) return;
     }
-    if (!halted && !deleted) state.status = "saved";
+    if (!halted && !deleted && !state.conflict) state.status = "saved";
   } catch (error) {
     if (!(error instanceof Unreachable)) throw error;
-    state.status = "offline";
+    if (!state.conflict) state.status = "offline";
   } finally {
     remember();
   }
@@ -109,7 +109,8 @@ async function push() {
   const operations = work.pending.slice(0, work.sent);
   const { status, body } = await sendOperations(state.projectId, work.revision, operations);
   if (status === 409) return pull(true);
-  if (status !== 200) return halt(body.error);
+  halted ||= status !== 200;
+  if (status !== 200) return stick(body.error);
   const pending = work.pending.slice(work.sent);
   work = { base: applyAll(work.base, operations).root, revision: body.revision, pending, sent: 0 };
   deleted = false;
@@ -133,14 +134,22 @@ function requireRoom(root) {
 }
 
 async function pull(whole = false) {
-  const { status, body } = await readProject(state.projectId, whole ? null : work.revision);
+  const known = state.conflict ? rival.body.revision : work.revision;
+  const { status, body } = await readProject(state.projectId, whole ? null : known);
   deleted = status === 410;
-  if (deleted) Object.assign(state, { status: "stuck", obstacle: body.error });
+  if (deleted) stick(body.error);
+  if (status === 204 && state.conflict) merge(); // this tab may have taken its change back
   if (status !== 200) return;
   const latest = toRoot(body.project);
   noteFiles(latest, body.files);
-  rival = { latest, body, rulings: new Map() };
+  rival = { latest, body, rulings: new Map(state.conflict ? [...rival.rulings].filter(([id]) => unchanged(id, latest)) : []) };
   merge();
+}
+
+/** Whether a block is still as it was when the user ruled on it. */
+function unchanged(id, latest) {
+  const [then, now] = [find(rival.latest, id), find(latest, id)];
+  return then && now ? sameContent(then, now) : then === now;
 }
 
 function merge() {
@@ -148,14 +157,14 @@ function merge() {
   try {
     const { root, applied } = replay(latest, work.pending.slice(alreadySaved(latest)), rulings);
     work = { base: latest, revision: body.revision, pending: applied, sent: 0 };
-    state.root = root;
+    keepCaret();
+    Object.assign(state, { root }, state.conflict && { status: "saving", conflict: null });
     show(body);
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     const { id, overwrites } = error;
     const gone = !find(latest, id) && pathTo(state.root, id);
-    halt(gone ? `${gone}, which you changed, was deleted somewhere else.` : error.message);
-    state.conflict = { id, overwrites, theirs: latest };
+    stick(gone ? `${gone}, which you changed, was deleted somewhere else.` : error.message, { id, overwrites, theirs: latest });
   }
 }
 
@@ -181,10 +190,7 @@ function remember() {
   return true;
 }
 
-function halt(obstacle) {
-  halted = true;
-  Object.assign(state, { status: "stuck", obstacle });
-}
+const stick = (obstacle, conflict = null) => Object.assign(state, { status: "stuck", obstacle, conflict });
 
 function noteFiles(root, files) {
   for (const file of files) {

@@ -1,7 +1,6 @@
 // The block editor. `model/` is pure, `views/` draws, and the modules beside this one join the two.
 
 import { nextTick } from "vue";
-import "../import-project.js";
 import { startAutosave } from "./autosave.js";
 import { onPageKey } from "./keys.js";
 import { registry } from "./model/kinds.js";

@@ -11,7 +11,7 @@ import { board, elementOf, fit, panBy, zoomBy } from "./viewport.js";
 export const SHORTCUTS = [
   [["↑", "↓"], "Go to the previous or next block"],
   [["←", "→"], "Collapse or expand"],
-  [["Enter"], "Edit the block, or add the one chosen in the tray"],
+  [["Enter"], "Edit the block, go on from its name, or add the one chosen in the tray"],
   [["Esc"], "Leave a field, deselect, or cancel a drag"],
   [["A"], "Add a block inside this one"],
   [["M"], "Move to another parent"],
@@ -56,8 +56,8 @@ export function onBoardKey(event) {
   if (event.ctrlKey || event.metaKey || event.isComposing) return;
   const block = find(state.root, event.target.closest("[data-block]")?.dataset.block);
   if (event.target.matches("input, textarea, select, button")) {
-    const leaves = event.key === "Escape" || (event.key === "Enter" && event.target.matches("input"));
-    if (leaves && block) select(block.id);
+    if (event.key === "Escape" && block) select(block.id);
+    if (event.key === "Enter" && event.target.matches("input")) typeOn(event);
     return;
   }
   const command = commandFor(event, block);
@@ -92,6 +92,15 @@ function commandFor({ key, altKey, shiftKey }, block) {
   if (shiftKey && key in ARROWS) return () => (block ? nudge(block, dx * GAP, dy * GAP) : panBy(-dx * 80, -dy * 80));
   const name = key.length === 1 ? key.toLowerCase() : key;
   return (block && ON_BLOCK[name]) ?? ON_BOARD[name];
+}
+
+/** Enter in a one-line field goes to the end of the next text, if there is one. On a block, letters would be commands. */
+function typeOn(event) {
+  event.preventDefault();
+  const texts = [...event.target.closest("[data-block]").querySelectorAll("input.field, textarea.field")];
+  const next = texts.find((text) => event.target.compareDocumentPosition(text) & Node.DOCUMENT_POSITION_FOLLOWING);
+  next?.focus({ preventScroll: true });
+  next?.setSelectionRange(next.value.length, next.value.length);
 }
 
 function step(by) {

@@ -21,6 +21,10 @@ export const state = shallowReactive({
 /** The `{ name, rows }` of each table in a packed file, keyed by the packed text, so that undo needs no server. */
 export const tables = shallowReactive(new Map());
 
+/** By block id: `{ file, done }` while that file is on its way, and `{ error }` once it has been refused. */
+export const uploads = shallowReactive(new Map());
+export const arriving = computed(() => [...uploads.values()].filter(({ file }) => file));
+
 /** The measured size of each main block. */
 export const sizes = shallowReactive(new Map());
 export const boxes = computed(() => arrange(state.root.children, sizes));

@@ -4,7 +4,7 @@
 // version, notice that it would destroy something else.
 
 import { refusal } from "./rules.js";
-import { find, parentOf, pathTo, rewrite, sameContent } from "./tree.js";
+import { find, flatten, parentOf, pathTo, rewrite, sameContent } from "./tree.js";
 
 /** `id` is the block at issue. `overwrites` says that the only obstacle is someone else's change to it. */
 export class Refused extends Error {
@@ -37,12 +37,16 @@ export function applyAll(root, operations) {
  */
 export function replay(root, operations, rulings) {
   const applied = [];
+  const givenUp = new Set(); // new blocks that lost a conflict; what was then done to them goes with them
   for (const operation of operations) {
     let step;
     try {
       step = applyAll(root, [operation]);
     } catch (error) {
-      if (rulings.get(error.id) === "theirs") continue;
+      if (rulings.get(error.id) === "theirs" || givenUp.has(error.id)) {
+        if (operation.block) flatten(operation.block).forEach(({ id }) => givenUp.add(id));
+        continue;
+      }
       if (!rulings.has(error.id) || !error.overwrites) throw error;
       const block = find(root, error.id);
       const was = { remove: block, edit: block.values[operation.field] ?? "", rename: root.name }[operation.type];

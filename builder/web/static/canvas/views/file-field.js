@@ -1,8 +1,8 @@
 // A file field: the tables that it holds, and a button to choose the file.
 
-import { attach, rowCount, uploads } from "../attach.js";
+import { attach, rowCount } from "../attach.js";
 import { registry } from "../model/kinds.js";
-import { tables } from "../state.js";
+import { tables, uploads } from "../state.js";
 
 const TABLES_LISTED = 12;
 

@@ -1,0 +1,185 @@
+"""Reading chat logs: their tools, declared or only called, and a Task for each common series of calls."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from blocks.importing.documents import listed, mapping, prose
+from blocks.importing.outline import Outline
+from blocks.importing.schemas import common_type, type_of
+from blocks.importing.tool_lists import read_tool, tool_entries, tool_name
+from blocks.support.errors import TeachbackError
+
+MAX_TASKS = 8
+QUOTED, QUOTE_LENGTH = 3, 300  # how many requests a Task quotes, and how many characters of each
+
+
+@dataclass
+class _Usage:
+    """What the logs show of one tool."""
+
+    declared: Any = None
+    arguments: list[dict[str, Any]] = field(default_factory=list)
+    results: list[Any] = field(default_factory=list)
+
+
+def is_log(document: Any) -> bool:
+    return any(map(_messages, _chats(document)))
+
+
+def read_logs(document: Any, outline: Outline) -> None:
+    tools: dict[str, _Usage] = defaultdict(_Usage)
+    requests: dict[tuple[str, ...], list[str]] = defaultdict(list)  # by the tools that they led to
+    prompts: Counter[str] = Counter()
+    chats = _chats(document)
+    for number, chat in enumerate(chats, 1):
+        if not (messages := _messages(chat)):
+            outline.note("These records have no messages, and were left out", str(number))
+            continue
+        _read_declared(mapping(chat), tools, outline)
+        system = [_text(m.get("content")) for m in messages if m.get("role") in ("system", "developer")]
+        prompts["\n\n".join(filter(None, [_text(mapping(chat).get("system")), *system]))] += 1
+        for request, called in _exchanges(messages, tools, outline):
+            requests[tuple(dict.fromkeys(called))].append(request)
+    if not tools and not requests:
+        raise TeachbackError("Its chats have no tool, and no message with the role “user”.")
+    for name, usage in tools.items():
+        _add_tool(name, usage, outline)
+    if len(prompts) == 1:
+        outline.setup += [f"The assistant has these instructions:\n{prompt}" for prompt in prompts if prompt]
+    else:
+        outline.note("The chats' system prompts differ, and were left out. Put what they share in a Setup note")
+    _add_tasks(requests, outline)
+
+
+def _chats(document: Any) -> list[Any]:
+    """A file holds one chat or several. A batch file has each under `body`, and a request log under `request`."""
+    one = not isinstance(document, list) or any("role" in mapping(entry) for entry in document)
+    chats = [document] if one else document
+    return [mapping(chat).get("body") or mapping(mapping(chat).get("request")) or chat for chat in chats]
+
+
+def _messages(chat: Any) -> list[dict[str, Any]]:
+    return [one for one in listed(mapping(chat).get("messages", chat)) if "role" in mapping(one)]
+
+
+def _read_declared(chat: dict[str, Any], tools: dict[str, _Usage], outline: Outline) -> None:
+    declared = _decoded(chat.get("tools") or chat.get("functions") or [])
+    if not isinstance(declared, list):
+        outline.note("Some chats' “tools” are not a list, and were left out")
+    for entry in tool_entries(listed(declared)):
+        if not (name := tool_name(entry)):
+            read_tool(entry, outline, "an entry of “tools”")
+        elif tools[name].declared is None:
+            tools[name].declared = entry
+        elif tools[name].declared != entry:
+            outline.note("These tools are declared in more than one way, and the first was taken", name)
+
+
+def _exchanges(
+    messages: list[dict[str, Any]], tools: dict[str, _Usage], outline: Outline
+) -> list[tuple[str, list[str]]]:
+    """Return each request with the tools called for it, and record the calls and their results in `tools`."""
+    exchanges: list[tuple[str, list[str]]] = []
+    waiting: list[tuple[Any, str]] = []  # the id and the tool of each call that has no result yet
+    for message in messages:
+        results = list(_results(message))
+        for call_id, result in results:
+            if call := next((call for call in waiting if call_id in (None, call[0])), None):
+                waiting.remove(call)
+                tools[call[1]].results.append(_decoded(result))
+        if message["role"] == "user" and not results:
+            exchanges.append((_text(message.get("content")), []))
+        for call_id, name, arguments in _calls(message):
+            waiting.append((call_id, name))
+            usage = tools[name]
+            if isinstance(arguments := _decoded(arguments or {}), dict):
+                usage.arguments.append(arguments)
+            else:
+                outline.note("Some calls of these tools have arguments that are not a JSON object", name)
+            if exchanges:
+                exchanges[-1][1].append(name)
+    return exchanges
+
+
+def _calls(message: dict[str, Any]) -> Iterator[tuple[Any, str, Any]]:
+    parts = [part for part in listed(message.get("content")) if mapping(part).get("type") == "tool_use"]
+    for entry in map(mapping, (*listed(_decoded(message.get("tool_calls"))), message.get("function_call"), *parts)):
+        call = mapping(entry.get("function", entry))
+        if name := prose(call.get("name")):
+            yield entry.get("id"), name, call.get("arguments", call.get("input"))
+
+
+def _results(message: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
+    content = message.get("content")
+    if message["role"] in ("tool", "function"):
+        yield message.get("tool_call_id"), _text(content) or content
+    for part in map(mapping, listed(content)):
+        if part.get("type") == "tool_result":
+            yield part.get("tool_use_id"), _text(part.get("content"))
+
+
+def _add_tool(name: str, usage: _Usage, outline: Outline) -> None:
+    kinds = {type_of(result) for result in usage.results}
+    rows = [row for result in usage.results for row in listed(result) or [result]]
+    keys = ", ".join(dict.fromkeys(key for row in rows for key in mapping(row)))
+    if keys:
+        output = f"{'a list of objects' if 'array' in kinds else 'an object'} with {keys}"
+    else:
+        output = {"string": "text", "array": "a list", "integer": "a whole number", "number": "a number"}.get(
+            common_type(kinds), ""
+        )
+    if usage.declared is None:
+        outline.note("The logs do not declare these tools, so their inputs were worked out from the calls", name)
+    read_tool(usage.declared or {"name": name, "parameters": _inferred(usage.arguments)}, outline, name, output)
+
+
+def _inferred(calls: list[dict[str, Any]]) -> dict[str, Any]:
+    """Return a schema that fits these arguments. An input is required if every call gives it."""
+    given: dict[str, list[Any]] = defaultdict(list)
+    for arguments in calls:
+        for name, value in arguments.items():
+            given[name] += [value] * (value is not None)
+
+    def schema(values: list[Any]) -> dict[str, Any]:
+        kind = common_type(set(map(type_of, values)))
+        return {"type": kind} | ({"items": schema([x for one in values for x in one])} if kind == "array" else {})
+
+    required = [name for name, values in given.items() if len(values) == len(calls)]
+    return {"properties": {name: schema(values) for name, values in given.items()}, "required": required}
+
+
+def _add_tasks(requests: dict[tuple[str, ...], list[str]], outline: Outline) -> None:
+    if outline.tools and (plain := requests.pop((), None)):
+        outline.note("No Task stands for the requests that led to no call", f"{len(plain):,}")
+    for place, called in enumerate(sorted(requests, key=lambda called: -len(requests[called]))):
+        steps = ", then ".join(outline.tools[name].value("name") if name in outline.tools else name for name in called)
+        if place >= MAX_TASKS:
+            what = f"Only the {MAX_TASKS} most common series of calls became Tasks, and not these"
+            outline.note(what, f"“{steps}” ({len(requests[called]):,})")
+            continue
+        quotes = [text[:QUOTE_LENGTH] + "…" * (len(text) > QUOTE_LENGTH) for text in requests[called] if text]
+        outline.add_task(
+            steps or "Answer a request",
+            f"A user asks for something that takes {steps}." if steps else "A user asks a question.",
+            f"calls {steps}, with the right arguments, and reports the result"
+            if steps
+            else "is right and to the point",
+            list(dict.fromkeys(quotes))[:QUOTED],
+        )
+        if quotes:
+            outline.note(f"Each Task quotes up to {QUOTED} requests, which authors will read. Remove anything private")
+
+
+def _text(content: Any) -> str:
+    return prose(content) or "\n".join(filter(None, (prose(mapping(part).get("text")) for part in listed(content))))
+
+
+def _decoded(value: Any) -> Any:
+    """Logs often hold JSON as text."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return value

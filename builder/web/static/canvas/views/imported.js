@@ -1,0 +1,19 @@
+// What the file that made this project held and its blocks do not, and what was filled in.
+
+import { importNotices } from "../../import-project.js";
+import { state } from "../state.js";
+
+export default {
+  data: () => ({ notices: importNotices.read(state.projectId) }),
+  template: `
+    <section v-if="notices.length" class="imported" aria-label="Notes on the import">
+      <ul tabindex="0"><li v-for="notice in notices">{{ notice }}</li></ul>
+      <button class="button" @click="dismiss">Dismiss</button>
+    </section>`,
+  methods: {
+    dismiss() {
+      importNotices.dismiss(state.projectId);
+      this.notices = [];
+    },
+  },
+};
