@@ -15,7 +15,7 @@ def new_block(kind: str) -> Block:
         raise TeachbackError(f"There is no block kind {kind!r}. {suggest(kind, list(KINDS))}")
     return Block(
         kind=kind,
-        values={field.name: field.default for field in KINDS[kind].fields},
+        values={field.name: field.default for field in KINDS[kind].fields if field.required},
         children=tuple(new_block(child) for child, slot in KINDS[kind].accepts.items() for _ in range(slot.least)),
     )
 
@@ -72,7 +72,12 @@ def duplicate(project: Project, block_id: str) -> Project:
 
 
 def edit(project: Project, block_id: str, field: str, value: str) -> Project:
-    return _change(project, block_id, values={**find(project, block_id).values, field: value})
+    """Set a field. One that may be left empty is stored only while it has a value."""
+    block = find(project, block_id)
+    values = {**block.values, field: value}
+    if not value and any(known.name == field and not known.required for known in KINDS[block.kind].fields):
+        del values[field]
+    return _change(project, block_id, values=values)
 
 
 def place(project: Project, block_id: str, position: tuple[float, float] | None) -> Project:

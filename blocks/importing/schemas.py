@@ -195,7 +195,9 @@ class Schemas:
 
     def _name_unread(self, schema: Schema, place: str) -> None:
         for key in schema:
-            if key not in _READ:
+            if key == "xml" or key.startswith("x-"):
+                self._outline.note("These extensions of the schemas were left out", key)
+            elif key not in _READ:
                 self._outline.note(f"A block has no place for the schema's “{key}”", place)
 
 
@@ -208,6 +210,8 @@ def _plain(schema: Schema) -> Schema:
         schema["nullable"] = True
     if values := [value for value in values if value is not None]:
         schema["enum"] = values
+    if schema.get("format") in ("int32", "int64", "float", "double"):  # Python's numbers have no width
+        del schema["format"]
     if isinstance(schema.get("items"), list):
         schema["prefixItems"] = schema.pop("items")
     for bound in ("Minimum", "Maximum"):  # OpenAPI 3.0 marks a bound as exclusive with a flag

@@ -25,7 +25,7 @@ export function newBlock(name) {
   return {
     kind: name,
     id: newId(),
-    values: Object.fromEntries(fields.map((field) => [field.name, field.default])),
+    values: Object.fromEntries(fields.filter((field) => field.required).map((field) => [field.name, field.default])),
     children: Object.entries(accepts).flatMap(([child, { least }]) => Array.from({ length: least }, () => newBlock(child))),
     position: null,
     collapsed: false,

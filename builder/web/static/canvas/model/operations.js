@@ -3,6 +3,7 @@
 // One that destroys something carries what it `was`. That lets an undo, or a replay on another tab's
 // version, notice that it would destroy something else.
 
+import { kindOf } from "./kinds.js";
 import { refusal } from "./rules.js";
 import { find, flatten, parentOf, pathTo, rewrite, sameContent } from "./tree.js";
 
@@ -88,8 +89,10 @@ const OPERATIONS = {
     const current = block.values[field] ?? "";
     if (current === value) return null;
     if (current !== was) throw changed(root, id);
+    const values = { ...block.values, [field]: value };
+    if (!value && kindOf(block).fields.some(({ name, required }) => name === field && !required)) delete values[field];
     return {
-      root: rewrite(root, id, () => ({ ...block, values: { ...block.values, [field]: value } })),
+      root: rewrite(root, id, () => ({ ...block, values })),
       inverse: { type: "edit", id, field, value: was, was: value },
     };
   },
