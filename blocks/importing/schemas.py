@@ -69,8 +69,9 @@ class Schemas:
             self._outline.note("These tools also take inputs that have no name, which were left out", tool)
         fields = {name: self.resolve(inner, f"{tool}.{name}") for name, inner in schema["properties"].items()}
         fields |= {name: {} for name in schema["required"] if name not in fields}
+        flagged = [name for name, inner in schema["properties"].items() if mapping(inner).get("required") is True]
         return [
-            self.input(name, inner, name in schema["required"], tool)
+            self.input(name, inner, name in schema["required"] or name in flagged, tool)
             for name, inner in fields.items()
             if not inner.get("readOnly")
         ]

@@ -120,6 +120,11 @@ def test_what_is_not_carried_over_is_named(schema, notice):
     assert notice in notices and not problems(project)
 
 
+def test_an_input_may_say_itself_that_it_is_required():
+    project, _ = one_input({"type": "string", "required": True}, required=[])
+    assert demands(project).signatures == ["f(self, x: str)"]
+
+
 def test_names_become_valid_and_each_change_is_named():
     tools = [{"name": name, "description": "Does it."} for name in ("get-it", "get.it", "grade", "9", "get-it")]
     project, notices = imported({"tools": [*tools, {"type": "web_search"}], "nextCursor": "2"})
