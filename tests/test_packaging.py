@@ -23,7 +23,7 @@ from blocks.templates import TEMPLATES, template
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("blocks", "students", "golden", "builder")
 # These run under another framework, with its packages.
-ELSEWHERE = ("students/export/targets/*", "students/backends/vllm/process.py", "golden/adapters/hud_worker.py")
+ELSEWHERE = ("students/export/targets/*", "students/backends/vllm/process.py", "students/environments/outside/worker/*")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 

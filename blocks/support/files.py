@@ -17,6 +17,27 @@ MAX_TOML_BYTES = 1_000_000
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_FAULTS = {  # by pydantic's type of error
+    "missing": "it is missing",
+    "greater_than": "it must be more than {gt}",
+    "greater_than_equal": "it must be at least {ge}",
+    "less_than": "it must be less than {lt}",
+    "less_than_equal": "it must be at most {le}",
+    "too_short": "it needs at least {min_length}",
+    "too_long": "it can have at most {max_length}",
+    "string_too_short": "it must not be empty",
+    "string_too_long": "it can have at most {max_length} characters",
+    "string_pattern_mismatch": "it is too long, or has a character that is not allowed there",
+    "extra_forbidden": "there is no such key",
+    "finite_number": "it must be a finite number",
+    **dict.fromkeys(("int", "int_from_float"), "it must be a whole number"),
+    **dict.fromkeys(("string", "path"), "it must be text"),
+    **dict.fromkeys(("list", "tuple"), "it must be a list"),
+    **dict.fromkeys(("dict", "model", "model_attributes"), "it must be a table of keys and values"),
+    "float": "it must be a number",
+    "bool": "it must be true or false",
+}
+
 
 class Strict(BaseModel):
     """A value read from a user's file. An unknown key is refused, with the key that was probably meant."""
@@ -87,8 +108,13 @@ def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
             yield number, parse_json(line, str(path), number)
 
 
-def read_toml(model: type[Model], path: Path, removed: Mapping[str, str] | None = None) -> Model:
-    """Read a TOML file as a `model`. `removed` has the upgrade step for each former key, by its dotted path."""
+def read_toml(
+    model: type[Model], path: Path, removed: Mapping[str, str] | None = None, given: Mapping[str, Any] | None = None
+) -> Model:
+    """Read a TOML file as a `model`, with the `given` values in place of its own.
+
+    `removed` has the upgrade step for each former key, by its dotted path.
+    """
     text = read_text(path, MAX_TOML_BYTES)
     try:
         data = tomllib.loads(text)
@@ -99,7 +125,7 @@ def read_toml(model: type[Model], path: Path, removed: Mapping[str, str] | None 
         raise TeachbackError(f"{path} is nested too deeply.") from error
     if steps := [f"{key} has been removed. {step}" for key, step in (removed or {}).items() if _holds(data, key)]:
         raise TeachbackError(f"{path}: {' '.join(steps)}")
-    return validate(model, data, str(path))
+    return validate(model, data | dict(given or {}), str(path))
 
 
 def _holds(data: Any, dotted: str) -> bool:
@@ -118,8 +144,17 @@ def validate(model: type[Model], data: Any, origin: str) -> Model:
         raise TeachbackError(f"{origin}: {'; '.join(map(_described, faults[:5]))}") from error
 
 
+def plain_words(fault: Mapping[str, Any]) -> str:
+    """Say what is wrong with one value that pydantic refused, without its terms of art."""
+    kind, context = fault["type"], fault.get("ctx", {})
+    if words := _FAULTS.get(kind) or _FAULTS.get(kind.removesuffix("_type").removesuffix("_parsing")):
+        return words.format(**context)
+    message: str = fault["msg"].removeprefix("Value error, ")
+    return message.replace("Input should", "it must")
+
+
 def _described(fault: Mapping[str, Any]) -> str:
-    place, message = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+    place, message = ".".join(map(str, fault["loc"])), plain_words(fault)
     context, keys = fault.get("ctx", {}), list(map(str, fault["input"])) if isinstance(fault["input"], dict) else []
     tag = context.get("discriminator", "").strip("'")
     if fault["type"] == "missing":

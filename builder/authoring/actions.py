@@ -45,7 +45,8 @@ ACTIONS = (
     Tool(name="submit", description="Hands the module in. If inspection refuses it, you go on."),
 )
 _BY_NAME = {tool.name: tool for tool in ACTIONS}
-_ACTION = re.compile(rf"^[-*>` ]*(({'|'.join(_BY_NAME)})\(.*\))[`*. ]*$", re.MULTILINE)
+_ACTION = re.compile(r"^[-*>` ]*(([^\W\d][\w.-]*)\(.*\))[`*. ]*$", re.MULTILINE)
+_CODE = re.compile(r"^(class|def) ", re.MULTILINE)
 
 
 Evidence = dict[str, Any]  # an `action`, the `text` that it gave, and `trial` if it used up a training
@@ -74,7 +75,16 @@ class Lab(Protocol):
 
 def actions_in(reply: str) -> list[Call]:
     """Return the actions that a reply names. Each is a line of its own, outside the module's code."""
-    return [_parse_call(name, line, _BY_NAME[name]) for line, name in _ACTION.findall(_without_module(reply))]
+    unknown = "There is no such action. The actions are " + ", ".join(_BY_NAME) + "."
+    return [
+        _parse_call(name, line, _BY_NAME[name]) if name in _BY_NAME else Call(name=name, fault=unknown)
+        for line, name in _ACTION.findall(_without_module(reply))
+    ]
+
+
+def holds_code(reply: str) -> bool:
+    """Whether the reply has a block of code that was meant as a module, or as a part of one."""
+    return any(_CODE.search(fence["code"]) for fence in _FENCE.finditer(_without_thinking(reply)))
 
 
 def notes_in(reply: str) -> str:
@@ -152,5 +162,9 @@ def _transcript(episode: Episode) -> str:
 
 
 def _without_module(reply: str) -> str:
-    text = _THINKING.sub("", as_written(reply), count=1)
-    return _FENCE.sub(lambda fence: "" if re.search(r"^(class|def) ", fence["code"], re.M) else fence["code"], text)
+    text = _without_thinking(reply)
+    return _FENCE.sub(lambda fence: "" if _CODE.search(fence["code"]) else fence["code"], text)
+
+
+def _without_thinking(reply: str) -> str:
+    return _THINKING.sub("", as_written(reply), count=1)

@@ -8,7 +8,7 @@ from blocks.support.errors import TeachbackError
 from blocks.support.files import read_text
 from builder.authoring.actions import as_reply
 from builder.authoring.recordings import RecordedReply, find_reply, recording
-from builder.authoring.settings import AuthorSettings, EndpointAuthor, FileAuthor, RecordedAuthor
+from builder.authoring.settings import EndpointAuthor, FileAuthor, RecordedAuthor, Writer
 from students.policies.hosted.chat import Chat, Completion, EndpointFailure
 from students.policies.hosted.spending import Ledger
 from students.types import Tool
@@ -40,7 +40,7 @@ class Author(Protocol):
         """The reply, or None if it will come later, from the user. Raises `NoReply`."""
 
 
-def make_author(settings: AuthorSettings, ledger: Ledger) -> Author:
+def make_author(settings: Writer, ledger: Ledger) -> Author:
     if isinstance(settings, EndpointAuthor):
         return _FromEndpoint(settings, ledger)
     if isinstance(settings, FileAuthor):

@@ -41,4 +41,15 @@ class PastedAuthor(Strict):
     name: Name
 
 
-AuthorSettings = Annotated[EndpointAuthor | FileAuthor | RecordedAuthor | PastedAuthor, Field(discriminator="kind")]
+class OutsideAuthor(Strict):
+    """One environment from another framework. It is the user's own trusted code, and runs with their rights."""
+
+    kind: Literal["outside"] = "outside"
+    name: Name
+    environment: str  # FRAMEWORK:NAME
+    python: Path | None = None  # the interpreter that has the framework
+    skip: tuple[str, ...] = ()  # tasks of a fixed list that are never played
+
+
+Writer = EndpointAuthor | FileAuthor | RecordedAuthor | PastedAuthor
+AuthorSettings = Annotated[Writer | OutsideAuthor, Field(discriminator="kind")]

@@ -7,7 +7,17 @@ prompt is complete in itself, so an endpoint, a chat and a recording all know th
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from builder.authoring.actions import ACTIONS, MOST_ACTIONS, WRITE, Evidence, Lab, actions_in, notes_in, perform
+from builder.authoring.actions import (
+    ACTIONS,
+    MOST_ACTIONS,
+    WRITE,
+    Evidence,
+    Lab,
+    actions_in,
+    holds_code,
+    notes_in,
+    perform,
+)
 from builder.authoring.attempts import CUT_OFF, NO_MODULE, Brief
 from builder.authoring.budget import Workbench
 from builder.authoring.dialogue import Dialogue, Refused, failures
@@ -72,17 +82,22 @@ class Session:
             return []  # nobody would read it
         refusal = "\n".join(f"- {finding.message}" for finding in standing)
         evidence = [Evidence(action="refused by inspection", text=refusal)] if standing else []
-        for call in actions_in(attempt.reply or "")[:MOST_ACTIONS] if attempt.source else ():
-            if call.name != "submit":
-                evidence.append(
-                    perform(call, self.lab, attempt.source or "", findings, bool(standing), self._trials_left(evidence))
-                )
+        if attempt.source and _is_unread(attempt):
+            evidence.append(Evidence(action="your code", text=f"{NO_MODULE} So the module stays as it was."))
+        asked = [call for call in actions_in(attempt.reply or "") if call.name != "submit"] if attempt.source else []
+        for call in asked[:MOST_ACTIONS]:
+            trials = self._trials_left(evidence)
+            evidence.append(perform(call, self.lab, attempt.source or "", findings, bool(standing), trials))
+        if skipped := ", ".join(call.name for call in asked[MOST_ACTIONS:]):
+            evidence.append(
+                Evidence(action=skipped[:200], text=f"Not run: a reply has at most {MOST_ACTIONS} actions.")
+            )
         return evidence
 
     def _submits(self, attempt: Attempt) -> bool:
-        """A reply that names no action is taken as final."""
+        """A reply that names no action is taken as final, unless its code could not be read."""
         names = [call.name for call in actions_in(attempt.reply or "")]
-        return not names or "submit" in names
+        return (not names or "submit" in names) and not _is_unread(attempt)
 
     def _module(self) -> str | None:
         return self.rounds[-1].source if self.rounds else None
@@ -90,3 +105,8 @@ class Session:
     def _trials_left(self, fresh: Sequence[Mapping[str, object]]) -> int:
         earlier = [item for attempt in self.rounds for item in attempt.evidence or []]
         return self.budget.trials - sum(bool(item.get("trial")) for item in (*earlier, *fresh))
+
+
+def _is_unread(attempt: Attempt) -> bool:
+    """Whether the reply holds code in which there is no module."""
+    return holds_code(attempt.reply or "") and extract_module(attempt.reply or "") is None

@@ -63,7 +63,6 @@ def _contest(run_id: str, calibration: Calibration, subject: Subject) -> Contest
         "golden": [subject.golden],
         "repairs": 0,
         "likelihood": 8,  # questions, for the report's second ordering
-        "play_held_out": False,  # a ladder is read on its benchmark
         "controls": {"placebo": False},
         "inspection": {"override": OVERRIDABLE},
     }

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from blocks.support.errors import TeachbackError
 from builder.cli import output, runs
 from builder.cli.output import Json, command, out
-from builder.study.creation import create_run
 
 app = typer.Typer()
 
@@ -26,6 +26,7 @@ def demo(
     """Run a contest of recorded environments. It needs no key and no GPU."""
     from builder.cli.watch import follow
     from builder.contest.demo import demo_contest, demo_note
+    from builder.study.creation import create_run
 
     with command(as_json, **runs.NO_RESULTS) as result:
         contest = demo_contest(placebo, exact, project)
@@ -40,13 +41,52 @@ def run(
     contest: Annotated[Path, typer.Argument(metavar="CONTEST.toml")],
     as_json: Json = False,
     executor: runs.Executor = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 1 if an environment is refused, or teaches worse than none.")
+    ] = False,
 ) -> None:
     """Run the contest that a file describes."""
     from builder.cli.watch import follow
     from builder.contest import read_contest
+    from builder.study.creation import create_run
 
     with command(as_json, **runs.NO_RESULTS) as result:
-        follow(create_run(read_contest(contest), executor=executor).id, result, as_json)
+        read = read_contest(contest)
+        if strict and (read.students or read.budgets):
+            raise TeachbackError("A study has many verdicts, so it cannot be strict. Give one student and one budget.")
+        follow(create_run(read, executor=executor).id, result, as_json)
+        if strict:
+            faulty = {failure["author"] for failure in result["failures"]}
+            faulty |= {arm["first"] for arm in result["arms"] if arm["verdict"] == "worse"}
+            if names := [author.name for author in read.authors if author.name in faulty]:
+                raise TeachbackError(f"Refused, lost or worse than the baseline: {', '.join(names)}.")
+
+
+@app.command()
+def compare(
+    old: Annotated[str, typer.Argument(help="A module, or your own trusted code as FRAMEWORK:NAME.")],
+    new: Annotated[str, typer.Argument(help="The same, after your edit.")],
+    golden: Annotated[str | None, typer.Option(help="By default, the benchmark that has the same tools.")] = None,
+    project: Annotated[
+        str | None, typer.Option(help="Hold both to this project or template, or take a contest file's settings.")
+    ] = None,
+    python: Annotated[str | None, typer.Option(help="The interpreter that has the framework.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Say whether an edit teaches better. Exits with 1 if NEW is worse or refused."""
+    from builder.cli.watch import follow
+    from builder.contest import comparing
+    from builder.reports.report import report
+
+    with command(as_json, verdict=None, **runs.NO_RESULTS) as result:
+        stored = comparing.create(comparing.planned(old, new, golden, project, python))
+        follow(stored.id, result, as_json)
+        if (verdict := comparing.verdict(stored.id, report(stored.id))) is None:
+            raise TeachbackError(f"The two could not be compared. Run {stored.id} says why.")
+        result["verdict"] = verdict
+        if not as_json:
+            out.print(f"{new} against {old}: {verdict}.", soft_wrap=True)
+        raise typer.Exit(int(verdict in ("worse", "refused")))
 
 
 @app.command()

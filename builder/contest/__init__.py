@@ -10,12 +10,13 @@ from pydantic import Field, field_validator, model_validator
 from blocks.settings import Method
 from blocks.support.files import Strict, beside, read_toml, suggest
 from builder.authoring.budget import Workbench
-from builder.authoring.settings import AuthorSettings, FileAuthor, Name
+from builder.authoring.settings import AuthorSettings, FileAuthor, Name, OutsideAuthor
 from builder.contest.curricula import Curriculum
 from builder.engine.jobs.work import PassAt
 from builder.engine.settings import NEEDS_PRICES, ExecutorName, Golden, Resources, lacks_prices
 from builder.store.keys import BASELINE
 from students.backends.tinker.settings import Tinker
+from students.environments.outside import Outside
 from students.inspection import OVERRIDABLE
 from students.policies.decoding import Decoding
 from students.policies.hosted.settings import Endpoint
@@ -42,6 +43,12 @@ REMOVED_KEYS = {  # the upgrade step for each key that a contest file once had, 
     "full_contract": "Delete it: every author gets the whole contract.",
     "keep_spec": "Delete it: authors read the real student, method and budget, and recordings replay all the same.",
     "recipe.budget_share": "Delete it, and set budget to the tokens that each student should train on.",
+    "play_held_out": "Delete it: every student plays its environment's held-out seeds, which the diagnosis reads.",
+    "recipe.choices_only": "Delete it: a warm start learns every token, so its student also plays unconstrained.",
+    "recipe.longest_demonstration": "Delete it: a warm start takes every demonstration that fits limits.max_tokens.",
+    "recipe.common_directions": "Delete it: it is always 64.",
+    "recipe.branches": "Delete it: it is always 3.",
+    "recipe.branch_rounds": "Delete it: it is always 3.",
     "stop_early": "Delete it: a benchmark with no sample is played until its verdicts are settled or wait is up.",
 }
 
@@ -81,7 +88,7 @@ def _bare_names(entries: Any) -> Any:
 
 class Contest(Strict):
     name: str = ""  # the project's, if empty
-    project: str = "order-desk"  # a file or a template
+    project: str = "order-desk"  # a file or a template. Empty where the authors' environments are held to no project
     student: str | None = None  # these three replace the Train block's values, in the spec too
     method: Method | None = None
     budget: int | None = Field(default=None, ge=1)
@@ -108,7 +115,6 @@ class Contest(Strict):
     resources: Resources = Resources()
     shard: int = Field(default=128, ge=1)  # the most episodes in one job. Each job loads a model and has a slow tail
     likelihood: int = Field(default=0, ge=0)  # questions on which to measure the likelihood of the oracle's calls
-    play_held_out: bool = True  # without it, a report cannot say what each student learnt of its own environment
     reuse: bool = True  # take identical training and evaluation from earlier runs
     controls: Controls = Controls()
     inspection: Inspection = Inspection()
@@ -119,6 +125,15 @@ class Contest(Strict):
     tinker: Tinker | None = None  # train and sample on a service that speaks the Tinker API
 
     _golden_by_name = field_validator("golden", mode="before")(_bare_names)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _outside_needs_no_project(cls, data: Any) -> Any:
+        authors = data.get("authors") if isinstance(data, dict) else None
+        if not authors or not isinstance(authors, list | tuple):
+            return data
+        kinds = (one.get("kind") if isinstance(one, dict) else getattr(one, "kind", None) for one in authors)
+        return {"project": ""} | data if all(kind == "outside" for kind in kinds) else data
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -137,6 +152,10 @@ class Contest(Strict):
                 raise ValueError(f"a {what} appears twice in {list(values)}")
         if not all(0 <= seed < 2**32 for seed in self.seeds):
             raise ValueError("seeds run from 0 to 4294967295")
+        if self.environments > 1 and any(isinstance(author, OutsideAuthor) for author in self.authors):
+            raise ValueError("an outside author is one environment, so environments must be 1")
+        if not self.project and (asked := [a.name for a in self.authors if a.kind not in ("file", "outside")]):
+            raise ValueError(f"{asked[0]} needs a project to write for")
         if (self.student and self.students) or (self.budget and self.budgets):
             raise ValueError("give student or students, and budget or budgets, not both")
         authors, drawn = [author.name for author in self.authors], self._environment_names()
@@ -162,11 +181,13 @@ class Contest(Strict):
         return [entry for entry in (*self.authors, *self.hosted, *roles) if isinstance(entry, Endpoint)]
 
 
-def read_contest(path: Path) -> Contest:
-    """Paths in the file are relative to it; in the result they are absolute."""
-    contest, near = read_toml(Contest, path, REMOVED_KEYS), partial(beside, path)
-    changes: dict[str, Any] = {"authors": _beside(path, contest.authors), "data": tuple(map(near, contest.data))}
-    if near(contest.project).is_file():
+def read_contest(path: Path, authors: Sequence[Any] = ()) -> Contest:
+    """Paths in the file are relative to it; in the result they are absolute. `authors` replace the file's."""
+    contest = read_toml(Contest, path, REMOVED_KEYS, {"authors": authors} if authors else {})
+    near = partial(beside, path)
+    changes: dict[str, Any] = {"data": tuple(map(near, contest.data))}
+    changes["authors"] = tuple(located(author, path.parent) for author in contest.authors)
+    if contest.project and near(contest.project).is_file():
         changes["project"] = str(near(contest.project))
 
     def model(name: str) -> str:
@@ -180,9 +201,11 @@ def read_contest(path: Path) -> Contest:
     return contest.model_copy(update=changes)
 
 
-def _beside(file: Path, authors: Sequence[AuthorSettings]) -> tuple[AuthorSettings, ...]:
-    """The authors, with the paths that `file` gives them made absolute."""
-    return tuple(
-        a.model_copy(update={"path": tuple(beside(file, path) for path in a.paths)}) if isinstance(a, FileAuthor) else a
-        for a in authors
-    )
+def located(author: AuthorSettings, folder: Path) -> AuthorSettings:
+    """The author, with its paths made absolute from `folder`."""
+    if isinstance(author, FileAuthor):
+        return author.model_copy(update={"path": tuple((folder / p.expanduser()).resolve() for p in author.paths)})
+    if isinstance(author, OutsideAuthor):
+        outside = Outside.parse(author.environment, author.python, folder)
+        return author.model_copy(update={"environment": str(outside), "python": outside.python})
+    return author

@@ -8,12 +8,14 @@ from blocks.project import loads
 from blocks.support.errors import TeachbackError
 from builder.authoring.attempts import Brief
 from builder.authoring.authors import Outage, make_author
+from builder.authoring.settings import OutsideAuthor
 from builder.contest import CONTEST, DEMONSTRATIONS, PLACEBO, Contest, controls
 from builder.contest.drafting import draft
 from builder.contest.lab import StudentLab
 from builder.contest.plan import Entry, entries, prompts_expected
 from builder.contest.subject import Subject
 from builder.engine.benchmarks import open_pinned
+from builder.engine.environments import open_source, outside_authors, outside_sources
 from builder.engine.progress import Progress
 from builder.engine.services import services_of
 from builder.engine.session import Together
@@ -23,8 +25,9 @@ from builder.store import runs
 from builder.store.keys import Lane, StageKey, StageKind
 from builder.store.tables import Run, Stage
 from golden.leaks import LeakScreen
-from students.environments.contract import load
-from students.inspection import inspect
+from students.environments.outside.inspecting import inspect_outside
+from students.environments.outside.opening import open_outside
+from students.inspection import OVERRIDABLE, inspect
 from students.inspection.findings import Finding, errors
 from students.policies.hosted.spending import Ledger
 from students.training.demonstrations import read_demonstrations
@@ -59,13 +62,15 @@ def admit(
     written = [_authoring(run, entry) for entry in entries(contest)]
     if not all(stage.finished for stage in written):
         return None
+    outside = outside_sources(run)
     screen, sources = cache(partial(_screen, run, contest)), {}
     for own in written:
         if own.error or not (source := AuthoringResult.of(own).source):
             continue
         stage = runs.stage_at(run.id, replace(own.key, kind=StageKind.SCREEN))
         if not stage.finished:
-            _end_screen(Progress(stage), screen().screen_module(load(source, services_of(run.id))._without_models()))
+            module = open_source(source, services_of(run.id), outside, "all")
+            _end_screen(Progress(stage), screen().screen_module(module._without_models()))
         if not stage.error:
             sources[own.lane] = source
     return sources
@@ -80,8 +85,13 @@ def _write(run: Run, contest: Contest, ledger: Ledger, threads: Together, lab: S
     brief = _brief(run, contest, ledger)
     tasks = {entry.name: partial(_inspect_control, run, contest, entry) for entry in pending if not entry.author}
     for settings in contest.authors:
-        if own := [entry for entry in pending if entry.author == settings.name]:
-            author, turn = make_author(settings, ledger), partial(draft, contest, brief, settings, lab)
+        own = [entry for entry in pending if entry.author == settings.name]
+        lenient = settings.name == run.history.get("reference")  # an old version trains, whatever its flaws
+        rules = replace(brief, override=OVERRIDABLE) if lenient else brief
+        if isinstance(settings, OutsideAuthor):
+            tasks |= {entry.name: partial(_inspect_outside, run, rules, entry) for entry in own}
+        elif own:
+            author, turn = make_author(settings, ledger), partial(draft, contest, rules, settings, lab)
             steps = prompts_expected(contest, settings.name)
             tasks |= {entry.name: partial(write, run.id, entry.lane, author, turn, threads, steps) for entry in own}
     write_all(run.id, {entry.name: tasks[entry.name] for entry in pending}, threads)
@@ -91,6 +101,16 @@ def _brief(run: Run, contest: Contest, ledger: Ledger) -> Brief:
     subject = replace(Subject.of(run), contest=contest)
     check = partial(subject.inspect, services=services_of(run.id, ledger, Outage), ledger=ledger)
     return Brief(run.id, run.spec, contest.limits, contest.repairs, check, contest.inspection.override, subject.demands)
+
+
+def _inspect_outside(run: Run, brief: Brief, entry: Entry) -> None:
+    progress, outside = Progress(_authoring(run, entry)), outside_authors(run)[entry.lane.author]
+    findings = inspect_outside(outside, brief.limits, override=brief.override)
+    if refused := [finding for finding in errors(findings) if finding.check not in brief.override]:
+        progress.end(AuthoringResult(findings=findings), f"Refused: {refused[0].message}")
+    else:
+        overridden = [finding.check for finding in errors(findings)]
+        progress.end(AuthoringResult(source=open_outside(outside).source, findings=findings, overridden=overridden))
 
 
 def _inspect_control(run: Run, contest: Contest, entry: Entry) -> None:

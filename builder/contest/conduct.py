@@ -49,6 +49,8 @@ def conduct(session: Session, until: Literal["written", "trained", "scored"] = "
     while (sources := admit(run, contest, session.ledger, session.threads, lab)) is None:
         if awaited_replies(run.id):  # otherwise they were pasted in the meantime
             return "waiting"
+    if contest.reference and len(sources) < len(plan.entries(contest)):
+        return "done"  # one of two versions was refused, so there is nothing to compare
     if not any(entry.author and entry.name in sources for entry in plan.entries(contest)):
         raise TeachbackError("No author delivered an environment that passed inspection and the leak screen.")
     if machine is None or contest.draft_only or until == "written":

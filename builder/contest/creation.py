@@ -1,13 +1,14 @@
 """Storing a new contest."""
 
+from pathlib import Path
+
 from blocks.project import Project, dumps
 from blocks.requirements import SpecRequirements, demands
 from blocks.settings import train_settings
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest, read_text, validate
-from blocks.templates import open_project
 from builder.authoring.recordings import recording
-from builder.contest import DEMONSTRATIONS, Contest
+from builder.contest import DEMONSTRATIONS, Contest, located
 from builder.contest.controls import positive_control
 from builder.contest.sizing import sized
 from builder.contest.subject import Subject
@@ -39,7 +40,7 @@ def create(
     """
     contest = validate(Contest, dict(contest) | {"executor": executor}, "The contest") if executor else contest
     require_executor(contest.executor)
-    subject = Subject.planned(contest, project or open_project(contest.project))
+    subject = Subject.planned(contest, project)
     assert subject.project is not None
     project, text = subject.project, subject.spec
     contest = sized(contest, project, waits)
@@ -54,6 +55,7 @@ def create(
         positive_control(project)
     require_authors(contest.endpoints(), contest.authors, recording)
     subject.require_recordings()
+    contest = contest.model_copy(update={"authors": tuple(located(author, Path()) for author in contest.authors)})
     benchmarks = {golden.name: open_golden(golden)[0] for golden in contest.golden}
     versions = package_versions() | {name: benchmark.version for name, benchmark in benchmarks.items()}
     contest = contest.model_copy(update={"scoring": {name: scoring_revision(one) for name, one in benchmarks.items()}})

@@ -10,7 +10,7 @@ from blocks.support.errors import TeachbackError
 from blocks.support.files import Strict, read_toml, validate
 from builder.authoring.recordings import recording
 from builder.authoring.settings import AuthorSettings
-from builder.contest import CONTEST, Contest, _bare_names, _beside, plan
+from builder.contest import CONTEST, Contest, _bare_names, located, plan
 from builder.contest.sizing import more_seeds
 from builder.contest.stored import StoredContest
 from builder.contest.subject import Subject
@@ -44,7 +44,7 @@ class Growth(Strict):
 
 def read_growth(path: Path) -> Growth:
     growth = read_toml(Growth, path)
-    return growth.model_copy(update={"authors": _beside(path, growth.authors)})
+    return growth.model_copy(update={"authors": tuple(located(author, path.parent) for author in growth.authors)})
 
 
 def grow(run_id: str, growth: Growth) -> Run:

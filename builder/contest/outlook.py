@@ -8,13 +8,15 @@ from builder.contest.sizing import as_asked
 from builder.contest.stored import StoredContest
 from builder.contest.subject import Subject
 from builder.engine.benchmarks import detectable_gain
+from builder.engine.environments import outside_authors
 from builder.engine.estimates import Use
 from builder.store.tables import Run
 
 
 def outlook(run: Run) -> list[str]:
     contest = StoredContest.of(run)
-    return [
+    notices = [outside.notice for outside in outside_authors(run).values()]
+    return notices + [
         f"The smallest gain that {golden.label} could detect is about {100 * detectable_gain(golden):.0f} points."
         for golden in (() if contest.draft_only else contest.golden)
     ]

@@ -1,7 +1,8 @@
 """Measuring what a contest's recipe leaves open, from the student and the accepted environments.
 
 The result is the same for every arm. The method, the budget and the warm start go by the authors' median, so that no
-one environment decides them, and the limits leave room for the most that any arm's demonstrations need.
+one environment decides them. In a comparison of two versions they go by the old one, so that its students can be
+reused. The limits leave room for the most that any arm's demonstrations need.
 """
 
 import math
@@ -10,7 +11,9 @@ from statistics import median, median_high
 
 from blocks.kinds import MEASURED_EPISODES
 from blocks.settings import Train
-from builder.contest import CONTEST, Contest, plan
+from blocks.support.errors import TeachbackError
+from builder.contest import CONTEST, plan
+from builder.contest.stored import StoredContest
 from builder.engine.jobs.work import Setting, Survey, Work
 from builder.engine.progress import EPISODE_TOKENS, Progress
 from builder.engine.stages import MethodResult
@@ -27,12 +30,12 @@ SHORTEST_TURN = 48  # tokens
 
 
 def recipe_for(
-    run: Run, contest: Contest, train: Train, setting: Setting, surveyed: dict[str, Work], workers: Workers
+    run: Run, contest: StoredContest, train: Train, setting: Setting, surveyed: dict[str, Work], workers: Workers
 ) -> MethodResult:
     """Return the run's measured recipe. It is measured once, so a resume or a growth keeps it."""
     if not (stage := runs.stage_at(run.id, StageKey(Lane(CONTEST), StageKind.METHOD))).finished:
         authored = [entry.name for entry in plan.entries(contest) if entry.author and entry.name in surveyed]
-        progress = Progress(stage, 3)
+        authored, progress = [contest.reference] if contest.reference else authored, Progress(stage, 3)
         progress.end(_measure(train, setting, surveyed, authored, workers, progress))
     return MethodResult.of(stage)
 
@@ -52,10 +55,15 @@ def _measure(
     plays = {name: train.method == "auto" and name in authored for name in works}
     found = workers.run([("measuring:survey", (work, plays[name])) for name, work in works.items()])
     surveys = {name: survey for name, survey in zip(works, found, strict=True) if survey}
+    unsolved = [name for name, survey in surveys.items() if not survey.has_solution]
     own = [surveys[name] for name in authored if name in surveys]
     solved = [survey.success for survey in own if survey.success is not None]
     success = median(solved) if solved else None
-    method = METHODS.get(train.method) or automatic((success or 0) >= OFTEN, bool(setting.tinker))
+    method = METHODS.get(train.method) or automatic(bool(unsolved) or (success or 0) >= OFTEN, bool(setting.tinker))
+    if unsolved and WARM_START in method.phases:
+        raise TeachbackError(
+            f"{unsolved[0]} has no reference solution, which {method.name} imitates. Leave the method to be measured."
+        )
     tokens = round(median([survey.episode_tokens for survey in own] or [EPISODE_TOKENS]))
     budget = train.budget or _rounded(tokens * MEASURED_EPISODES * (2 if method.phases == (GRPO,) else 1))
     measured = MethodResult(

@@ -66,6 +66,8 @@ def _own(contest: Contest, project: Project) -> tuple[Golden, ...]:
         return ()
     raise TeachbackError(
         f"No installed benchmark has the tools of {project.name}. Name the golden benchmark to score on."
+        if contest.project
+        else "The contest has no project, and so no benchmark of its own. Name the golden benchmark to score on."
     )
 
 

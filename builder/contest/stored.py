@@ -36,6 +36,9 @@ class StoredContest(Contest):
     family: str | None = None  # the first of the runs that it grew from
     last_look: int = 1  # the highest that any run of its family has taken
     duel: str | None = None  # the run that wrote its environments
+    reference: str | None = None  # in a comparison of two versions, the author of the old one
+    imported: bool = False  # whether it came in a bundle
+    removed: dict[str, Any] = {}  # the settings that it was run with and that no longer exist, by their dotted paths
     scoring: dict[str, str] = {}  # the revision of the code that graded its episodes, by benchmark
     regraded: dict[str, int] = {}  # how many scores changed when they were graded again, by benchmark
 

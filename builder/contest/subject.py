@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from blocks import spec
+from blocks.kinds import KINDS
+from blocks.operations import edit, new_block
 from blocks.project import Project, loads
 from blocks.requirements import SpecRequirements, demands, with_data
 from blocks.settings import tool_inputs, with_train
 from blocks.support.errors import TeachbackError
+from blocks.templates import open_project
 from builder.authoring.prompts import author_prompt
 from builder.authoring.recordings import recording
 from builder.authoring.settings import RecordedAuthor
@@ -35,11 +38,12 @@ class Subject:
     spec: str = ""  # as its authors read it
 
     @classmethod
-    def planned(cls, contest: Contest, project: Project) -> "Subject":
+    def planned(cls, contest: Contest, project: Project | None = None) -> "Subject":
         """Authors read the contest's own student, method and budget.
 
         A study's authors read all of its students and budgets, and its project has the first and the largest.
         """
+        project = project or project_of(contest)
         student, budget = (*contest.students, contest.student)[0], max(contest.budgets, default=contest.budget)
         trained = with_train(with_data(project, contest.data), student=student, method=contest.method, budget=budget)
         return cls(contest, trained, spec.render(trained, contest.students, contest.budgets))
@@ -103,6 +107,24 @@ class Subject:
     def export(self, source: str, target: str, name: str) -> Package:
         findings = self.inspect(source) if self.project else None
         return export(source, target, name, self.contest.limits, self.services(), findings)
+
+
+def project_of(contest: Contest) -> Project:
+    return open_project(contest.project) if contest.project else bare_project(contest.name or "Own environments")
+
+
+def bare_project(name: str) -> Project:
+    """A project that promises no tools. A contest whose environments have no project keeps its Train block in one."""
+    project = Project(name=name, blocks=tuple(map(new_block, ("environment", "task", "train"))))
+    said = {
+        "overview": "Each environment has its own world",
+        "question": "Each environment sets its own",
+        "good": "wins",
+    }
+    for block in list(project.root.walk()):
+        for field in (one.name for one in KINDS[block.kind].fields if one.required and not block.values.get(one.name)):
+            project = edit(project, block.id, field, said.get(block.kind, name))
+    return project
 
 
 def _signatures(tools: dict[str, list[str]]) -> str:

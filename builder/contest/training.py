@@ -15,6 +15,7 @@ from builder.contest.stored import StoredContest
 from builder.engine import adapters, services
 from builder.engine.adapters import adapter_folder
 from builder.engine.benchmarks import open_pinned, pack
+from builder.engine.environments import outside_sources
 from builder.engine.jobs.work import Setting, Work
 from builder.engine.progress import Progress
 from builder.engine.reuse import adopt_earlier, fingerprint
@@ -54,10 +55,16 @@ class Training:
         self._recipe = MethodResult()  # until it is measured
         # What each student trains on, as fields of `Work`, by the name of its environment.
         self._material: dict[str, dict[str, Any]] = {name: {"source": source} for name, source in sources.items()}
+        outside = outside_sources(run)
+        # What is served at an address may have changed unseen.
+        self._reuses = contest.reuse and not any("://" in one.name for one in outside.values())
         self._lanes = {entry.name: entry.lane for entry in plan.entries(contest)}
         for lane, weights in plan.curricula(contest, list(sources)).items():
             self._lanes[lane.name] = lane
             self._material[lane.name] = {"mixture": tuple((sources[part.name], w) for part, w in weights.items())}
+        for material in self._material.values():
+            own = [source for source, _ in material.get("mixture", [(material.get("source"), 1)])]
+            material["outside"] = {source: outside[source] for source in own if source in outside}
         if contest.demonstrations:
             self._lanes[DEMONSTRATIONS] = Lane(DEMONSTRATIONS)
             self._material[DEMONSTRATIONS] = {"demonstrations": _demonstrations_of(run.id)}
@@ -120,7 +127,7 @@ class Training:
         measured = [lane for lane in self._sources if lane != PLACEBO and self._contest.inspection.trainability]
         episodes = 2 * TRAINABILITY_GROUPS * self._contest.recipe.group_size
         probes = [
-            self._plan(StageKey(self._lanes[name], StageKind.TRAINABILITY), episodes, source=self._sources[name])
+            self._plan(StageKey(self._lanes[name], StageKind.TRAINABILITY), episodes, **self._material[name])
             for name in measured
         ]
         self._workers.run([("learning:trainability", (work,)) for work in probes if self._is_due(work)])
@@ -154,7 +161,7 @@ class Training:
         held_out = [
             self._plan_play(replace(trained.key, kind=StageKind.HELD_OUT), count, trained, **material)
             for trained in training
-            if self._contest.play_held_out and "demonstrations" not in material
+            if "demonstrations" not in material
         ]
         return [
             *held_out,
@@ -167,7 +174,7 @@ class Training:
         held_out = [
             self._plan_play(StageKey(lane, StageKind.HELD_OUT, on=self._lanes[name]), count, **material)
             for name, material in self._material.items()
-            if self._contest.play_held_out and "demonstrations" not in material
+            if "demonstrations" not in material
         ]
         return [*held_out, self._plan_general(lane, None), *self._plan_golden(lane, None)]
 
@@ -218,7 +225,7 @@ class Training:
 
     def _is_due(self, work: Work) -> bool:
         stage = work.stage()
-        return not stage.finished and not (self._contest.reuse and adopt_earlier(stage))
+        return not stage.finished and not (self._reuses and adopt_earlier(stage))
 
     def _prove_adapter(self, work: Work) -> None:
         """An adapter that was trained and changes no logit did not load; its scores would be the baseline's."""

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from blocks.support.files import Strict, beside, read_toml, suggest
 from builder.authoring.duels.prompts import DOMAINS
-from builder.authoring.settings import AuthorSettings, EndpointAuthor, FileAuthor, Name
+from builder.authoring.settings import EndpointAuthor, FileAuthor, Name, Writer
 from builder.engine.settings import NEEDS_PRICES, lacks_prices
 from students.policies.decoding import TURN_TOKENS, Decoding
 from students.policies.hosted.settings import Endpoint
@@ -54,7 +54,7 @@ class DuelDecoding(Decoding):
 
 class Duel(Strict):
     name: str = "Duel"
-    authors: tuple[AuthorSettings, ...] = Field(min_length=1, max_length=32)
+    authors: tuple[Annotated[Writer, Field(discriminator="kind")], ...] = Field(min_length=1, max_length=32)
     solvers: tuple[Solver, ...] = Field(default=(), max_length=32)  # beside the endpoint authors
     domains: tuple[str, ...] = Field(default=tuple(DOMAINS), min_length=1)
     project: str | None = None  # a file or a template, in place of the domains

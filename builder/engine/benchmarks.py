@@ -73,11 +73,15 @@ def open_golden(choice: Golden) -> tuple[Benchmark, list[Item]]:
 
 
 def own_benchmark(project: Project) -> Golden | None:
-    """Find the first usable benchmark whose tools, and their inputs, are the project's. Built-in ones come first.
+    return benchmark_with({name: set(inputs) for name, inputs in tool_inputs(project).items()})
+
+
+def benchmark_with(wanted: dict[str, set[str]]) -> Golden | None:
+    """Find the first usable benchmark that has these tools, with these inputs. Built-in ones come first.
 
     Only a benchmark that matches is verified. A published one is nobody's own, so it is used only when it is named.
     """
-    wanted, known = {name: set(inputs) for name, inputs in tool_inputs(project).items()}, catalog()
+    known = catalog()
     for name in dict.fromkeys([*GENERATED, *known.names()]) if wanted else ():
         with suppress(Exception):  # a trusted benchmark is the user's own code, and may raise anything
             if (origin := known.origin(name)) is None or origin.kind == "downloaded":

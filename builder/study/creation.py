@@ -7,11 +7,10 @@ from pathlib import Path
 from blocks.project import Project
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest
-from blocks.templates import open_project
 from builder.contest import Contest, read_contest
 from builder.contest import creation as contests
 from builder.contest.sizing import as_asked, sized
-from builder.contest.subject import Subject
+from builder.contest.subject import Subject, project_of
 from builder.engine.children import adopt
 from builder.engine.settings import ExecutorName
 from builder.engine.stages import ChildRun, of_kind
@@ -34,7 +33,7 @@ def example() -> list[Contest]:
 
 def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | None = None) -> Run:
     """The lowest cap of any contest holds for the whole study. If any contest is refused, nothing is stored."""
-    entered = [(as_asked(sized(c, p or open_project(c.project), waits=False)), p, key) for c, p, key in entered]
+    entered = [(as_asked(sized(c, p or project_of(c), waits=False)), p, key) for c, p, key in entered]
     study_id, parts = new_id(), list[list[Run]]()
     grids = [list(product(c.students or [None], tuple(sorted(c.budgets)) or [None])) for c, _, _ in entered]
     if not 0 < sum(map(len, grids)) <= MOST_CONTESTS:
@@ -44,7 +43,7 @@ def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | 
     try:
         for (contest, project, key), grid in zip(entered, grids, strict=True):
             parts.append([])
-            spec = Subject.planned(contest, project or open_project(contest.project)).spec
+            spec = Subject.planned(contest, project).spec
             for student, budget in grid:
                 one = {
                     "student": student or contest.student,

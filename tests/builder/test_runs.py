@@ -67,7 +67,7 @@ def interrupt(monkeypatch, run_id, target, when=lambda *arguments: True):
 def test_the_real_student_gets_a_verdict_with_nothing_set_but_the_size(tmp_path):
     (tmp_path / "lockers.py").write_text(lockers('"What is in locker "', '"Name the thing kept in "'))
     catalog().add("lockers", tmp_path / "lockers.py")
-    size = {"budget": 600, "golden": [{"name": "lockers", "sample": 12}], "recipe": {}, "play_held_out": False}
+    size = {"budget": 600, "golden": [{"name": "lockers", "sample": 12}], "recipe": {}}
     contest = tiny_contest(
         tmp_path, DEFAULT_STUDENT, method="auto", decoding={}, seeds=[], workers=None, wait=0, **size
     )

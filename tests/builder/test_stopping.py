@@ -56,7 +56,7 @@ def create(folder, student, rivals=(), **changes):
         (folder / f"{name}.md").write_text(reply)
         authors.append({"kind": "file", "name": name, "path": str(folder / f"{name}.md")})
     settings = {"method": "warm_start", "budget": 40, "golden": ["supply-chain"], "seeds": [], "authors": authors}
-    settings |= {"play_held_out": False, "repairs": 0}
+    settings |= {"repairs": 0}
     return create_run(tiny_contest(folder, student, **settings | changes)).id
 
 

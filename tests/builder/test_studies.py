@@ -115,7 +115,6 @@ def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new
         "curricula": [{"name": "mix", "environments": {"filed": 2, "other": 1}, "leave_one_out": True}],
         "demonstrations": tmp_path / "own.jsonl",
         "pass_at": {"tries": 2},
-        "play_held_out": False,
     }
     first = execute_inline(create_run(tiny_contest(tmp_path, tiny_llama, **QUICK | settings)).id)
     found = report(first)
@@ -153,7 +152,7 @@ def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new
 
 
 def test_a_contest_with_no_budget_reports_the_one_that_it_trained_on(tmp_path, tiny_llama):
-    run = create_run(tiny_contest(tmp_path, tiny_llama, **QUICK | {"budget": None, "play_held_out": False}))
+    run = create_run(tiny_contest(tmp_path, tiny_llama, **QUICK | {"budget": None}))
     execute_inline(run.id)
     [trained] = of_kind(runs.stages(run.id), StageKind.TRAINING)
     assert f"| Budget | {trained.total:,} tokens |" in student_bundle(run.id, "filed").files["README.md"].decode()
@@ -202,7 +201,7 @@ def test_a_study_writes_once_and_scores_only_when_all_have_trained(
 
     endpoint.script(says(fenced(LOCKERS)))
     authors = [endpoint.settings().model_dump() | {"kind": "endpoint", "name": "hosted"}, other_author(tmp_path)]
-    grid = {"budget": None, "budgets": [400, 200], "students": [tiny_llama, tiny_qwen3], "play_held_out": False}
+    grid = {"budget": None, "budgets": [400, 200], "students": [tiny_llama, tiny_qwen3]}
     study = create_run(tiny_contest(tmp_path, None, **QUICK | grid, authors=authors))
     executor = Inline.install(monkeypatch)
     execute(study.id)

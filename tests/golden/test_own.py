@@ -133,7 +133,7 @@ def test_a_module_that_can_be_fooled_is_refused(add):
         ("../up", {}, "cannot name a benchmark"),
         ("help-desk", {}, "is built in"),
         ("mine", {"scoring": "numeric"}, "scoring does not apply to a module"),
-        ("mine", {"size": 1}, "size: Input should be greater"),
+        ("mine", {"size": 1}, "size: it must be at least"),
     ],
 )
 def test_bad_names_and_options(add, name, options, message):

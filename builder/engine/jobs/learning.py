@@ -8,6 +8,7 @@ from safetensors import SafetensorError
 
 from blocks.support.errors import TeachbackError
 from builder.engine import adapters
+from builder.engine.environments import open_source
 from builder.engine.jobs.backends import phase_of, train_phase
 from builder.engine.jobs.shards import play_shard
 from builder.engine.jobs.work import Work
@@ -17,8 +18,9 @@ from builder.engine.stages import TrainabilityResult, TrainingResult
 from builder.home import home
 from builder.store import episodes
 from students.environments.authored import assignments, grouped
-from students.environments.contract import load, seeds
+from students.environments.contract import seeds
 from students.environments.general import GENERAL_CHECK
+from students.environments.outside.opening import Part
 from students.environments.services import Services
 from students.inspection.with_models import measure_trainability, trainable
 from students.policies.hosted.chat import EndpointFailure, KeyRefused
@@ -33,7 +35,7 @@ HINTED = "hinted "
 
 
 def trainability(work: Work) -> None:
-    setting, module = work.setting, load(work.source, services_of(work.run_id))
+    setting, module = work.setting, open_source(work.source, services_of(work.run_id), work.outside)
     size = setting.recipe.group_size
     probe = seeds("trainability", work.total // (2 * size))
     hinted = [replace(a, key=HINTED + a.key) for a in grouped(module, probe, size, hinted=True)]
@@ -62,19 +64,20 @@ def train(*stages: Work) -> None:
 
 
 def held_out(work: Work) -> None:
-    play_shard(work, assignments(curriculum_of(work, services_of(work.run_id)).module, seeds("held out", work.total)))
+    module = curriculum_of(work, services_of(work.run_id), part="held out").module
+    tasks = len(getattr(module.runner, "tasks", ()))  # in a fixed list, none of which may count twice
+    play_shard(work, assignments(module, range(min(tasks, work.total)) if tasks else seeds("held out", work.total)))
 
 
 def general_check(work: Work) -> None:
     play_shard(work, GENERAL_CHECK)
 
 
-def curriculum_of(work: Work, services: Services, climbing: bool = False) -> Curriculum:
+def curriculum_of(work: Work, services: Services, climbing: bool = False, part: Part = "training") -> Curriculum:
     if work.demonstrations:
         return Curriculum([(read_demonstrations(work.demonstrations), 1)])
-    return Curriculum(
-        [(load(source, services), weight) for source, weight in work.mixture or [(work.source, 1)]], climbing
-    )
+    weights = work.mixture or [(work.source, 1)]
+    return Curriculum([(open_source(source, services, work.outside, part), w) for source, w in weights], climbing)
 
 
 def _train(work: Work) -> None:

@@ -1,5 +1,6 @@
 """The measurements from which a contest's recipe is made. Nothing here can reach a benchmark, or is stored."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
@@ -30,6 +31,8 @@ def survey(work: Work, play: bool) -> Survey | None:
     """Read some demonstrations, and perhaps have the untrained student `play`. None if there is no demonstration."""
     setting, module = work.setting, _module(work)
     dialect = _load_dialect(setting.student, setting.decoding)[1]
+    if not module.has_solve:
+        return _survey_of_play(dialect, _untrained(work, module, 0))
     try:
         shown = list(islice(demonstrations(dialect, module, 2**62, setting.limits, -1), SHOWN))
     except EnvironmentFault:
@@ -44,6 +47,17 @@ def survey(work: Work, play: bool) -> Survey | None:
         idle_calls=idle,
         success=fmean(reward >= PAID for reward in rewards) if rewards else None,
     )
+
+
+def _survey_of_play(renderer: Renderer, played: list[Episode]) -> Survey:
+    """With no reference solution, an episode is taken to cost what the untrained student's own do."""
+    sizes = [
+        len(renderer.grammar.encode(episode.task + "".join(json.dumps(call.output) for call in episode.calls)))
+        + sum(_length(renderer, episode, turn) for turn in episode.turns)
+        for episode in played
+    ]
+    success = fmean(reward >= PAID for reward in _rewards(played) or [0.0])
+    return Survey(fmean(sizes), longest_turn=0, idle_calls=0, success=success, has_solution=False)
 
 
 def rate(work: Work) -> float:

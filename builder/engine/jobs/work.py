@@ -1,6 +1,7 @@
 """What a worker is told."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import Field
@@ -14,6 +15,7 @@ from builder.store import runs
 from builder.store.keys import StageKey
 from builder.store.tables import Stage
 from students.backends.tinker.settings import Tinker
+from students.environments.outside import Outside
 from students.policies.decoding import Decoding
 from students.training.methods import Phase
 from students.training.recipe import Recipe
@@ -61,6 +63,7 @@ class Work:
     version: str | None = None
     mixture: tuple[tuple[str, float], ...] = ()  # in place of `source`: a curriculum's modules, with their weights
     demonstrations: str = ""  # in place of `source`: the user's own, as chat JSON Lines
+    outside: Mapping[str, Outside] = field(default_factory=dict)  # by the source that stands for each
     sampling: PassAt | None = None  # if each golden question is tried several times
 
     @property
@@ -95,3 +98,4 @@ class Survey:
     longest_turn: int  # in tokens, of those and of the episodes for which the untrained student was paid
     idle_calls: int  # the most failed or repeated calls in a row in the demonstrations
     success: float | None  # the share of its tasks that the untrained student solves, if it played
+    has_solution: bool = True  # without one, the other figures are of the untrained student's own episodes

@@ -200,7 +200,7 @@ PLAY = '{"author": "a", "environment": 1, "solver": "s", "seed": 0, "hinted": fa
     [
         (PLAY + "\n" + PLAY, "line 3: this play is already on line 1"),
         (PLAY + PLAY.replace('"won": true', '"won": 0.5'), "line 2: won:"),
-        (PLAY.replace('"hinted": false, ', ""), "line 1: hinted: Field required"),
+        (PLAY.replace('"hinted": false, ', ""), "line 1: hinted: it is missing"),
         (PLAY + "{", "line 2: not valid JSON"),
         ("\n", "holds no plays"),
     ],

@@ -28,6 +28,7 @@ EPISODE = _table("episode", "run_id player suite score")
 
 NAMED = ["preflight", "leak screen", "method", "demonstrations", "authoring", "trainability", "general check"]
 NAMED += ["play", "replay", "contest", "calibration summary"]
+REMOVED_FROM_RECIPE = ("choices_only", "longest_demonstration", "common_directions", "branches", "branch_rounds")
 PLAYED = ("held-out", "general check", "golden", "sampled", "play", "replay")
 LANE = re.compile(
     r"(?P<author>.*?)(?:, without (?P<without>.*?)(?= \(seed|$))?(?: · (?P<domain>.*?))?(?: #(?P<draw>\d+))?"
@@ -62,6 +63,10 @@ def _converted(run: Any) -> Json:
     for contest in settings.get("contests", ()):
         for key in ("looks", "grown", "study"):
             contest.pop(key, None)
+    subjects = (subject.get("training", {}) for subject in settings.get("subjects", ()))
+    trainings = (settings, *settings.get("contests", ()), settings.get("training", {}), *subjects)
+    if removed := {key: value for training in trainings for key, value in _take_removed(training).items()}:
+        history["removed"] = removed
     if run.project_key.startswith("duel:"):
         history["duel"] = run.project_key.removeprefix("duel:")
     players = [one for key in ("authors", "hosted", "solvers") for one in settings.get(key, ())]
@@ -74,6 +79,12 @@ def _converted(run: Any) -> Json:
     if endpoints and not any(one.get("input_price") or one.get("output_price") for one in endpoints):
         settings.get("cap", {}).pop("cost", None)  # nothing counted against it, and it is now refused
     return {"settings": settings, "history": history, "unpriced": 0 if run.cost else run.tokens}
+
+
+def _take_removed(settings: Json) -> Json:
+    recipe = settings.get("recipe", {})
+    taken = {f"recipe.{key}": recipe.pop(key) for key in REMOVED_FROM_RECIPE if key in recipe}
+    return taken | {key: settings.pop(key) for key in ("play_held_out",) if key in settings}
 
 
 def _name_families(connection: sa.Connection) -> None:
