@@ -90,6 +90,10 @@ class TextFormat:
             messages.append({"role": "assistant", "content": turn.raw or self.write(turn)})
             if turn.calls:
                 messages.append({"role": "user", "content": "\n".join(to_json(call.output) for call in turn.calls)})
+            if turn.follow_up is not None and turn.calls:  # some templates refuse two user messages in a row
+                messages[-1]["content"] += f"\n\n{turn.follow_up}"
+            elif turn.follow_up is not None:
+                messages.append({"role": "user", "content": turn.follow_up})
         return messages
 
     def schemas(self, episode: Episode) -> None:
@@ -132,6 +136,8 @@ class NativeFormat:
                 function = {"name": call.name or "unnamed", "arguments": to_json(call.arguments)}
                 message.setdefault("tool_calls", []).append({"id": call_id, "type": "function", "function": function})
                 messages.append({"role": "tool", "tool_call_id": call_id, "content": to_json(call.output)})
+            if turn.follow_up is not None:
+                messages.append({"role": "user", "content": turn.follow_up})
         return messages
 
     def schemas(self, episode: Episode) -> list[dict[str, Any]] | None:

@@ -69,7 +69,7 @@ def recite(dialect, texts, limits=LIMITS):
         def logits(self, batch):
             [(cache, ids)] = batch
             cache.ids = [0]
-            [seat] = policy._seats._live.values()
+            [seat] = policy.seats._live.values()
             turn = [*dialect.grammar.encode(texts[len(turns)]), dialect.end_of_turn]
             assert ids[seat.start :] == turn[: len(ids) - seat.start]
             assert dialect.grammar.mask(seat.state)[token := turn[len(ids) - seat.start]]

@@ -28,15 +28,15 @@ class TinkerPolicy:
         keep_tapes: bool = False,
     ) -> None:
         self._sampler, self._temperature = sampler, temperature
-        self._seats = Seats(dialect, limits, seed, thoughts, keep_tapes)
+        self.seats = Seats(dialect, limits, seed, thoughts, keep_tapes)
         self._asked: dict[DecodeState | None, Future[Written]] = {}
         self.width = dialect.decoding.batch
         self._threads = ThreadPoolExecutor(self.width)
-        self.tapes = self._seats.tapes  # of ended episodes, by key
+        self.tapes = self.seats.tapes  # of ended episodes, by key
 
     def advance(self, episodes: Sequence[Episode]) -> list[tuple[Episode, Turn]]:
-        while not (turns := self._seats.ready(episodes)):
-            seats = [self._seats.of(episode) for episode in episodes]
+        while not (turns := self.seats.ready(episodes)):
+            seats = [self.seats.of(episode) for episode in episodes]
             self._asked |= {seat: self._ask(seat) for seat in seats if seat not in self._asked}
             wait([self._asked[seat] for seat in seats], return_when=FIRST_COMPLETED)
             for seat in (seat for seat in seats if self._asked[seat].done()):
@@ -44,7 +44,7 @@ class TinkerPolicy:
         return turns
 
     def release(self, episode: Episode) -> None:
-        self._asked.pop(self._seats.release(episode), None)
+        self._asked.pop(self.seats.release(episode), None)
 
     def _ask(self, seat: DecodeState) -> Future[Written]:
         seed = int(digest(f"{seat.stream}:{len(seat.tape.segments)}:{len(seat.tape.ids)}")[:8], 16)

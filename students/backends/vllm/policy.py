@@ -34,14 +34,14 @@ class VllmPolicy:
         keep_tapes: bool = False,
     ) -> None:
         self._engine, self._grammar, self._adapter, self._temperature = engine, dialect.grammar, adapter, temperature
-        self._seats = Seats(dialect, limits, seed, thoughts, keep_tapes)
+        self.seats = Seats(dialect, limits, seed, thoughts, keep_tapes)
         self._asked: dict[DecodeState | None, str] = {}
         self.width = dialect.decoding.batch
-        self.tapes = self._seats.tapes  # of ended episodes, by key
+        self.tapes = self.seats.tapes  # of ended episodes, by key
 
     def advance(self, episodes: Sequence[Episode]) -> list[tuple[Episode, Turn]]:
-        while not (turns := self._seats.ready(episodes)):
-            seats = [self._seats.of(episode) for episode in episodes]
+        while not (turns := self.seats.ready(episodes)):
+            seats = [self.seats.of(episode) for episode in episodes]
             self._asked |= {s: self._engine.submit(self._request(s)) for s in seats if s not in self._asked}
             ended = self._engine.collect(self._adapter)
             for seat in seats:
@@ -50,7 +50,7 @@ class VllmPolicy:
         return turns
 
     def release(self, episode: Episode) -> None:
-        self._asked.pop(self._seats.release(episode), None)
+        self._asked.pop(self.seats.release(episode), None)
 
     def _request(self, seat: DecodeState) -> Request:
         state = seat.state

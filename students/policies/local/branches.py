@@ -47,7 +47,7 @@ class BranchingPolicy(LocalPolicy):
 
     def advance(self, episodes: Sequence[Episode]) -> list[tuple[Episode, Turn]]:
         for episode in episodes:
-            self._episodes[seat := self._seats.of(episode)] = episode
+            self._episodes[seat := self.seats.of(episode)] = episode
             self.forks.setdefault(episode.key, [])
             if fork := self.starts.get(episode.key):
                 self._retrace(seat, fork)

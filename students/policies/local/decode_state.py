@@ -20,12 +20,13 @@ class DecodeState:
         self.state: State = dialect.grammar.free
         self.writing = False
         self.start = 0  # of the turn, on the tape
+        self.longest: int | None = None  # a caller's limit on the turn's tokens, beside the decoding's own
 
     @property
     def room(self) -> int:
         """How many more tokens this turn may take."""
-        limit = min(self._limits.max_tokens, self.start + self._dialect.decoding.turn_tokens)
-        return limit - len(self.tape.ids)
+        turn = self._dialect.decoding.turn_tokens
+        return min(self._limits.max_tokens, self.start + min(turn, self.longest or turn)) - len(self.tape.ids)
 
     def begin(self, episode: Episode, thoughts: bool) -> None:
         self._dialect._prompt(self.tape, episode)
@@ -82,6 +83,11 @@ class Seats:
         """The tokens just written, with the few that led up to them."""
         seat = self._live[id(episode)]
         return seat.tape.ids[max(0, seat.start - 8) :]
+
+    def counts(self, episode: Episode) -> tuple[int, int]:
+        """Return how many tokens the episode's last turn read, and how many it wrote."""
+        seat = self._live[id(episode)]
+        return seat.start, len(seat.tape.ids) - seat.start
 
     def release(self, episode: Episode) -> DecodeState | None:
         seat = self._live.pop(id(episode), None)

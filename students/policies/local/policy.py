@@ -30,26 +30,26 @@ class LocalPolicy:
         self._grammar, self._temperature = weights.dialect.grammar, temperature
         self._runner = runner or runner_for(weights.model, weights.dialect.decoding.int8)
         self._drafter = Drafter()
-        self._seats = Seats(weights.dialect, limits, seed, thoughts, keep_tapes)
+        self.seats = Seats(weights.dialect, limits, seed, thoughts, keep_tapes)
         self._caches: dict[DecodeState | None, Cache] = defaultdict(Cache)
         self._generators: dict[DecodeState | None, torch.Generator] = {}
         self.width = weights.dialect.decoding.batch
-        self.tapes = self._seats.tapes  # of ended episodes, by key
+        self.tapes = self.seats.tapes  # of ended episodes, by key
 
     @torch.no_grad()
     def advance(self, episodes: Sequence[Episode]) -> list[tuple[Episode, Turn]]:
-        while not (turns := self._seats.ready(episodes)):
-            seats = [self._seats.of(episode) for episode in episodes]
+        while not (turns := self.seats.ready(episodes)):
+            seats = [self.seats.of(episode) for episode in episodes]
             # One newcomer a step, so that the next can copy the prefix that they share.
             newcomers = [seat for seat in seats if not self._caches[seat].ids]
             self._step([seat for seat in seats if self._caches[seat].ids] + newcomers[:1])
         for episode, turn in turns:
             if not turn.stuck:
-                self._drafter.remember(self._seats.last_turn(episode))
+                self._drafter.remember(self.seats.last_turn(episode))
         return turns
 
     def release(self, episode: Episode) -> None:
-        seat = self._seats.release(episode)
+        seat = self.seats.release(episode)
         self._caches.pop(seat, None)
         self._generators.pop(seat, None)
 

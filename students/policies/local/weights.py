@@ -79,7 +79,12 @@ def file_stamps(student: str) -> tuple[tuple[Path, int, int, int], ...]:
 def _bare(student: str, stamps: object, dtype: torch.dtype) -> tuple[Any, Any]:
     tokenizer = AutoTokenizer.from_pretrained(student)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    return tokenizer, AutoModelForCausalLM.from_pretrained(student, dtype=dtype, **_unpacking(student))
+    return tokenizer, load_model(student, dtype)
+
+
+def load_model(student: str, dtype: torch.dtype) -> Any:
+    """Load the bare model on the CPU. By default transformers would fetch kernels from the Hub once it is on a GPU."""
+    return AutoModelForCausalLM.from_pretrained(student, dtype=dtype, use_kernels=False, **_unpacking(student))
 
 
 def _load_dialect(student: str, decoding: Decoding) -> tuple[Any, Renderer]:

@@ -23,22 +23,22 @@ class ServerPolicy:
     width = ROLLOUTS
 
     def __init__(self, url, dialect):
-        self._url, self._dialect, self._seats = url, dialect, Seats(dialect, LIMITS, 0, False, False)
+        self._url, self._dialect, self.seats = url, dialect, Seats(dialect, LIMITS, 0, False, False)
         self._threads, self._asked, self._slots = ThreadPoolExecutor(self.width), {}, {}
 
     def advance(self, episodes):
-        if turns := self._seats.ready([episode for episode in episodes if episode.key not in self._asked]):
+        if turns := self.seats.ready([episode for episode in episodes if episode.key not in self._asked]):
             return turns
         for episode in episodes:
             if episode.key not in self._asked:
                 slot = self._slots.setdefault(episode.key, len(self._slots))
-                self._asked[episode.key] = self._threads.submit(self._write, self._seats.of(episode), slot)
+                self._asked[episode.key] = self._threads.submit(self._write, self.seats.of(episode), slot)
         done, _ = wait(self._asked.values(), return_when=FIRST_COMPLETED)
         over = [episode for episode in episodes if self._asked[episode.key] in done]
         return [(episode, self._asked.pop(episode.key).result().finish(episode)) for episode in over]
 
     def release(self, episode):
-        self._seats.release(episode)
+        self.seats.release(episode)
 
     def _write(self, seat, slot):
         request = {"prompt": seat.tape.ids, "n_predict": seat.room, "id_slot": slot, "temperature": 0}

@@ -30,9 +30,9 @@ class GeneratePolicy(LocalPolicy):
 
     @torch.no_grad()
     def advance(self, episodes):
-        if turns := self._seats.ready(episodes):
+        if turns := self.seats.ready(episodes):
             return turns
-        seats = [self._seats.of(episode) for episode in episodes]
+        seats = [self.seats.of(episode) for episode in episodes]
         starts = [len(seat.tape.ids) for seat in seats]
         width = max(starts)
 
@@ -57,7 +57,7 @@ class GeneratePolicy(LocalPolicy):
             do_sample=False,
             use_cache=True,
         )
-        return self._seats.ready(episodes)
+        return self.seats.ready(episodes)
 
 
 def merged():

@@ -1,0 +1,1 @@
+"""Putting a student to use: an OpenAI-compatible endpoint on loopback, and merged weights."""
