@@ -1,9 +1,12 @@
 """Checks before anything is paid for: keys, tool calling, disk and memory. `teachback doctor` runs them too."""
 
 import difflib
+import re
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Protocol
 
 import psutil
@@ -17,7 +20,7 @@ from builder.engine.stages import Check as Check
 from builder.engine.stages import Machine as Machine
 from builder.engine.workers import Workers
 from builder.home import home
-from students.policies.hosted.chat import Chat, Completion, EndpointFailure, KeyRefused, NoSuchModel
+from students.policies.hosted.chat import Chat, Completion, EndpointFailure, KeyRefused, NoSuchModel, RequestRefused
 from students.policies.hosted.model_list import model_names
 from students.policies.hosted.settings import Endpoint
 from students.policies.hosted.spending import Ledger
@@ -30,6 +33,9 @@ _THINKING_PROBE_TOKENS = 4096  # for a model that was still thinking after PROBE
 _TOOL = Tool(
     name="get_weather", description="Gives the weather in a city right now.", parameters=(Parameter(name="city"),)
 )
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_HELLO: list[Message] = [{"role": "user", "content": "Say OK."}]
+_USE_TEXT = 'Set tool_calls = "text" for this model.'
 _PROBE = Episode(key="probe", task="What is the weather in Oslo right now? Use the tool.", tools=(_TOOL,))
 
 
@@ -44,7 +50,7 @@ class _WithEndpoints(Protocol):
 
 
 def check_endpoint(endpoint: Endpoint, ledger: Ledger | None = None, *, tools: bool = False) -> Check:
-    """Send one short request. A bad key, address or model is an error.
+    """Send one short request. A bad key, address, model or setting is an error, and so is an empty account.
 
     A server that is merely down is a warning: its lane will fail and the contest go on.
     """
@@ -59,11 +65,12 @@ def check_endpoint(endpoint: Endpoint, ledger: Ledger | None = None, *, tools: b
     try:
         if tools:
             return _check_tool_calls(chat, name)
-        chat.complete([{"role": "user", "content": "Say OK."}], max_tokens=16)
+        _ask(chat, _HELLO, None, 16)
     except NoSuchModel as failure:
         return Check(name=name, status="error", message=f"{failure}{_near_names(endpoint)}")
     except EndpointFailure as failure:
-        return Check(name=name, status="error" if isinstance(failure, KeyRefused) else "warning", message=str(failure))
+        lasting = isinstance(failure, KeyRefused | RequestRefused)
+        return Check(name=name, status="error" if lasting else "warning", message=str(failure))
     return Check(name=name, status="ok", message="It answers.")
 
 
@@ -92,8 +99,15 @@ def check_endpoints(contest: _WithEndpoints, ledger: Ledger | None = None) -> li
     return checks
 
 
+def _ask(chat: Chat, messages: list[Message], tools: list[dict[str, Any]] | None, most: int) -> Completion:
+    try:
+        return chat.complete(messages, tools, max_tokens=most)
+    except RequestRefused:  # perhaps only for its small limit, as when a thinking budget is larger
+        return chat.complete(messages, tools)
+
+
 def _probe(chat: Chat, messages: list[Message], tools: list[dict[str, Any]] | None = None) -> Completion:
-    reply = chat.complete(messages, tools, max_tokens=PROBE_TOKENS)
+    reply = _ask(chat, messages, tools, PROBE_TOKENS)
     if reply.at_our_limit and not reply.calls and not split_thinking(reply.text)[1]:
         return chat.complete(messages, tools, max_tokens=_THINKING_PROBE_TOKENS)
     return reply
@@ -105,20 +119,43 @@ def _check_tool_calls(chat: Chat, name: str) -> Check:
         called = bool(text.read(_probe(chat, text.messages(_PROBE)).text, _PROBE.tools).calls)
     else:
         messages = [{"role": "user", "content": _PROBE.task}]
-        offered = _probe(chat, messages, [_TOOL.function_schema()])
+        offer = partial(_probe, chat, messages, [_TOOL.function_schema()])
+        try:
+            offered = offer()
+        except KeyRefused:
+            raise
+        except EndpointFailure:  # servers refuse tools with a 400, a 404 or a 500, so the same is asked without them
+            _ask(chat, messages, None, 16)
+            try:
+                offered = offer()
+            except EndpointFailure as failure:
+                return Check(name=name, status="error", message=f"The server refuses tools. {_USE_TEXT} {failure}")
         called = bool(offered.calls)
         # A prompt that is no longer with the tools than without never held them.
         if (
             not called
             and offered.prompt_tokens
-            and offered.prompt_tokens == chat.complete(messages, max_tokens=16).prompt_tokens
+            and offered.prompt_tokens == _ask(chat, messages, None, 16).prompt_tokens
         ):
-            return Check(
-                name=name, status="error", message='The server drops tools. Set tool_calls = "text" for this model.'
-            )
+            return Check(name=name, status="error", message=f"The server drops tools. {_USE_TEXT}")
     if called:
         return Check(name=name, status="ok", message="It answers and calls tools.")
     return Check(name=name, status="warning", message="It answers, but did not call the tool that it was offered.")
+
+
+def require_student(student: str) -> None:
+    """Refuse what is neither a model's folder nor a name that the hub could have. It loads and downloads nothing."""
+    folder = Path(student)
+    if folder.is_dir():
+        if not (folder / "config.json").is_file():
+            raise TeachbackError(f"The folder {student} holds no model: it has no config.json.")
+        return
+    beside = [str(path.parent) for path in folder.parent.glob("*/config.json")]
+    near = difflib.get_close_matches(str(folder), beside, 1, 0.8)
+    if (near and "/" in student) or not _HUB_NAME.fullmatch(student):
+        raise TeachbackError(
+            f"The student's folder {student} does not exist." + (f" Did you mean {near[0]}?" if near else "")
+        )
 
 
 def check_disk(needed: float = GB) -> Check:

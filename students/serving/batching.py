@@ -40,7 +40,7 @@ class _Asked:
 
 
 class Batcher:
-    """Answers requests from many threads with one policy, which plays them together for the length of a `with` block."""
+    """Answers requests from many threads with one policy, which plays them together, within a `with` block."""
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urljoin
 
 from students.policies.hosted.settings import Endpoint
 
@@ -40,6 +41,7 @@ class FakeEndpoint:
     def __init__(self, path="/v1"):
         self.requests, self.keys, self.most_at_once, self._now = [], [], 0, 0
         self.connections, self.paths, self.headers = 0, [], []
+        self.route = None  # the path of a vendor's own API
         self.list_models = lambda headers: refuses(404)
         self.respond = lambda request: says("OK")
         fake, lock = self, threading.Lock()
@@ -55,8 +57,8 @@ class FakeEndpoint:
 
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                route = "responses" if "input" in request else "chat/completions"
-                if (self.path, self.headers["Content-Type"]) != (f"{path}/{route}", "application/json"):
+                route = fake.route or ("responses" if "input" in request else "chat/completions")
+                if (self.path, self.headers["Content-Type"]) != (urljoin(f"{path}/", route), "application/json"):
                     self.send_error(404)
                     return
                 with lock:

@@ -1,6 +1,6 @@
 """Vendors' behaviours, as `respond` functions for `FakeEndpoint`. Each one wins the lockers task in two turns.
 
-The refusals are worded as the vendors word them. docs/hosted-models.md lists where each behaviour is reported.
+The refusals are worded as the vendors word them. Anthropic's and Ollama's replies follow their own types.
 """
 
 import json
@@ -118,6 +118,64 @@ def gemini(request):
     [choice] = response.body["choices"]  # each call comes whole, with no index
     chunk = {"choices": [{"delta": choice["message"], "finish_reason": "stop"}], "usage": response.body["usage"]}
     return Response(None, events=[chunk, "data: [DONE]"])
+
+
+def anthropic(request):
+    """The Messages API. It wants its signed thinking back, and sends only pings while it thinks."""
+    thinking = {"type": "thinking", "thinking": "", "signature": "EqQB"}
+    known = {"model", "max_tokens", "messages", "system", "tools", "thinking", "output_config", "stream"}
+    if extra := sorted(request.keys() - known):
+        return refuses(400, f"{extra[0]}: Extra inputs are not permitted")
+    if any(turn["content"][0] != thinking for turn in assistant_turns(request)):
+        return refuses(400, "Expected `thinking` or `redacted_thinking`, but found `tool_use`.")
+    assert all(tool.keys() == {"name", "description", "input_schema"} for tool in request["tools"])
+    [last] = request["messages"][-1]["content"]
+    assert last["type"] == "text" or last["tool_use_id"] == "toolu_1"
+    locker, answer = move(last.get("text") or last["content"])
+    call = {"type": "tool_use", "id": "toolu_1", "name": "open_locker", "input": {"locker": locker}}
+    block, ending = ({"type": "text", "text": answer}, "end_turn") if answer else (call, "tool_use")
+    usage = {"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 20}
+    if not request.get("stream"):
+        return Response({"type": "message", "content": [thinking, block], "stop_reason": ending, "usage": usage})
+    whole, kind, key = (answer, "text", "text") if answer else (json.dumps(call["input"]), "input_json", "partial_json")
+    pieces = [{"type": f"{kind}_delta", key: piece} for piece in ("", whole[:3], whole[3:])]
+    events = [
+        {"type": "message_start", "message": {"content": [], "usage": usage | {"output_tokens": 1}}},
+        {"type": "content_block_start", "index": 0, "content_block": thinking | {"signature": ""}},
+        *[{"type": "ping"}] * 12,
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "signature_delta", "signature": "EqQB"}},
+        {"type": "content_block_stop", "index": 0},
+        {
+            "type": "content_block_start",
+            "index": 1,
+            "content_block": block | ({"text": ""} if answer else {"input": {}}),
+        },
+        *({"type": "content_block_delta", "index": 1, "delta": piece} for piece in pieces),
+        {"type": "content_block_stop", "index": 1},
+        {"type": "message_delta", "delta": {"stop_reason": ending}, "usage": {"output_tokens": 20}},
+        {"type": "message_stop"},
+    ]
+    return Response(None, events=[f"event: {event['type']}\ndata: {json.dumps(event)}" for event in events])
+
+
+def ollama(request):
+    """Its own API. A prompt past the context loses its start unless `truncate` is false. A token is three bytes."""
+    prompt = len(json.dumps(request["messages"])) // 3
+    if prompt > request["options"].get("num_ctx", 4096):
+        assert request["truncate"] is False
+        return Response({"error": "the prompt is longer than the context length currently available"}, 400)
+    calls = [call for turn in assistant_turns(request) for call in turn["tool_calls"]]
+    assert all(isinstance(call["function"]["arguments"], dict) for call in calls)
+    assert all(turn["tool_name"] == "open_locker" for turn in request["messages"] if turn["role"] == "tool")
+    locker, answer = move(request["messages"][-1]["content"])
+    call = {"id": "call_x", "function": {"index": 0, "name": "open_locker", "arguments": {"locker": locker}}}
+    message = {"role": "assistant", "content": answer or ""} | ({} if answer else {"tool_calls": [call]})
+    end = {"done": True, "done_reason": "stop", "prompt_eval_count": 100, "eval_count": 20}
+    if request.get("stream") is False:
+        return Response(end | {"message": message})
+    lines = [{"message": {"content": "", "thinking": "Hm."}}, {"message": message}, end | {"message": {"content": ""}}]
+    body = "".join(json.dumps(line) + "\n" for line in lines).encode()
+    return Response(body, headers={"Content-Type": "application/x-ndjson"})
 
 
 def deepseek(request):

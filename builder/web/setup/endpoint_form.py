@@ -166,7 +166,7 @@ class _Form:
     def _show_prices(self) -> None:
         listed, typed = self._list_prices(), [self.numbers[key].value for key in _PRICES]
         if listed is None and typed == [None, None]:
-            self._price_note.text = "No list price is known. A cost cap and the estimate of a run need prices."
+            self._price_note.text = "No list price is known. With no price, a run caps this model in tokens."
             return
         paid = [theirs if own is None else own for own, theirs in zip(typed, listed or (0, 0), strict=True)]
         source = "List price" if typed == [None, None] else "Your price"

@@ -16,7 +16,7 @@ from uuid import uuid4
 from blocks.support.errors import TeachbackError
 from students.backends.tinker.settings import Tinker
 from students.policies.hosted.chat import EndpointFailure, KeyRefused
-from students.policies.hosted.settings import _secret_in
+from students.policies.hosted.keys import secret_in
 from students.policies.hosted.spending import Ledger, Spend
 
 CONNECT_SECONDS = 60
@@ -55,7 +55,7 @@ class Service:
             ) from error
         self.sdk, self.settings, self.model = tinker, settings, settings.model or student
         self._ledger = ledger or Ledger()
-        self._key = _secret_in(settings.key_variable, "the key for Tinker") if settings.key_variable else _NO_KEY
+        self._key = secret_in(settings.key_variable, "the key for Tinker") if settings.key_variable else _NO_KEY
         if not self._key.startswith(("tml-", "eyJ")):
             raise KeyRefused(f"The variable {settings.key_variable} holds no Tinker key, which starts with tml-.")
         with _hidden(_SECRETS if settings.base_url else _SECRETS[:1]):

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from blocks.support.errors import TeachbackError
 from blocks.support.files import Strict
 from students.policies.decoding import Decoding
-from students.policies.hosted.settings import Endpoint
+from students.policies.hosted import keys
 from students.policies.hosted.spending import Cap, Spend
 from students.training.methods import GRPO, WARM_START, Phase
 from students.training.recipe import Recipe
@@ -28,17 +28,16 @@ class Tinker(Strict):
     @model_validator(mode="before")
     @classmethod
     def _no_key_for_another_server(cls, values: Any) -> Any:
-        return {"key_variable": None} | values if isinstance(values, dict) and values.get("base_url") else values
+        if isinstance(values, dict) and values.get("base_url"):
+            return keys.without_the_key({"key_variable": None} | values)
+        return values
 
     @field_validator("base_url")
     @classmethod
     def _plain_url(cls, url: str | None) -> str | None:
-        return None if url is None else Endpoint._plain_url(url)
+        return None if url is None else keys.plain_url(url)
 
-    @field_validator("key_variable")
-    @classmethod
-    def _a_name_not_a_key(cls, name: str | None) -> str | None:
-        return Endpoint._a_name_not_a_key(name)
+    _a_name_not_a_key = field_validator("key_variable")(keys.variable_name)
 
     def spend(self, prefill: int = 0, sampled: int = 0, trained: int = 0) -> Spend:
         """What so many tokens count against a run's cap."""

@@ -1,9 +1,9 @@
 """The Chat Completions API: writing a request, joining a streamed reply, and reading the assistant's turn."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
-from students.policies.hosted.responses import OUTPUT_ITEMS
+from students.policies.hosted.apis import OUTPUT_ITEMS, Count, Request, text_of
 from students.rendering.formats import Message, call_from_json, to_json
 
 PATH = "chat/completions"
@@ -11,18 +11,22 @@ _THINKING = ("reasoning_content", "reasoning")
 _IN_PIECES = ("content", "refusal", "arguments", *_THINKING)  # other texts come whole, and some servers repeat them
 
 
-def request(messages: list[Message], tools: list[dict[str, Any]] | None, effort: str | None) -> dict[str, Any]:
-    plain = [{key: value for key, value in message.items() if key != OUTPUT_ITEMS} for message in messages]
-    return {"messages": plain} | ({"tools": tools} if tools else {}) | ({"reasoning_effort": effort} if effort else {})
+def body(request: Request) -> dict[str, Any]:
+    return {
+        "messages": [{key: value for key, value in one.items() if key != OUTPUT_ITEMS} for one in request.messages],
+        "tools": request.tools or None,
+        "reasoning_effort": request.effort,
+        "max_tokens": request.sent_limit,
+        "temperature": request.temperature,
+        "stream": request.stream or None,
+        "stream_options": {"include_usage": True} if request.stream else None,
+    }
 
 
-def joined(chunks: Iterable[dict[str, Any]], count: Callable[[int, int], None]) -> dict[str, Any] | None:
-    """The reply that these chunks add up to, or None if they stop early.
-
-    `count` is told how many characters of thinking and of answer each chunk brings.
-    """
+def joined(chunks: Iterable[dict[str, Any]], count: Count) -> dict[str, Any] | None:
     message: Message = {}
-    calls: dict[int, dict[str, Any]] = {}
+    calls: list[dict[str, Any]] = []
+    latest: dict[int | None, dict[str, Any]] = {}  # the last call at each index
     finish, usage, error = None, None, None
     for chunk in chunks:
         [choice, *_] = chunk.get("choices") or [{}]
@@ -32,13 +36,31 @@ def joined(chunks: Iterable[dict[str, Any]], count: Callable[[int, int], None]) 
         delta = dict(choice.get("delta") or {})
         written = len(text_of(delta))
         for piece in delta.pop("tool_calls", None) or []:
-            index = piece.pop("index", None)  # Gemini sends each call whole, with no index
-            _merge(calls.setdefault(len(calls) if index is None else index, {}), piece)
+            if (index := piece.pop("index", None)) not in latest or _starts_another(latest[index], piece):
+                calls.append({})
+                latest[index] = calls[-1]
+            _merge(latest[index], piece)
             written += len(str((piece.get("function") or {}).get("arguments") or ""))
         _merge(message, delta)
-        count(max(len(delta.get(key) or "") for key in _THINKING), written)
-    choice = {"message": message | {"tool_calls": list(calls.values())}, "finish_reason": finish}
+        if (thought := max(len(delta.get(key) or "") for key in _THINKING)) or written:
+            count(thought, written)
+    choice = {"message": message | {"tool_calls": calls}, "finish_reason": finish}
     return {"choices": [choice], "usage": usage, "error": error} if finish or error else None
+
+
+def as_chat_completion(reply: dict[str, Any]) -> dict[str, Any]:
+    return reply
+
+
+def _starts_another(call: dict[str, Any], piece: dict[str, Any]) -> bool:
+    """An index does not tell calls apart: Gemini sends none, and Ollama gives every call the index 0."""
+    old, new = call.get("function") or {}, piece.get("function") or {}
+    if not (new.get("name") and old.get("name")):
+        return False
+    if piece.get("id") and call.get("id") and piece["id"] != call["id"]:
+        return True
+    whole = old.get("arguments") and not call_from_json("", old["arguments"]).fault
+    return bool(new["name"] != old["name"] or (whole and new.get("arguments")))
 
 
 def _merge(whole: dict[str, Any], piece: dict[str, Any]) -> None:
@@ -56,12 +78,6 @@ def _merge(whole: dict[str, Any], piece: dict[str, Any]) -> None:
 
 def _as_parts(content: str | list[Any]) -> list[Any]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
-
-
-def text_of(message: Message) -> str:
-    """What the assistant said, without its thinking. `content` is a text or a list of parts."""
-    parts = _as_parts(message.get("content") or message.get("refusal") or "")
-    return "".join(part["text"] for part in parts if part.get("type") == "text")
 
 
 def bytes_written(message: Message) -> int:

@@ -9,7 +9,7 @@ from students.types import Episode, Limits, Turn
 
 
 class HostedPolicy:
-    """Plays episodes on an endpoint. A refused key or a reached cap is raised, since every request would meet it."""
+    """Plays episodes on an endpoint. What every request would meet, such as a refused key or the cap, is raised."""
 
     def __init__(self, chat: Chat, limits: Limits) -> None:
         self._chat, self._limits = chat, limits
@@ -52,7 +52,7 @@ class HostedPolicy:
             return Turn(cut_off=True), {}
         except EndpointFailure as failure:
             return Turn(failure=str(failure)), {}
-        if self._native:
+        if self._native or any(call.fault for call in reply.calls):
             turn = Turn(text=split_thinking(reply.text)[1], calls=reply.calls, raw=reply.text)
         else:
             turn = self._format.read(reply.text, episode.tools)
@@ -69,6 +69,10 @@ def _as_they_came(messages: list[Message], said: list[Message]) -> list[Message]
             turn = next(theirs, message)
             ids = [call["id"] for call in turn.get("tool_calls", ())]
             conversation.append(turn)
-        else:
-            conversation.append(message | {"tool_call_id": ids.pop(0)} if message["role"] == "tool" else message)
+        elif message["role"] != "tool":
+            conversation.append(message)
+        elif ids:
+            conversation.append(message | {"tool_call_id": ids.pop(0)})
+        else:  # the server kept back a call that it could not read, so there is no id to answer
+            conversation.append({"role": "user", "content": message["content"]})
     return conversation

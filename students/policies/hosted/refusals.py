@@ -6,6 +6,7 @@ from collections.abc import Collection
 # A pattern for each optional field, in the order in which to try dropping them.
 _UNWANTED = {
     "temperature": r"temperature",
+    "thinking": r"adaptive thinking is not supported",  # the effort is still sent, and refused if it would be ignored
     "include": r"encrypted content is not supported|['\"]include\\?['\"]",
     "stream_options": r"stream_options",
     "stream": r"\bstream(ing)?\b",
@@ -24,6 +25,28 @@ _LONGEST_REPLY = (
     r"> (\d+), which is the maximum allowed number of output tokens",  # Anthropic
     r"valid range of max_tokens is \[\d+, ?(\d+)\]",  # DeepSeek
 )
+_NO_CREDIT = r"insufficient_quota|credit balance is too low|insufficient (balance|credits)|key limit exceeded"
+
+
+def no_credit(status: int, said: str) -> bool:
+    """OpenAI says so with a 429, and Anthropic with a 400."""
+    return status == 402 or _mentions(_NO_CREDIT, said)
+
+
+def flagged(status: int, said: str) -> bool:
+    """OpenRouter answers with a 403 when its moderation objects to a prompt."""
+    return status == 403 and _mentions(r"moderation|flagged", said)
+
+
+def wait_asked(header: str, said: str) -> float | None:
+    """Return the seconds to wait, from a `Retry-After` header or from the body, where Gemini puts them."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)", header) or re.search(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', said)
+    return float(match[1]) if match else None
+
+
+def from_an_api(said: str) -> bool:
+    """A web page may be a proxy's, in an outage."""
+    return not said.lstrip().startswith("<")
 
 
 def wants_responses_api(said: str) -> bool:
@@ -36,9 +59,9 @@ def bad_key(status: int, said: str) -> bool:
 
 
 def no_such_model(status: int, said: str) -> bool:
-    """OpenRouter and DeepSeek answer an unknown model with a 400. A web page's 404 may be a proxy's, in an outage."""
-    from_an_api = not said.lstrip().startswith("<")
-    return (status == 404 and from_an_api) or _mentions(r"model_not_found|not a valid model id|model not exist", said)
+    """OpenRouter and DeepSeek answer an unknown model with a 400."""
+    unknown = _mentions(r"model_not_found|not a valid model id|model not exist", said)
+    return unknown or (status == 404 and from_an_api(said))
 
 
 def unwanted_field(said: str, sent: Collection[str]) -> str | None:
@@ -52,6 +75,12 @@ def too_long(said: str) -> bool:
 
 def context_size(said: str) -> int | None:
     return _number(_CONTEXT, said)
+
+
+def room_left(said: str) -> int | None:
+    """Return the tokens that the context has left after the prompt, where Anthropic's refusal gives both."""
+    prompt, context = _number((r"context limit: (\d+) \+",), said), context_size(said)
+    return context - prompt if prompt and context and context > prompt else None
 
 
 def longest_reply(said: str) -> int | None:

@@ -1,43 +1,40 @@
 """OpenAI's Responses API, translated from and to the chat form that the rest of Teachback uses."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
+from students.policies.hosted.apis import OUTPUT_ITEMS, Count, Request, text_of
 from students.rendering.formats import Message
 
 PATH = "responses"
-OUTPUT_ITEMS = "output_items"  # the key under which an assistant's turn keeps its items, encrypted reasoning included
 _ENDS = ("response.completed", "response.incomplete", "response.failed")
 
 
-def request(messages: list[Message], tools: list[dict[str, Any]] | None, effort: str | None) -> dict[str, Any]:
-    """Build a Responses API request that stores nothing.
-
-    Strict tools would make every argument required, so none is.
-    """
-    body: dict[str, Any] = {"input": [item for message in messages for item in _items(message)], "store": False}
-    if tools:
-        body["tools"] = [{"type": "function", "strict": False} | tool["function"] for tool in tools]
-    return body | ({"reasoning": {"effort": effort}} if effort else {})
+def body(request: Request) -> dict[str, Any]:
+    """Build a request that stores nothing. Strict tools would make every argument required, so none is."""
+    return {
+        "input": [item for message in request.messages for item in _items(message)],
+        "store": False,
+        "tools": [{"type": "function", "strict": False} | tool["function"] for tool in request.tools or ()] or None,
+        "reasoning": request.effort and {"effort": request.effort},
+        "max_output_tokens": request.sent_limit,
+        "temperature": request.temperature,
+        "stream": request.stream or None,
+        "include": ["reasoning.encrypted_content"],
+    }
 
 
 def _items(message: Message) -> list[dict[str, Any]]:
     if OUTPUT_ITEMS in message:
         return list(message[OUTPUT_ITEMS])
-    content = message.get("content") or ""
-    if isinstance(content, list):
-        content = "".join(part.get("text", "") for part in content)
+    content = text_of(message)
     if message["role"] == "tool":
         return [{"type": "function_call_output", "call_id": message["tool_call_id"], "output": content}]
     calls = [{"type": "function_call", "call_id": c["id"]} | c["function"] for c in message.get("tool_calls") or ()]
     return [{"role": message["role"], "content": content}, *calls] if content or not calls else calls
 
 
-def joined(events: Iterable[dict[str, Any]], count: Callable[[int, int], None]) -> dict[str, Any] | None:
-    """The response that the last event carries, or None if the events stop early.
-
-    `count` is told how many characters of thinking and of answer each event brings.
-    """
+def joined(events: Iterable[dict[str, Any]], count: Count) -> dict[str, Any] | None:
     for event in events:
         kind = event.get("type", "error")
         if kind in _ENDS:
@@ -45,7 +42,7 @@ def joined(events: Iterable[dict[str, Any]], count: Callable[[int, int], None]) 
         if kind == "error":
             return {"error": event}
         size = len(event.get("delta") or "")
-        count(*((size, 0) if "reasoning" in kind else (0, size)))
+        count(*((size, 0) if "reasoning" in kind else (0, size)))  # hidden thinking shows only as bare events
     return None
 
 
@@ -66,5 +63,5 @@ def as_chat_completion(response: dict[str, Any]) -> dict[str, Any]:
         ],
         OUTPUT_ITEMS: items,
     }
-    cut_off = (response.get("incomplete_details") or {}).get("reason") == "max_output_tokens"
-    return {"choices": [{"message": message, "finish_reason": "length" if cut_off else "stop"}], "usage": usage}
+    ending = (response.get("incomplete_details") or {}).get("reason") or response.get("status")
+    return {"choices": [{"message": message, "finish_reason": ending}], "usage": usage}
