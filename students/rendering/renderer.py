@@ -74,7 +74,7 @@ class Renderer:
             tape.ids.extend(self._bridge_ids)  # a script has no thinking to learn from
             ids = self.grammar.spell(next(iter(turn.calls), None), self._as_text(turn.text), episode.tools)
             wording = min(1.0, ANSWER_TOKENS / len(ids))
-            masks = self._taught(ids, episode.tools, choices_only)
+            masks = self._taught(ids, episode.tools, choices_only) if turn.imitated else {}
             for position, token in enumerate(ids):
                 if position in masks:
                     tape.learn(token, masks[position], weight=1.0 if turn.calls else wording if position else STOPPING)

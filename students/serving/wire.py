@@ -8,7 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 from students.rendering.formats import Message, call_from_json, split_thinking, to_json
-from students.types import Call, Episode, Parameter, Tool, Turn, ValueSchema
+from students.types import Call, Episode, Tool, Turn
 
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant", "tool": "tool"}
 
@@ -127,19 +127,10 @@ def _text(content: Any) -> str:
 
 def _tool(function: dict[str, Any]) -> Tool:
     """Undo `Tool.function_schema`."""
-    schema, summary = function.get("parameters") or {}, function.get("description") or ""
-    inputs, required = schema.get("properties") or {}, schema.get("required") or ()
-    described = " ".join(f"{name}: {one['description']}" for name, one in inputs.items() if one.get("description"))
-    return Tool(
-        name=function["name"],
-        description=f"{summary} Args: {described}" if described else summary,
-        parameters=tuple(
-            Parameter(name=name, type=ValueSchema.read(one).type, required=name in required)
-            for name, one in inputs.items()
-        ),
-        details=inputs,
-        summary=summary,
-    )
+    tool = Tool.from_schema(function["name"], function.get("description"), function.get("parameters") or {})
+    inputs = " ".join(f"{name}: {one['description']}" for name, one in tool.details.items() if "description" in one)
+    described = {"summary": tool.description, "description": f"{tool.description} Args: {inputs}"}
+    return tool.model_copy(update=described) if inputs and tool.description else tool
 
 
 def _calls(message: Message) -> list[tuple[Any, Call]]:

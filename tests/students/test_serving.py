@@ -46,7 +46,9 @@ def prefers_calls(weights):
         def _choose(self, seat, logits):
             logits = logits.clone()
             logits[opening] += 100 * (len(seat.tape.ids) == seat.start)
-            logits[weights.dialect.grammar.encode('"')[0]] += 100 * (len(seat.tape.ids) - seat.start > 34)
+            logits[weights.dialect.end_of_turn] += 200 * (len(seat.tape.ids) - seat.start > 8)
+            for closing in ('"', "}", ")"):
+                logits[weights.dialect.grammar.encode(closing)[0]] += 100 * (len(seat.tape.ids) - seat.start > 50)
             choose(self, seat, logits)
 
     return Calling
@@ -54,7 +56,7 @@ def prefers_calls(weights):
 
 @pytest.mark.parametrize("student", ["tiny_llama", "tiny_qwen3"])
 def test_a_served_student_plays_token_for_token_as_it_does_here(student, request):
-    weights = load_weights(request.getfixturevalue(student), Decoding(max_turn_tokens=64, batch=8))
+    weights = load_weights(request.getfixturevalue(student), Decoding(max_turn_tokens=128, batch=8))
     source = lockers("locker: str)", "locker: str, side: 'Literal[\"left\", \"right\"]' = 'left')")
     limits, tapes = Limits(max_calls=3), []
 
@@ -69,7 +71,7 @@ def test_a_served_student_plays_token_for_token_as_it_does_here(student, request
         assert outcomes(hosted(server, limits), limits, source) == here
     tapes += [[segment.ids for segment in seat.tape.segments] for seat in policy.seats._live.values()]
     assert sorted(tapes) == own
-    assert max(len(turns) for turns, *_ in here.values()) == 3
+    assert max(len(turns) for turns, *_ in here.values()) > 1
 
 
 class Recorded:

@@ -34,7 +34,7 @@ class Connection:
         ours = {name.lower() for name in (*_OF_HTTP, *_UNREAD, *headers)}
 
         def only_ours(request: httpx2.Request) -> None:
-            """The client adds headers from OPENAI_ORG_ID, OPENAI_PROJECT_ID and the like, which are for OpenAI alone."""
+            """The client adds headers from OPENAI_ORG_ID, OPENAI_PROJECT_ID and more, which are for OpenAI alone."""
             for name in set(request.headers) - ours:
                 del request.headers[name]
 
