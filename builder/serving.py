@@ -9,12 +9,13 @@ from blocks.settings import train_settings
 from blocks.support.atomic import replacing
 from blocks.support.errors import TeachbackError
 from blocks.support.files import suggest
-from builder.contest import BASELINE, CONTEST, Contest, plan
+from builder.contest import BASELINE, CONTEST
 from builder.contest.recipe import applied
+from builder.contest.stored import StoredContest
 from builder.engine import adapters
 from builder.engine.jobs.revisions import require_revision
 from builder.engine.jobs.work import Setting
-from builder.engine.stages import METHOD, MethodResult, PreflightResult
+from builder.engine.stages import MethodResult, PreflightResult, StageKind
 from builder.reports.artifacts import trained_students
 from builder.store import runs
 from students.policies.local.engines import student_policy
@@ -47,13 +48,13 @@ def _setting(run_id: str) -> Setting:
     """Return the setting in which the run's students played, with the limits that the run measured."""
     if (run := runs.get(run_id)).kind != "contest":
         raise TeachbackError(f"Run {run_id} is a {run.kind}, which trains no student.")
-    contest, student = Contest._of(run), train_settings(loads(run.project)).student
+    contest, student = StoredContest.of(run), train_settings(loads(run.project)).student
     setting = Setting(student, contest.decoding, contest.limits, contest.recipe, contest.tinker)
-    return applied(MethodResult.of(runs.stage(run_id, CONTEST, METHOD)), setting)
+    return applied(MethodResult.of(runs.stage(run_id, CONTEST, StageKind.METHOD)), setting)
 
 
 def _adapter(run_id: str, name: str) -> Path:
-    contest = Contest._of(runs.get(run_id))
+    contest = StoredContest.of(runs.get(run_id))
     last = {student.name: stages[-1] for student, stages in trained_students(contest, runs.stages(run_id)).items()}
     if name not in last:
         raise TeachbackError(f"Run {run_id} has no trained student {name!r}. {suggest(name, list(last))}")
@@ -66,5 +67,5 @@ def _adapter(run_id: str, name: str) -> Path:
 
 def _require_same_base(run_id: str, student: str) -> None:
     """Call this once the model is loaded, since one from the hub has no revision until then."""
-    machine = PreflightResult.of(runs.stage(run_id, CONTEST, plan.PREFLIGHT)).machine
+    machine = PreflightResult.of(runs.stage(run_id, CONTEST, StageKind.PREFLIGHT)).machine
     require_revision(student, machine.revision if machine else None)

@@ -1,6 +1,5 @@
 """Making a LoRA adapter, and saving it."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ from torch.nn import Linear
 from transformers import set_seed
 from transformers.pytorch_utils import Conv1D
 
+from blocks.support.atomic import replacing
 from students.policies.local.weights import Weights
 from students.training.memory import _blocks, add_lora_in_place
 from students.training.recipe import Recipe
@@ -41,7 +41,5 @@ def _linear_layers(model: Any, top: int | None) -> list[str]:
 
 def save_adapter(model: Any, folder: Path) -> None:
     """The folder appears whole or not at all."""
-    partial = folder.with_name(folder.name + ".partial")
-    model.save_pretrained(partial, save_embedding_layers=False)
-    shutil.rmtree(folder, ignore_errors=True)
-    partial.rename(folder)
+    with replacing(folder) as new:
+        model.save_pretrained(new, save_embedding_layers=False)

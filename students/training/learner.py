@@ -29,6 +29,7 @@ class Learner(Protocol):
     """One adapter in training, with its optimiser."""
 
     dialect: Renderer
+    most_steps: int | None  # of a warm start, whose episodes then share steps. None for one episode a step
 
     def begin(self, sample: Sequence[TokenizedEpisode]) -> None:
         """Fit the adapter's steps to episodes like these, where the back end can. Only the first call counts."""
@@ -39,11 +40,13 @@ class Learner(Protocol):
         `sampled` says that the student played these episodes itself, at the recipe's temperature.
         """
 
-    def remember(self) -> None:
-        """Keep the adapter and its optimiser as they stand, for `take_back`."""
+    def trial_step(
+        self, lessons: Sequence[Lesson], rate: float, watched: Sequence[TokenizedEpisode], *, sampled: bool = False
+    ) -> tuple[dict[str, float], list[float]]:
+        """Take a step that can be taken back. Return its metrics, and the `logprobs` of `watched` after it."""
 
     def take_back(self) -> None:
-        """Return to what was last remembered."""
+        """Return the adapter and its optimiser to where they stood before the last trial step."""
 
     def logprobs(self, tapes: Sequence[TokenizedEpisode], *, sampled: bool = False) -> list[float]:
         """Return the log-probability of every target of these tapes, in order. `sampled` is as in `step`."""

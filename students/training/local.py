@@ -27,6 +27,8 @@ SHARED_PASS = 4  # episodes that the CPU's own pass takes at once, computing wha
 class LocalLearner:
     """A new adapter on `weights`, or the one that they were loaded with."""
 
+    most_steps: int | None = None
+
     def __init__(self, weights: Weights, recipe: Recipe, seed: int, optimizer: Optimizer) -> None:
         self._new = not isinstance(weights.model, PeftModel)
         self.weights, self.dialect, self._recipe = weights, weights.dialect, recipe
@@ -63,9 +65,12 @@ class LocalLearner:
         self._optimizer.zero_grad()
         return {"loss": total, "gradient": float(gradient)}
 
-    def remember(self) -> None:
+    def trial_step(
+        self, lessons: Sequence[Lesson], rate: float, watched: Sequence[TokenizedEpisode], *, sampled: bool = False
+    ) -> tuple[dict[str, float], list[float]]:
         state = self._optimizer.state
         self._kept = [(p.detach().clone(), {key: v.clone() for key, v in state[p].items()}) for p in self._parameters]
+        return self.step(lessons, rate, sampled=sampled), self.logprobs(watched, sampled=sampled)
 
     @torch.no_grad()
     def take_back(self) -> None:

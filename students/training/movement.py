@@ -59,11 +59,10 @@ def probed_rate(learner: Learner) -> float:
     tapes = [learner.dialect.demonstration(_lookup(title, shelf)) for title, shelf in _BOOKS]
     text, rate, found = text_tape(learner.dialect), _FIRST_RATE, []
     learner.begin(tapes)
-    learner.remember()
     before = learner.logprobs([text])
     for tape in tapes:
-        learner.step([Lesson(tape, [1 / len(tape.targets)] * len(tape.targets))], rate)
-        moved = movement(before, learner.logprobs([text]))
+        lesson = Lesson(tape, [1 / len(tape.targets)] * len(tape.targets))
+        moved = movement(before, learner.trial_step([lesson], rate, [text])[1])
         learner.take_back()
         found.append(rate := min(max(rate * math.sqrt(PROBED / max(moved, 1e-12)), _RATES[0]), _RATES[1]))
     return math.sqrt(found[-1] * found[-2])
@@ -89,9 +88,8 @@ class Pacer:
             before = [target.logprob for tape in watched for target in tape.targets]
         else:
             watched, before = [self._text], self._on_text or learner.logprobs([self._text])
-        learner.remember()
-        metrics = learner.step(lessons, rate, sampled=sampled)
-        moved = movement(before, after := learner.logprobs(watched, sampled=sampled))
+        metrics, after = learner.trial_step(lessons, rate, watched, sampled=sampled)
+        moved = movement(before, after)
         if not (stands := moved <= (TOO_FAR_ON_SAMPLES if sampled else TOO_FAR)):  # a step that ends in NaN does not
             learner.take_back()
         self._on_text = None if sampled else after if stands else before

@@ -1,5 +1,6 @@
 """The warm start: supervised LoRA training on the episodes that `solve` plays."""
 
+import math
 from collections.abc import Iterator
 from itertools import count
 
@@ -18,21 +19,23 @@ MAX_MISSES = 50  # seeds in a row with no usable demonstration
 
 
 def warm_start(learner: Learner, course: Course) -> Iterator[Step]:
-    """Imitate one episode a step."""
+    """Imitate one episode a step, or as many as keep the steps within the learner's `most_steps`."""
     recipe, limits, pacer = course.recipe, course.limits, Pacer(learner, course.rate, course.guarded)
     longest = min(limits.max_tokens, recipe.longest_demonstration or limits.max_tokens)
     short = limits.model_copy(update={"max_tokens": longest})
     shown = list(demonstrations(learner.dialect, course.module, course.budget, short, course.seed, recipe.choices_only))
     learner.begin([tape for _, tape in shown])
-    tokens = course.spent
-    for episode, tape in shown[len(course.taken) :]:
-        metrics = pacer.step([imitation(tape)], rate_share(tokens, course.budget))
-        yield Step(tokens := tokens + cost(learner.dialect, episode, tape), metrics, [episode])
+    tokens, size = course.spent, math.ceil(len(shown) / (learner.most_steps or len(shown)))
+    for first in range(size * len(course.taken), len(shown), size):
+        batch = shown[first : first + size]
+        metrics = pacer.step([imitation(tape, len(batch)) for _, tape in batch], rate_share(tokens, course.budget))
+        tokens += sum(cost(learner.dialect, episode, tape) for episode, tape in batch)
+        yield Step(tokens, metrics, [episode for episode, _ in batch])
 
 
-def imitation(tape: TokenizedEpisode) -> Lesson:
-    """Return the lesson whose loss is the weighted mean over a demonstration's targets."""
-    total = sum(target.weight for target in tape.targets)
+def imitation(tape: TokenizedEpisode, batch: int = 1) -> Lesson:
+    """Return the lesson whose loss is the weighted mean over a demonstration's targets, as one of a `batch`."""
+    total = batch * sum(target.weight for target in tape.targets)
     return Lesson(tape, [target.weight / total for target in tape.targets])
 
 

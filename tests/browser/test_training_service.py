@@ -7,7 +7,7 @@ from builder.contest.stored import StoredContest
 from builder.engine import lifecycle
 from builder.store import runs
 from tests.browser.canvas import click_when_connected
-from tests.support.skyrl import free_port
+from tests.support.tinker_service import free_port
 
 
 @pytest.mark.slow

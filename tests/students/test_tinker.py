@@ -1,30 +1,23 @@
-"""The Tinker back end's own logic. tests/builder/test_skyrl.py runs it against a real server."""
+"""The Tinker back end's own logic. tests/builder/test_tinker_service.py runs it through the real SDK."""
 
-import io
-import json
 import sys
-import tarfile
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
 import torch
 from pydantic import ValidationError
-from safetensors.torch import save
 
 from blocks.support.errors import TeachbackError
 from students.backends.tinker import checkpoints
-from students.backends.tinker.adapter import unpack
-from students.backends.tinker.learner import TinkerLearner, as_data
+from students.backends.tinker.learner import as_data
 from students.backends.tinker.policy import TinkerPolicy
-from students.backends.tinker.service import NotFound, Service
+from students.backends.tinker.service import Refused, Service
 from students.backends.tinker.settings import Tinker
 from students.environments.authored import assignments, solver
 from students.environments.contract import load
 from students.loop import play_all, play_one
 from students.policies.decoding import Decoding
-from students.policies.hosted.chat import EndpointFailure, KeyRefused
+from students.policies.hosted.chat import EndpointFailure
 from students.policies.hosted.spending import Cap
 from students.policies.local.policy import LocalPolicy
 from students.policies.local.weights import _load_dialect, load_weights
@@ -33,12 +26,11 @@ from students.training.grpo import advantages, reinforcement
 from students.training.learner import Course
 from students.training.likelihood import target_logprobs
 from students.training.methods import BRANCHING
-from students.training.movement import Pacer
 from students.training.recipe import Recipe, Step
 from students.training.warm_start import imitation
 from students.types import Episode, Limits
 from tests.support.modules import LOCKERS
-from tests.support.skyrl import free_port
+from tests.support.tinker_service import free_port
 
 FREE, MODULE = Decoding(constrained=False, max_turn_tokens=12), load(LOCKERS)
 
@@ -56,8 +48,12 @@ def loopback_only(monkeypatch):
         ({"decoding": Decoding(constrained=False, engine="vllm")}, "decoding.engine"),
         ({"recipe": Recipe(layers=2, warm_start_optimizer="muon")}, "recipe.layers.*recipe.warm_start_optimizer"),
         ({"recipe": Recipe(temperature=0.7)}, "recipe.temperature"),
+        ({"decoding": Decoding(constrained=False, int8=True)}, "decoding.int8"),
+        ({"recipe": Recipe(choices_only=True, backward_share=0.5)}, "choices_only.*backward_share"),
+        ({"recipe": Recipe(common_directions=8)}, "common_directions"),
+        ({"likelihood": 4}, "Leave out likelihood"),
         ({"phases": (BRANCHING,)}, "no other method"),
-        ({"cap": Cap(cost=5)}, "only with its prefill_price"),
+        ({"cap": Cap(cost=5)}, "all three of its prices"),
     ],
 )
 def test_what_the_api_cannot_do_is_refused(changes, reason):
@@ -75,9 +71,20 @@ def test_settings_hold_no_key_and_price_each_kind_of_token():
     assert (spent.tokens, spent.cost) == (6000, pytest.approx(0.321))
 
 
-def test_a_missing_sdk_says_how_to_install_it(monkeypatch):
+def test_a_key_in_the_address_is_never_stored_and_a_record_that_has_one_opens(monkeypatch):
+    stored = Tinker(base_url="https://gate.example/tml-0123456789abcdef")
+    with pytest.raises(TeachbackError, match="seems to hold a key"):
+        stored.require(FREE, Recipe())
+    monkeypatch.setenv("OWN_KEY", "tml-0123456789abcdef")
+    assert Tinker(base_url=stored.base_url, key_variable="OWN_KEY").base_url == "https://gate.example/{key}"
+
+
+def test_a_missing_or_old_sdk_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "tinker", None)
     with pytest.raises(TeachbackError, match=r"pip install '.\[tinker\]'"):
+        Service(Tinker(), "student")
+    monkeypatch.setitem(sys.modules, "tinker", SimpleNamespace(__version__="0.22.7"))
+    with pytest.raises(TeachbackError, match="too old"):
         Service(Tinker(), "student")
 
 
@@ -136,11 +143,11 @@ def test_a_turn_ends_where_the_service_stops_and_an_outage_scores_nothing(tiny_l
 
 @pytest.mark.parametrize(("work", "expired", "first"), [("same", False, 4), ("other", False, 0), ("same", True, 0)])
 def test_a_resume_goes_on_from_a_checkpoint_of_the_same_work(tmp_path, monkeypatch, work, expired, first):
-    trainer, trained, stop = SimpleNamespace(save_state=lambda seconds=None: "state"), [], 5
+    trainer, trained, stop = SimpleNamespace(save_state=lambda seconds=None: lambda: "state"), [], 5
 
     def trainer_from(state, with_optimizer):
         if expired:
-            raise NotFound(state)
+            raise Refused(state)
         return trainer
 
     def steps(learner, course):
@@ -159,77 +166,3 @@ def test_a_resume_goes_on_from_a_checkpoint_of_the_same_work(tmp_path, monkeypat
     checkpoints.train_with_checkpoints(service, None, steps, course, work, None, tmp_path / "grpo", reported.append)
     assert trained == list(range(first, 7))
     assert [(step.tokens, step.episodes[0].key) for step in reported] == [(n, str(n)) for n in range(7)]
-
-
-def test_a_step_that_goes_too_far_on_a_service_returns_to_its_state_and_optimiser(tiny_llama):
-    class Trainer:
-        def __init__(self, place):
-            self.place = place
-
-        def step(self, data, loss, learning_rate, **adam):
-            self.place += learning_rate
-            return [[-1.0] * len(datum.inputs["weights"]) for datum in data]
-
-        def save_state(self, seconds):
-            return self.place
-
-        def sampler(self):
-            return SimpleNamespace(logprobs=lambda ids, place=self.place: [-place] * (len(ids) - 1))
-
-    service = SimpleNamespace(trainer_from=lambda state, with_optimizer: with_optimizer and Trainer(state))
-    learner = TinkerLearner(service, Trainer(0), _load_dialect(tiny_llama, FREE)[1])
-    pacer, lesson = Pacer(learner, 1.0, guarded=True), imitation(TokenizedEpisode([Segment([7, 8], [Target(1)])]))
-    assert [pacer.step([lesson])["taken_back"] for _ in range(2)] == [1, 0]
-    assert learner.trainer.place == 0.5
-
-
-def archive_of(files):
-    with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w:gz") as tar:
-        for name, content in files.items():
-            (member := tarfile.TarInfo(name)).size = len(content)
-            tar.addfile(member, io.BytesIO(content))
-    return io.BytesIO(archive.getvalue())
-
-
-def test_an_archive_gives_just_its_adapter_with_its_layers_named(tmp_path):
-    tensors = save({f"base_model.model.layers.0.{name}.lora_A.weight": torch.ones(1) for name in ("up", "down")})
-    files = {"./adapter_config.json": b'{"r": 1}', "../adapter_model.safetensors": tensors, "../other": b"x"}
-    (folder := tmp_path / "in" / "adapter").mkdir(parents=True)
-    unpack(archive_of(files), folder)
-    assert [path.parent for path in folder.parent.rglob("*") if path.is_file()] == [folder, folder]
-    assert json.loads((folder / "adapter_config.json").read_text())["target_modules"] == ["down", "up"]
-    for broken in (io.BytesIO(b"<html>"), archive_of({}), archive_of(files | {"adapter_model.safetensors": b"cut"})):
-        with pytest.raises(EndpointFailure, match="no readable adapter"):
-            unpack(broken, folder)
-
-
-@pytest.mark.slow
-def test_the_sdk_sends_only_the_named_key_and_a_refusal_does_not_repeat_it(monkeypatch):
-    pytest.importorskip("tinker")
-    heard = []
-
-    class Refusing(BaseHTTPRequestHandler):
-        def do_POST(self):
-            heard.append(str(self.headers))
-            self.rfile.read(int(self.headers["Content-Length"]))
-            body = json.dumps({"detail": f"Unknown key {self.headers['X-API-Key']}"}).encode()
-            self.send_response(401)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-    monkeypatch.setenv("TINKER_API_KEY", "tml-for-the-hosted-service")
-    monkeypatch.setenv("OWN_KEY", "tml-for-this-server")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        with pytest.raises(KeyRefused, match=r"Unknown key \[key\]"):
-            Service(Tinker(base_url=f"http://127.0.0.1:{server.server_port}", key_variable="OWN_KEY"), "student")
-        server.shutdown()
-    assert {("for-this-server" in headers, "hosted-service" in headers) for headers in heard} == {(True, False)}
-
-
-@pytest.mark.slow
-def test_a_dead_server_is_given_up_on():
-    pytest.importorskip("tinker")
-    with pytest.raises(EndpointFailure, match="did not answer in 1 seconds"):
-        Service(Tinker(base_url=f"http://127.0.0.1:{free_port()}", timeout=1), "student")

@@ -24,13 +24,15 @@ def training_service(start: Start | None = None) -> Section:
         with box("stack").bind_visibility_from(place, "value", lambda value: value != "local"):
             hint("The student must be one that the service offers. Its decoding is not constrained there.")
             with box("stack").bind_visibility_from(place, "value", value="server"):
-                address = line("Server address", old.get("base_url") or "http://127.0.0.1:8000", "SkyRL's, for example")
+                address = line("Server address", old.get("base_url") or "", "Such as http://127.0.0.1:8000")
                 own_key = line("Server key variable", keys["server"] or "", "Empty if it needs no key")
             key = line("Tinker key variable", keys["tinker"] or "", "The variable's name, not the key")
             key.bind_visibility_from(place, "value", value="tinker")
             with box("fields"):
                 prices = {
-                    name: number(name.replace("_", " ").capitalize(), old.get(name) or None, "Per million tokens")
+                    name: number(
+                        name.replace("_", " ").capitalize(), old.get(name) or None, "Dollars per million tokens"
+                    )
                     for name in _PRICES
                 }
 

@@ -1,16 +1,14 @@
 """A trained adapter's two homes: its checkpoints on the service, and its download in an ordinary PEFT folder."""
 
 import json
-import shutil
-import tarfile
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryFile
-from typing import IO, Self
+from typing import Self
 
 import httpx2
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 
+from blocks.support.atomic import replacing
 from blocks.support.errors import TeachbackError
 from students.backends.tinker.service import Service, Trainer
 from students.policies.hosted.chat import EndpointFailure
@@ -33,34 +31,33 @@ class Saved(BaseModel):
 
 def download(service: Service, trainer: Trainer, state: str, folder: Path) -> None:
     """Save the trainer's adapter in `folder`, which appears whole or not at all."""
-    saved, partial = Saved(state=state, weights=trainer.save_weights()), folder.with_name(folder.name + ".partial")
-    partial.mkdir(parents=True, exist_ok=True)
-    with TemporaryFile(dir=partial) as archive:
-        url = service.archive_url(saved.weights)
-        try:
-            with httpx2.stream("GET", url, timeout=service.settings.timeout, follow_redirects=True) as response:
-                archive.writelines(response.raise_for_status().iter_bytes())
-        except httpx2.HTTPError as error:  # its text would hold the address, which is signed
-            raise EndpointFailure(f"The adapter could not be downloaded ({type(error).__name__}). Resume.") from None
-        archive.seek(0)
-        unpack(archive, partial)
-    (partial / _PATHS).write_text(saved.model_dump_json(), encoding="utf-8")
-    shutil.rmtree(folder, ignore_errors=True)
-    partial.rename(folder)
+    weights, exported = trainer.save_weights(), trainer.export()
+    urls = {PurePosixPath(path).name: url for path, url in service.file_urls(exported()).items()}
+    with replacing(folder) as new:
+        new.mkdir()
+        for name in (_CONFIG, _WEIGHTS):
+            if name not in urls:
+                raise EndpointFailure(f"The service exported no {name}, but only: {', '.join(urls)[:400]}.")
+            _fetch(urls[name], new / name, service.settings.timeout)
+        _name_layers(new)
+        (new / _PATHS).write_text(Saved(state=state, weights=weights()).model_dump_json(), encoding="utf-8")
 
 
-def unpack(archive: IO[bytes], folder: Path) -> None:
-    """Take the adapter's two files, and nothing else, from a tar archive."""
+def _fetch(url: str, path: Path, timeout: float) -> None:
     try:
-        with tarfile.open(fileobj=archive) as tar:
-            members = {PurePosixPath(member.name).name: member for member in tar if member.isfile()}
-            for name in (_CONFIG, _WEIGHTS):
-                tar.extract(members[name].replace(name=name), folder, filter="data")
+        with httpx2.stream("GET", url, timeout=timeout, follow_redirects=True) as response, path.open("wb") as file:
+            file.writelines(response.raise_for_status().iter_bytes())
+    except httpx2.HTTPError as error:  # its text would hold the address, which is signed
+        raise EndpointFailure(f"The adapter could not be downloaded ({type(error).__name__}).") from None
+
+
+def _name_layers(folder: Path) -> None:
+    """Name in the adapter's config the layers that its weights have, since PEFT loads only those that are named."""
+    try:
         with safe_open(folder / _WEIGHTS, "numpy") as weights:
             adapted = {name.partition(".lora_")[0].rpartition(".")[2] for name in weights.keys()}  # noqa: SIM118
         config = json.loads((folder / _CONFIG).read_bytes())
-    except (tarfile.TarError, EOFError, KeyError, ValueError, SafetensorError) as error:
-        raise EndpointFailure(f"The service's archive holds no readable adapter ({error!r}). Resume.") from error
-    # SkyRL names no layers, and PEFT would then load only those that it adapts by default.
-    config |= {"target_modules": config.get("target_modules") or sorted(adapted), "task_type": "CAUSAL_LM"}
+    except (ValueError, SafetensorError) as error:
+        raise EndpointFailure(f"The service's files hold no readable adapter ({error!r}).") from error
+    config |= {"target_modules": sorted(adapted), "task_type": "CAUSAL_LM"}
     (folder / _CONFIG).write_text(json.dumps(config, indent=2), encoding="utf-8")

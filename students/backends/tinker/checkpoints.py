@@ -6,9 +6,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from blocks.support.atomic import write_atomically
 from students.backends.tinker.adapter import Saved, download
 from students.backends.tinker.learner import TinkerLearner
-from students.backends.tinker.service import NotFound, Service, Trainer
+from students.backends.tinker.service import Refused, Service, Trainer
 from students.rendering.renderer import Renderer
 from students.training.learner import Course, Train
 from students.training.recipe import OnStep, Step
@@ -46,9 +47,7 @@ def train_with_checkpoints(
     learner = TinkerLearner(service, trainer, dialect)
 
     def keep(state: str) -> str:
-        partial = file.with_suffix(".partial")
-        partial.write_text(_Checkpoint(work=work, state=state, steps=taken).model_dump_json(), encoding="utf-8")
-        partial.replace(file)
+        write_atomically(file, _Checkpoint(work=work, state=state, steps=taken).model_dump_json())
         return state
 
     for step in taken:
@@ -57,15 +56,15 @@ def train_with_checkpoints(
         taken.append(step)
         on_step(step)
         if len(taken) % service.settings.checkpoint_steps == 0:
-            keep(learner.trainer.save_state(KEPT_SECONDS))
-    download(service, learner.trainer, keep(learner.trainer.save_state()), folder)
+            keep(learner.trainer.save_state(KEPT_SECONDS)())
+    download(service, learner.trainer, keep(learner.trainer.save_state()()), folder)
     file.unlink()
     return learner
 
 
 def _resumed(service: Service, file: Path, work: str) -> tuple[Trainer, list[Step]] | None:
     """Resume from this work's checkpoint. Return None if there is none, here or on the service."""
-    with suppress(FileNotFoundError, ValidationError, NotFound):
+    with suppress(FileNotFoundError, ValidationError, Refused):
         if (last := _Checkpoint.model_validate_json(file.read_bytes())).work == work:
             return service.trainer_from(last.state, with_optimizer=True), last.steps
     return None

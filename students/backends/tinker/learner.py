@@ -8,18 +8,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from students.backends.tinker.policy import TinkerPolicy
-from students.backends.tinker.service import Datum, Sampler, Service, Trainer
+from students.backends.tinker.service import Datum, Pending, Sampler, Service, Trainer
 from students.rendering.renderer import Renderer
 from students.rendering.tokenized import Segment, TokenizedEpisode
 from students.training.learner import Lesson
 from students.training.recipe import ADAM
 from students.types import Limits
 
-REMEMBERED_SECONDS = 3600
+REMEMBERED_SECONDS = 3600  # the shortest that the service takes
 
 
 class TinkerLearner:
     """An adapter on the service. After a step is taken back, `trainer` is a new one."""
+
+    most_steps: int | None = 100  # each takes a cycle of the service's, however few tokens it has
 
     def __init__(self, service: Service, trainer: Trainer, dialect: Renderer) -> None:
         self._service, self.trainer, self.dialect = service, trainer, dialect
@@ -29,29 +31,41 @@ class TinkerLearner:
         """The service chooses where an adapter starts."""
 
     def step(self, lessons: Sequence[Lesson], rate: float, *, sampled: bool = False) -> dict[str, float]:
-        data, self._sampler = [datum for lesson in lessons for datum in as_data(lesson, sampled)], None
-        logprobs = self.trainer.step(
-            data, "importance_sampling" if sampled else "cross_entropy", learning_rate=rate, **ADAM
-        )
-        weights = [weight for datum in data for weight in datum.inputs["advantages" if sampled else "weights"]]
-        pairs = zip(weights, (value for row in logprobs for value in row), strict=True)
-        return {"loss": -sum(weight * logprob for weight, logprob in pairs), "gradient": math.hypot(*weights)}
+        return self._send_step(lessons, rate, sampled)()
 
-    def remember(self) -> None:
-        self._kept = self.trainer.save_state(REMEMBERED_SECONDS)
+    def trial_step(
+        self, lessons: Sequence[Lesson], rate: float, watched: Sequence[TokenizedEpisode], *, sampled: bool = False
+    ) -> tuple[dict[str, float], list[float]]:
+        saved, metrics = self.trainer.save_state(REMEMBERED_SECONDS), self._send_step(lessons, rate, sampled)
+        after, self._kept = self.logprobs(watched, sampled=sampled), saved()
+        return metrics(), after
 
     def take_back(self) -> None:
         self.trainer, self._sampler = self._service.trainer_from(self._kept, with_optimizer=True), None
 
     def logprobs(self, tapes: Sequence[TokenizedEpisode], *, sampled: bool = False) -> list[float]:
-        return [value for tape in tapes for value in _at_targets(self._current(), tape)]
+        """Sampled tokens are read by a sampler, since a trainer's arithmetic differs a little from it."""
+        return _at_targets(self._current() if sampled else self.trainer, tapes)
 
     def untrained_logprobs(self, tape: TokenizedEpisode) -> list[float]:
-        return list(_at_targets(self._service.sampler(), tape))
+        return _at_targets(self._service.sampler(), [tape])
 
     @contextmanager
     def playing(self, limits: Limits, temperature: float, seed: int) -> Iterator[TinkerPolicy]:
         yield TinkerPolicy(self._current(), self.dialect, limits, temperature=temperature, seed=seed, keep_tapes=True)
+
+    def _send_step(self, lessons: Sequence[Lesson], rate: float, sampled: bool) -> Pending[dict[str, float]]:
+        data, self._sampler = [datum for lesson in lessons for datum in as_data(lesson, sampled)], None
+        sent = self.trainer.step(
+            data, "importance_sampling" if sampled else "cross_entropy", learning_rate=rate, **ADAM
+        )
+        weights = [weight for datum in data for weight in datum.inputs["advantages" if sampled else "weights"]]
+
+        def metrics() -> dict[str, float]:
+            pairs = zip(weights, (value for row in sent() for value in row), strict=True)
+            return {"loss": -sum(weight * logprob for weight, logprob in pairs), "gradient": math.hypot(*weights)}
+
+        return metrics
 
     def _current(self) -> Sampler:
         self._sampler = self._sampler or self.trainer.sampler()
@@ -67,10 +81,10 @@ def as_data(lesson: Lesson, sampled: bool = False) -> list[Datum]:
     return data
 
 
-def _at_targets(sampler: Sampler, tape: TokenizedEpisode) -> Iterator[float]:
-    for segment in (segment for segment in tape.segments if segment.targets):
-        values = sampler.logprobs(segment.ids[: segment.targets[-1].position + 1])
-        yield from (values[target.position - 1] for target in segment.targets)
+def _at_targets(reader: Sampler | Trainer, tapes: Sequence[TokenizedEpisode]) -> list[float]:
+    segments = [segment for tape in tapes for segment in tape.segments if segment.targets]
+    rows = reader.logprobs([segment.ids[: segment.targets[-1].position + 1] for segment in segments])
+    return [row[target.position - 1] for segment, row in zip(segments, rows, strict=True) for target in segment.targets]
 
 
 def _datum(segment: Segment, **by_target: list[float]) -> Datum:

@@ -67,7 +67,7 @@ def student_on_tinker(
     """Return the student's policy, and the largest change that its adapter makes to a probe's log-probabilities."""
     sampler, effect = service.sampler(), None
     if adapter:
-        saved, probe = Saved.beside(adapter), dialect.grammar.encode(INSTRUCTION)
-        bare, sampler = sampler.logprobs(probe), service.sampler(saved.weights, saved.state)
-        effect = max(abs(before - after) for before, after in zip(bare, sampler.logprobs(probe), strict=True))
+        probe, trained = [dialect.grammar.encode(INSTRUCTION)], service.sampler(Saved.beside(adapter).weights)
+        [bare], [adapted], sampler = sampler.logprobs(probe), trained.logprobs(probe), trained
+        effect = max(abs(before - after) for before, after in zip(bare, adapted, strict=True))
     return TinkerPolicy(sampler, dialect, limits, temperature=temperature, thoughts=thoughts), effect

@@ -19,11 +19,11 @@ class Tinker(Strict):
     base_url: str | None = None  # None for the SDK's own: TINKER_BASE_URL, or else the hosted service
     key_variable: str | None = "TINKER_API_KEY"  # with a `base_url` the default is None, and no key is sent
     model: str | None = None  # the service's name for the student, if that differs
-    prefill_price: float = Field(default=0, ge=0)  # per million tokens, in the currency of the cost cap
+    prefill_price: float = Field(default=0, ge=0)  # dollars per million tokens
     sample_price: float = Field(default=0, ge=0)
     train_price: float = Field(default=0, ge=0)
     checkpoint_steps: int = Field(default=10, ge=1)  # training steps between checkpoints
-    timeout: float = Field(default=900, gt=0)  # seconds for one request, with the SDK's own retries
+    timeout: float = Field(default=60, gt=0)  # seconds to open a session, and of silence in an adapter's download
 
     @model_validator(mode="before")
     @classmethod
@@ -44,19 +44,37 @@ class Tinker(Strict):
         return Spend.at_prices((prefill, self.prefill_price), (sampled, self.sample_price), (trained, self.train_price))
 
     def require(
-        self, decoding: Decoding, recipe: Recipe, phases: tuple[Phase, ...] = (), cap: Cap | None = None
+        self,
+        decoding: Decoding,
+        recipe: Recipe,
+        phases: tuple[Phase, ...] = (),
+        cap: Cap | None = None,
+        likelihood: int = 0,
     ) -> None:
-        """Refuse whatever the API cannot do, rather than record a setting that had no effect."""
-        unpriced = not (self.base_url or (self.prefill_price and self.sample_price and self.train_price))
+        """Refuse a key in the address, and whatever the API cannot do, rather than record a setting with no effect.
+
+        It is not a validator, since a run that was stored with such settings must still open.
+        """
+        keys.refuse_key_in_address(self.base_url or "", "the Tinker service", [self.key_variable])
+        unpriced, plain = not (self.prefill_price and self.sample_price and self.train_price), Recipe()
         refusals = {
             "cannot constrain decoding. Set decoding.constrained = false": decoding.constrained,
             "does its own sampling. Leave out decoding.engine": decoding.engine != "torch",
+            "chooses its own precision. Leave out decoding.int8": decoding.int8,
+            "has no constraint to leave choices. Leave out recipe.choices_only": recipe.choices_only,
+            "takes the whole backward pass. Leave out recipe.backward_share": (
+                recipe.backward_share not in (1, plain.backward_share)
+            ),
+            "is blind to no direction. Leave out recipe.common_directions": (
+                recipe.common_directions not in (0, plain.common_directions)
+            ),
+            "does not measure the oracle's likelihood. Leave out likelihood": likelihood,
             "adapts every layer. Leave out recipe.layers": recipe.layers,
             "trains with Adam. Leave out recipe.warm_start_optimizer": recipe.warm_start_optimizer == "muon",
             "computes its loss at a temperature of 1. Leave out recipe.temperature": recipe.temperature != 1,
             "can do a warm start and GRPO, and no other method": set(phases) - {WARM_START, GRPO},
-            "counts against a cost cap only with its prefill_price, sample_price and train_price": (
-                unpriced and cap and cap.cost is not None
+            "counts against a cost cap only with all three of its prices. Set those, or cap.tokens": (
+                unpriced and cap and cap.cost is not None and cap.tokens is None
             ),
         }
         if reasons := [f"Tinker {reason}." for reason, applies in refusals.items() if applies]:
