@@ -15,6 +15,12 @@ _STYLES = {  # by decimal mark. A leading 0 is not allowed, so that 007 stays te
     ",": re.compile(rf"-?(0|[1-9][0-9]{{0,17}}|[1-9][0-9]{{0,2}}([. ][0-9]{{3}}){{1,5}})(,[0-9]+)?{_EXPONENT}"),
 }
 _FLOAT_DIGITS = 17
+_SORTED_WRONGLY = {  # what looks as if it could be compared, and as text cannot
+    "numbers with a unit": re.compile(r"-?[$€£¥₹] ?-?[\d.,]+|-?[\d., ]+[%$€£¥₹]"),
+    "dates that do not begin with the year": re.compile(
+        r"\d{1,2}([./-])\d{1,2}\1\d{4}\b.*|\d{1,2}[ -][A-Z][a-z]+[ -]\d{2,4}"
+    ),
+}
 
 
 def typed_columns(table: Table) -> tuple[dict[str, list[Any]], list[str]]:
@@ -43,6 +49,9 @@ def typed_columns(table: Table) -> tuple[dict[str, list[Any]], list[str]]:
             notes += _on_missing(name, texts[name])
             continue
         columns[name] = [cell or None for cell in texts[name]]
+        for what, pattern in _SORTED_WRONGLY.items() if any(texts[name]) else ():
+            if all(map(pattern.fullmatch, filter(None, texts[name]))):
+                notes.append(f"The column {name} holds {what}. It is kept as text, and sorts as text.")
     return columns, notes
 
 

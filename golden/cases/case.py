@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -108,7 +109,11 @@ def to_text(value: Any) -> str:
 def mentions(text: str, value: Any) -> bool:
     """Whether the value stands in the text as whole words, and not as a part of a longer word or number."""
     words = re.escape(plain(str(value)))
-    return bool(re.search(rf"(?<![a-z0-9])(?<!\d\.){words}(?![a-z0-9]|\.\d)", " ".join(text.casefold().split())))
+    return bool(re.search(rf"(?<![a-z0-9])(?<!\d\.){words}(?![a-z0-9]|\.\d)", _folded(text)))
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _holds(given: dict[str, Any], wanted: dict[str, Any]) -> bool:
@@ -122,7 +127,7 @@ def _same(given: Any, wanted: Any) -> bool:
     if isinstance(given, list) and isinstance(wanted, list):
         return len(given) == len(wanted) and all(map(_same, given, wanted))
     if isinstance(given, str) and isinstance(wanted, str):
-        return given.casefold().split() == wanted.casefold().split()
+        return _folded(given) == _folded(wanted)
     return bool(given == wanted) and isinstance(given, bool) == isinstance(wanted, bool)
 
 

@@ -152,6 +152,8 @@ def test_all_that_is_dropped_or_retyped_is_noted_for_the_user_and_is_no_part_of_
     )
     assert list(texts(merged(data))) == ["Jug", "Cup"] and "Stock list" not in describe(data)
     assert notes(packed(tmp_path, PLAIN)) == ()
+    price, day = notes(packed(tmp_path, "price,day\n$9,15/01/2024\n$120,02/03/2024\n"))
+    assert "price holds numbers with a unit" in price and "day holds dates" in day
 
 
 def test_a_workbook_has_a_table_for_each_sheet_with_whole_values_and_merged_cells_filled(tmp_path):
