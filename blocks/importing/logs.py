@@ -1,15 +1,14 @@
 """Reading chat logs: their tools, declared or only called, and a Task for each common series of calls."""
 
-import json
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from blocks.importing.documents import listed, mapping, prose
+from blocks.importing.documents import listed, mapping
 from blocks.importing.outline import Outline
 from blocks.importing.schemas import common_type, type_of
 from blocks.importing.tool_lists import read_tool, tool_entries, tool_name
+from blocks.support.chats import Message, WrittenCall, messages_of, output_of
 from blocks.support.errors import TeachbackError
 
 MAX_TASKS = 8
@@ -26,47 +25,48 @@ class _Usage:
 
 
 def is_log(document: Any) -> bool:
-    return any(map(_messages, _chats(document)))
+    return any(
+        key in mapping(chat) for chat in _chats(document) for key in ("messages", "conversations", "conversation")
+    )
 
 
 def read_logs(document: Any, outline: Outline) -> None:
     tools: dict[str, _Usage] = defaultdict(_Usage)
     requests: dict[tuple[str, ...], list[str]] = defaultdict(list)  # by the tools that they led to
-    prompts: Counter[str] = Counter()
-    chats = _chats(document)
-    for number, chat in enumerate(chats, 1):
-        if not (messages := _messages(chat)):
-            outline.note("These records have no messages, and were left out", str(number))
+    prompts: set[str] = set()
+    for number, chat in enumerate(_chats(document), 1):
+        try:
+            messages = messages_of(chat)
+        except TeachbackError as error:
+            outline.note(f"These chats were left out ({str(error).removesuffix('.')})", f"number {number}")
             continue
-        _read_declared(mapping(chat), tools, outline)
-        system = [_text(m.get("content")) for m in messages if m.get("role") in ("system", "developer")]
-        prompts["\n\n".join(filter(None, [_text(mapping(chat).get("system")), *system]))] += 1
-        for request, called in _exchanges(messages, tools, outline):
+        _read_declared(chat, tools, outline)
+        prompts.add("\n\n".join(message.text.strip() for message in messages if message.role == "system"))
+        for request, called in _exchanges(messages, tools):
             requests[tuple(dict.fromkeys(called))].append(request)
-    if not tools and not requests:
-        raise TeachbackError("Its chats have no tool, and no message with the role “user”.")
     for name, usage in tools.items():
         _add_tool(name, usage, outline)
     if len(prompts) == 1:
         outline.setup += [f"The assistant has these instructions:\n{prompt}" for prompt in prompts if prompt]
-    else:
+    elif prompts:
         outline.note("The chats' system prompts differ, and were left out. Put what they share in a Setup note")
     _add_tasks(requests, outline)
 
 
 def _chats(document: Any) -> list[Any]:
     """A file holds one chat or several. A batch file has each under `body`, and a request log under `request`."""
-    one = not isinstance(document, list) or any("role" in mapping(entry) for entry in document)
-    chats = [document] if one else document
-    return [mapping(chat).get("body") or mapping(mapping(chat).get("request")) or chat for chat in chats]
+    chats = document if isinstance(document, list) and not _is_messages(document) else [document]
+    inner = (mapping(mapping(chat).get("body")) or mapping(mapping(chat).get("request")) or chat for chat in chats)
+    return [{"messages": chat} if _is_messages(chat) else chat for chat in inner]
 
 
-def _messages(chat: Any) -> list[dict[str, Any]]:
-    return [one for one in listed(mapping(chat).get("messages", chat)) if "role" in mapping(one)]
+def _is_messages(value: Any) -> bool:
+    return any("role" in mapping(entry) for entry in listed(value))
 
 
 def _read_declared(chat: dict[str, Any], tools: dict[str, _Usage], outline: Outline) -> None:
-    declared = _decoded(chat.get("tools") or chat.get("functions") or [])
+    declared = chat.get("tools") or chat.get("functions") or []
+    declared = output_of(declared) if isinstance(declared, str) else declared
     if not isinstance(declared, list):
         outline.note("Some chats' “tools” are not a list, and were left out")
     for entry in tool_entries(listed(declared)):
@@ -78,47 +78,23 @@ def _read_declared(chat: dict[str, Any], tools: dict[str, _Usage], outline: Outl
             outline.note("These tools are declared in more than one way, and the first was taken", name)
 
 
-def _exchanges(
-    messages: list[dict[str, Any]], tools: dict[str, _Usage], outline: Outline
-) -> list[tuple[str, list[str]]]:
+def _exchanges(messages: list[Message], tools: dict[str, _Usage]) -> list[tuple[str, list[str]]]:
     """Return each request with the tools called for it, and record the calls and their results in `tools`."""
     exchanges: list[tuple[str, list[str]]] = []
-    waiting: list[tuple[Any, str]] = []  # the id and the tool of each call that has no result yet
+    waiting: list[WrittenCall] = []
     for message in messages:
-        results = list(_results(message))
-        for call_id, result in results:
-            if call := next((call for call in waiting if call_id in (None, call[0])), None):
-                waiting.remove(call)
-                tools[call[1]].results.append(_decoded(result))
-        if message["role"] == "user" and not results:
-            exchanges.append((_text(message.get("content")), []))
-        for call_id, name, arguments in _calls(message):
-            waiting.append((call_id, name))
-            usage = tools[name]
-            if isinstance(arguments := _decoded(arguments or {}), dict):
-                usage.arguments.append(arguments)
-            else:
-                outline.note("Some calls of these tools have arguments that are not a JSON object", name)
+        if message.role == "user":
+            exchanges.append((message.text.strip(), []))
+        answered = (call for call in waiting if message.answers in ("", call.id, call.name))
+        if message.role == "tool" and (call := next(answered, None)):
+            waiting.remove(call)
+            tools[call.name].results.append(output_of(message.text))
+        for call in message.calls:
+            waiting.append(call)
+            tools[call.name].arguments.append(call.arguments)
             if exchanges:
-                exchanges[-1][1].append(name)
+                exchanges[-1][1].append(call.name)
     return exchanges
-
-
-def _calls(message: dict[str, Any]) -> Iterator[tuple[Any, str, Any]]:
-    parts = [part for part in listed(message.get("content")) if mapping(part).get("type") == "tool_use"]
-    for entry in map(mapping, (*listed(_decoded(message.get("tool_calls"))), message.get("function_call"), *parts)):
-        call = mapping(entry.get("function", entry))
-        if name := prose(call.get("name")):
-            yield entry.get("id"), name, call.get("arguments", call.get("input"))
-
-
-def _results(message: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
-    content = message.get("content")
-    if message["role"] in ("tool", "function"):
-        yield message.get("tool_call_id"), _text(content) or content
-    for part in map(mapping, listed(content)):
-        if part.get("type") == "tool_result":
-            yield part.get("tool_use_id"), _text(part.get("content"))
 
 
 def _add_tool(name: str, usage: _Usage, outline: Outline) -> None:
@@ -171,15 +147,3 @@ def _add_tasks(requests: dict[tuple[str, ...], list[str]], outline: Outline) -> 
         )
         if quotes:
             outline.note(f"Each Task quotes up to {QUOTED} requests, which authors will read. Remove anything private")
-
-
-def _text(content: Any) -> str:
-    return prose(content) or "\n".join(filter(None, (prose(mapping(part).get("text")) for part in listed(content))))
-
-
-def _decoded(value: Any) -> Any:
-    """Logs often hold JSON as text."""
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        return value

@@ -107,7 +107,7 @@ def _listing(server: _Connection) -> ServerListing:
         tools += listed(page.get("tools"))
     info, offers = mapping(greeting.get("serverInfo")), mapping(greeting.get("capabilities"))
     name = prose(info.get("title")) or prose(info.get("name"))
-    others = [offer for offer in ("prompts", "resources") if offer in offers]
+    others: list[str] = [offer for offer in ("prompts", "resources") if offer in offers]
     return ServerListing(name, prose(greeting.get("instructions")), tools, others)
 
 

@@ -46,7 +46,7 @@ class Outline:
         for values in inputs:
             taken = [block.value("name") for block in blocks]
             renamed = self._identifier(values["name"], "input", taken, f"{name}.{values['name']}")
-            blocks.append(self._block("input", **{**values, "name": renamed}))
+            blocks.append(self._block("input", (), **{**values, "name": renamed}))
         goal_block = self._block("goal", text=goal or f"Does what its name says: {_spaced(own)}")
         output_block = self._block("output", text=output or "its result as JSON, or an error that says what was wrong")
         self.tools[own if name in self.tools else name] = self._block(
@@ -87,7 +87,7 @@ class Outline:
         )
         return tuple(map(_encodable, sentences))
 
-    def _block(self, kind: str, children: Sequence[Block] = (), **values: str) -> Block:
+    def _block(self, kind: str, children: Sequence[Block] = (), /, **values: str) -> Block:
         self._blocks += 1
         if self._blocks > MAX_BLOCKS:
             raise TeachbackError(f"It makes more than the {MAX_BLOCKS:,} blocks that a project holds. Import a part.")

@@ -6,6 +6,7 @@ from blocks.importing.documents import listed, mapping, prose
 from blocks.importing.outline import Outline
 from blocks.importing.schemas import Schemas
 from blocks.spec import sentence
+from blocks.support.chats import first_of
 from blocks.support.errors import TeachbackError
 
 _LISTS = ("tools", "functions", "functionDeclarations", "function_declarations")
@@ -57,7 +58,7 @@ def read_tool(entry: Any, outline: Outline, place: str, output: str = "") -> Non
             outline.note(f"A block has no place for a tool's “{key}”", name)
     hints = [words for key, words in _HINTS.items() if mapping(tool.get("annotations")).get(key) is True]
     goal = prose(tool.get("description")) or prose(tool.get("title"))
-    takes, gives = (next((tool[key] for key in keys if tool.get(key)), {}) for keys in (_INPUTS, _OUTPUTS))
+    takes, gives = first_of(tool, _INPUTS) or {}, first_of(tool, _OUTPUTS)
     if not isinstance(takes, dict):
         raise TeachbackError(f"The parameters of {name} are not a JSON Schema, which is an object.")
     if takes and all(isinstance(inner, dict) for inner in takes.values()) and "properties" not in takes:

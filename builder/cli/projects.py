@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from blocks.support.errors import TeachbackError
-from builder.cli.output import Json, command, out
+from builder.cli.output import Json, command, err, out
 
 app = typer.Typer()
 
@@ -68,12 +68,16 @@ def spec(
 ) -> None:
     """Print a project's spec, as authors get it."""
     from blocks.checks import require_complete
+    from blocks.data import notes
     from blocks.spec import render
     from blocks.templates import open_project
 
     with command(as_json, spec=None) as result:
         require_complete(opened := open_project(project))
         result["spec"] = render(opened)
+        for block in opened.root.walk():
+            for note in notes(block.value("file")) if block.kind == "data" else ():
+                err.print(f"{block.title}: {note}")
         if not as_json:
             sys.stdout.write(result["spec"])
 

@@ -15,7 +15,7 @@ from nicegui import app
 from starlette.requests import ClientDisconnect
 
 from blocks.checks import problems
-from blocks.data import MAX_DATABASE, pack, tables
+from blocks.data import notes, pack, size_limit, tables
 from blocks.importing import import_text
 from blocks.kinds import KINDS
 from blocks.project import Project, dumps, loads
@@ -99,9 +99,9 @@ async def pack_file(request: Request, name: str) -> Response:
                 packed = pack(path)
             except TeachbackError as error:
                 raise TeachbackError(str(error).replace(str(path), name)) from error
-        return {"value": packed, "tables": _tables(packed)}
+        return {"value": packed, "contents": _contents(packed)}
 
-    return await _answer(request, name, handle, MAX_DATABASE)
+    return await _answer(request, name, handle, size_limit(name))
 
 
 async def _answer(
@@ -148,7 +148,7 @@ def _derived(project: Project, revision: int) -> dict[str, Any]:
             for p in problems(project)
         ],
         "files": [
-            {"id": block.id, "field": field.name, "tables": _tables(block.value(field.name))}
+            {"id": block.id, "field": field.name, "contents": _contents(block.value(field.name))}
             for block in project.root.walk()
             for field in KINDS[block.kind].fields
             if field.control == "file" and block.value(field.name)
@@ -156,11 +156,14 @@ def _derived(project: Project, revision: int) -> dict[str, Any]:
     }
 
 
-def _tables(packed: str) -> list[dict[str, Any]]:
-    """Return each table's name and row count. A damaged value has none, and is among the project's problems."""
+def _contents(packed: str) -> dict[str, Any]:
+    """Return the file's tables, and the notes on its reading. A damaged value has none, and is among the problems."""
     with suppress(TeachbackError):
-        return [{"name": table.name, "rows": table.rows} for table in tables(packed)]
-    return []
+        return {
+            "tables": [{"name": table.name, "rows": table.rows} for table in tables(packed)],
+            "notes": notes(packed),
+        }
+    return {"tables": [], "notes": []}
 
 
 def _refusal(error: TeachbackError, status: int) -> Response:

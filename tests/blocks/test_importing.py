@@ -57,6 +57,7 @@ CHATS = [
     chat("Book Sam.", ("find_person", {"name": "Sam"}), ("book", {"hour": 9, "with": ["Al"]})),
     chat("Book Al.", ("find_person", {"name": "Al"}), ("book", {"hour": 9.5})),
     chat("Hello."),
+    {"messages": [{"role": "narrator", "content": "Later…"}]},
 ]
 
 
@@ -165,6 +166,7 @@ def test_logs_give_tools_and_a_task_for_each_series_of_calls():
     for said in ("Be brief.", "by first name.", "an object with book_id", "Book Sam.\n\nBook Al."):
         assert said in render(project)
     assert all(named in " ".join(notices) for named in ("from the calls: book.", "led to no call: 1.", "private"))
+    assert "left out (a message is from 'narrator'" in notices[0] and notices[0].endswith(": number 5.")
 
 
 def test_logs_in_anthropics_form():

@@ -67,13 +67,17 @@ def test_leaving_waits_for_a_file_that_is_being_read(page, tmp_path):
     assert [table.name for table in tables(find(loads(departure.value.text()), "data").value("file"))] == ["orders"]
 
 
-def test_a_database_of_25_megabytes_is_attached(page, tmp_path):
+def test_a_database_of_25_megabytes_is_attached_and_what_is_left_out_is_named(page, tmp_path):
     with closing(sqlite3.connect(tmp_path / "large.sqlite")) as database, database:
         database.execute("CREATE TABLE pages (body BLOB)")
+        database.execute("CREATE VIEW sizes AS SELECT length(body) FROM pages")
         database.executemany("INSERT INTO pages VALUES (zeroblob(?))", [[1_000_000]] * 25)
     open_project(page, world())
     drop_file(blocks(page, "data"), tmp_path / "large.sqlite")
     expect(blocks(page, "data").get_by_role("listitem")).to_have_text(["pages 25 rows"])
+    saved_project(page)
+    page.reload()
+    expect(blocks(page, "data").get_by_role("note")).to_contain_text("sizes")
 
 
 @pytest.mark.slow

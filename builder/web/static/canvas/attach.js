@@ -4,7 +4,7 @@ import { packFile, Unreachable } from "./api.js";
 import { perform } from "./history.js";
 import { fileField, headField, kindOf, registry, title } from "./model/kinds.js";
 import { find } from "./model/tree.js";
-import { announce, arriving, state, tables, uploads } from "./state.js";
+import { announce, arriving, contents, state, uploads } from "./state.js";
 
 export function attach(id, [file, ...more]) {
   if (!file) return;
@@ -29,7 +29,7 @@ function receive(id, file, packed) {
   const block = find(state.root, id);
   uploads.set(id, { error: packed.error });
   if (!block || packed.error) return !block;
-  tables.set(packed.value, packed.tables);
+  contents.set(packed.value, packed.contents);
   const edit = ({ name }, value) => ({ type: "edit", id, field: name, value, was: block.values[name] ?? "" });
   const head = headField(kindOf(block));
   const naming = head && !block.values[head.name]?.trim() ? [edit(head, file.name.replace(/\.[^.]*$/, ""))] : [];
@@ -41,7 +41,7 @@ function receive(id, file, packed) {
 /** What a field's value says in words. A packed file is never shown as text. */
 export function readable(field, value = "") {
   if (field.control !== "file" || !value) return field.choices[value] ?? value;
-  return tables.get(value)?.map((table) => `${table.name} (${rowCount(table)})`).join(", ") || "A file";
+  return contents.get(value)?.tables.map((table) => `${table.name} (${rowCount(table)})`).join(", ") || "A file";
 }
 
 export const rowCount = ({ rows }) => `${rows.toLocaleString("en")} ${rows === 1 ? "row" : "rows"}`;

@@ -11,7 +11,7 @@ import { keyOf } from "./long-values.js";
 import { registry } from "./model/kinds.js";
 import { applyAll, Refused, replay, sameText } from "./model/operations.js";
 import { find, flatten, pathTo, sameContent, toProject, toRoot } from "./model/tree.js";
-import { arriving, state, tables } from "./state.js";
+import { arriving, contents, state } from "./state.js";
 
 const SAVE_DELAY_MS = 120;
 const POLL_MS = 2000;
@@ -195,7 +195,7 @@ const stick = (obstacle, conflict = null) => Object.assign(state, { status: "stu
 function noteFiles(root, files) {
   for (const file of files) {
     const value = find(root, file.id).values[file.field];
-    if (!tables.has(value)) tables.set(value, file.tables);
+    if (!contents.has(value)) contents.set(value, file.contents);
     if (isLong(value)) keyOf(value); // stored now, so that the first draft need not wait for it
   }
 }

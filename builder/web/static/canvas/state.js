@@ -18,8 +18,8 @@ export const state = shallowReactive({
   announcement: "", // for screen readers alone
 });
 
-/** The `{ name, rows }` of each table in a packed file, keyed by the packed text, so that undo needs no server. */
-export const tables = shallowReactive(new Map());
+/** Each packed file's `{ tables, notes }`, keyed by the packed text, so that undo needs no server. */
+export const contents = shallowReactive(new Map());
 
 /** By block id: `{ file, done }` while that file is on its way, and `{ error }` once it has been refused. */
 export const uploads = shallowReactive(new Map());

@@ -1,8 +1,8 @@
-// A file field: the tables that it holds, and a button to choose the file.
+// A file field: the tables that it holds, what was changed as they were read, and a button to choose the file.
 
 import { attach, rowCount } from "../attach.js";
 import { registry } from "../model/kinds.js";
-import { tables, uploads } from "../state.js";
+import { contents, uploads } from "../state.js";
 
 const TABLES_LISTED = 12;
 
@@ -16,16 +16,18 @@ export default {
         <li v-if="held.length > TABLES_LISTED"><span>and {{ held.length - TABLES_LISTED }} more</span></li>
       </ul>
       <ul v-else-if="value"><li><span>A file is attached.</span></li></ul>
+      <p v-for="note in notes" class="file-note" role="note">{{ note }}</p>
       <button class="field" :class="{ empty: !value }" @click="$refs.chooser.click()">
         <template v-if="upload.file">Reading {{ upload.file.name }}…</template>
         <template v-else-if="value">Replace the file</template>
-        <template v-else>Choose or drop a file <small>CSV, JSON, SQLite or text</small></template>
+        <template v-else>Choose or drop a file <small>A table, a database or a text</small></template>
       </button>
       <input ref="chooser" type="file" hidden :aria-label="label" :accept="registry.suffixes.join()" @change="chosen">
       <p v-if="upload.error" class="file-error" role="alert">{{ upload.error }}</p>
     </div>`,
   computed: {
-    held: ({ value }) => tables.get(value) ?? [],
+    held: ({ value }) => contents.get(value)?.tables ?? [],
+    notes: ({ value }) => contents.get(value)?.notes ?? [],
     upload: ({ owner }) => uploads.get(owner) ?? {},
   },
   methods: {

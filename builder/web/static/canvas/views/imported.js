@@ -2,13 +2,15 @@
 
 import { importNotices } from "../../import-project.js";
 import { state } from "../state.js";
+import IconButton from "./icon-button.js";
 
 export default {
+  components: { IconButton },
   data: () => ({ notices: importNotices.read(state.projectId) }),
   template: `
     <section v-if="notices.length" class="imported" aria-label="Notes on the import">
       <ul tabindex="0"><li v-for="notice in notices">{{ notice }}</li></ul>
-      <button class="button" @click="dismiss">Dismiss</button>
+      <IconButton icon="close" label="Dismiss" @click="dismiss" />
     </section>`,
   methods: {
     dismiss() {

@@ -33,7 +33,7 @@ export default {
       <span class="divider" />
       <IconButton icon="file_copy" label="Make a copy" @click="openCopy" />
       <IconButton icon="file_download" label="Export" @click="exportProject" />
-      <button class="button draft" title="Have one author write an environment, with no training" @click="draftEnvironment">Draft</button>
+      <button class="button" title="Have one author write an environment, with no training" @click="draftEnvironment">Draft</button>
       <button class="button primary" @click="runContest"><i class="icon" aria-hidden="true">play_arrow</i>Run a contest</button>
     </div>
     <div class="banners"><Obstacle v-if="state.status === 'stuck'" /><Imported /></div>`,
