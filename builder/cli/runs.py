@@ -13,7 +13,7 @@ from builder.cli import output
 from builder.cli.output import Json, command, out
 from builder.engine.status import run_status
 
-app = typer.Typer(help="List, show, resume, grow, cancel, export, rename and delete runs.", no_args_is_help=True)
+app = typer.Typer(help="List, show, resume, grow, cancel, export, import, rename and delete runs.", no_args_is_help=True)
 
 NO_RESULTS: dict[str, Any] = {"run": None, "leaderboard": [], "references": []}
 
@@ -165,25 +165,30 @@ def export(
     run: str,
     form: Annotated[
         str,
-        typer.Option("--format", help="json, csv, html, episodes, chat, golden-chat, a duel's plays or a study's svg."),
+        typer.Option("--format", help="json, csv, html, episodes, chat, golden-chat, bundle, a duel's plays, a study's svg, or merged with --student."),
     ] = "json",
     path: Annotated[Path | None, typer.Option("--out", help="By default, standard output.")] = None,
     as_json: Json = False,
     student: Annotated[
         str | None, typer.Option(help="Write this student to the folder --out, as a PEFT adapter with a model card.")
     ] = None,
+    golden: Annotated[bool, typer.Option("--with-golden", help="Put the golden items in a bundle too.")] = False,
 ) -> None:
-    """Write a run's results or episodes to a file, or one of its students to a folder."""
+    """Write a run's results, its episodes or all of it to a file, or one of its students to a folder."""
+    from builder.bundles.writing import write_bundle
     from builder.engine.formats import to_text
-    from builder.reports.artifacts import student_bundle
 
     own_json = path is None and form == "json" and student is None
     with command(as_json and not own_json, run=run, out=path and str(path)) as result:
-        if student is not None:
-            if path is None or form != "json":
-                raise TeachbackError("--student needs a folder in --out, and takes no --format.")
-            student_bundle(run, student).write(path)
-            output.err.print(f"Wrote {student} to {path}. Its README says how to load it.")
+        if (form == "merged" and student is None) or (student is not None and form not in ("json", "merged")):
+            raise TeachbackError("--student takes no --format but merged, and merged needs a --student.")
+        if golden and form != "bundle":
+            raise TeachbackError("--with-golden goes with --format bundle.")
+        if student is not None or form == "bundle":
+            if path is None:
+                raise TeachbackError("A student or a bundle needs a place to be written.", SetOption("out"))
+            write_bundle(run, path, golden) if student is None else _write_student(run, student, path, form)
+            output.err.print(f"Wrote {student or run} to {path}.")
             return
         text = to_text(run, form)
         if path:
@@ -192,3 +197,23 @@ def export(
             result["text"] = text
         else:
             sys.stdout.write(text)
+
+
+def _write_student(run: str, student: str, folder: Path, form: str) -> None:
+    from builder.reports.artifacts import student_bundle
+
+    if form != "merged":
+        return student_bundle(run, student).write(folder)
+    from builder.serving import write_merged  # it imports PyTorch
+
+    return write_merged(run, student, folder)
+
+
+@app.command("import")
+def import_run(bundle: Annotated[Path, typer.Argument(metavar="FILE")], as_json: Json = False) -> None:
+    """Take in a run that another machine exported as a bundle. No code is run."""
+    from builder.bundles.reading import import_bundle
+
+    with command(as_json, run=None) as result:
+        result["run"] = import_bundle(bundle)
+        output.err.print(f"Imported run {result['run']}. To read it: teachback runs show {result['run']}")

@@ -40,8 +40,7 @@ def screen_spec(run: Run, contest: Contest) -> None:
         screen, data = _screen(run, contest), services_of(run.id).data
         leaks = screen.screen_text(run.spec) + (screen.screen_data(texts(data)) if data else [])
         if own := _demonstrations_of(run.id):
-            shown = "\n".join(f"{episode.task}\n{episode.answer}" for episode in read_demonstrations(own).episodes)
-            leaks += screen.screen_text(shown, "A demonstration")
+            leaks += screen.screen_episodes(read_demonstrations(own).episodes)
         _end_screen(Progress(stage), leaks)
     if stage.error:
         raise TeachbackError(f"{stage.error} Take it out of the project and start a new run.")

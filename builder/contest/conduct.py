@@ -57,12 +57,14 @@ def conduct(session: Session, until: Literal["written", "trained", "scored"] = "
         return "done" if contest.draft_only else _HELD
     with workers:  # which free their memory before the references play
         Training(run, contest, train, machine, sources, workers).run(score=until == "scored")
+        contest = note_overlap(run.id) if until == "scored" else contest
         at_once = min(workers.count, len(plan.students(contest, list(sources))))
         while larger := next_look(contest, runs.stages(run.id), began + 60 * contest.wait - time.monotonic(), at_once):
             contest, now = larger, runs.get(run.id)
             size = contest.model_dump(mode="json", include={"seeds", "golden"})
             runs.change(run.id, settings=now.settings | size, history=now.history | contest.columns()["history"])
             Training(run, contest, train, machine, sources, workers).run()
+            contest = note_overlap(run.id)
     if until == "trained":
         return _HELD
     _play_references(session, contest)

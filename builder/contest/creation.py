@@ -48,6 +48,8 @@ def create(
     if method and not method.reads_reward and contest.controls.shuffled_rewards:
         readers = ", ".join(name for name, other in METHODS.items() if other.reads_reward)
         raise TeachbackError(f"{method.name} never reads the reward. Shuffled rewards need one of: {readers}.")
+    if not contest.draft_only:
+        require_student(train_settings(project).student)
     if contest.tinker:
         contest.tinker.require(contest.decoding, contest.recipe, method.phases if method else (), contest.cap)
     _require_roles(contest, demands(project))

@@ -25,12 +25,19 @@ def pin_benchmarks(run: Run) -> Run:
             continue
         tracks = {one.label: one.track for one in contest.golden if one.name == name}
         scored = [s for s in runs.stages(run.id, StageKind.GOLDEN, StageKind.SAMPLED) if s.key.golden in tracks]
+        for stage in (stage for stage in scored if _is_sealed(stage)):
+            runs._forget_stage(run.id, stage.lane, stage.name)  # so it is played again
         if played := [stage for stage in scored if runs.played(stage)]:
             changed = sum(_regrade(stage, benchmark, tracks[stage.key.golden], contest.limits) for stage in played)
             run.history["regraded"] = run.history.get("regraded", {}) | {name: changed}
         run.versions[name], run.history["scoring"] = version, run.history.get("scoring", {}) | {name: revision}
         runs.change(run.id, versions=run.versions, history=run.history)
     return run
+
+
+def _is_sealed(stage: Stage) -> bool:
+    """Whether its episodes came in a bundle without their text."""
+    return any(played.score is not None and "task" not in played.body for played in episodes.of_stage(stage))
 
 
 def _regrade(stage: Stage, benchmark: Benchmark, track: str, limits: Limits) -> int:

@@ -39,6 +39,7 @@ class StoredContest(Contest):
     reference: str | None = None  # in a comparison of two versions, the author of the old one
     imported: bool = False  # whether it came in a bundle
     removed: dict[str, Any] = {}  # the settings that it was run with and that no longer exist, by their dotted paths
+    seen_in_training: dict[str, list[str]] = {}  # the items that no score counts, by the benchmark's label
     scoring: dict[str, str] = {}  # the revision of the code that graded its episodes, by benchmark
     regraded: dict[str, int] = {}  # how many scores changed when they were graded again, by benchmark
 

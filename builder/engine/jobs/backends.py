@@ -52,7 +52,7 @@ def new_learner(work: Work) -> Learner:
         return _local_learner(replace(work, adapter=None))
     from students.backends.tinker.learner import TinkerLearner
 
-    setting, service = work.setting, _service(work, phase_of(work))
+    setting, service = work.setting, _service(work)
     dialect = _load_dialect(setting.student, setting.decoding)[1]
     return TinkerLearner(service, service.new_trainer(setting.recipe.rank, work.seed), dialect)
 
@@ -82,16 +82,15 @@ def _train_on_tinker(work: Work, course: Course, folder: Path, on_step: OnStep) 
     from students.backends.tinker.checkpoints import train_with_checkpoints
 
     setting, phase, start = work.setting, phase_of(work), work.adapter_here()
-    service, dialect = _service(work, phase), _load_dialect(setting.student, setting.decoding)[1]
+    service, dialect = _service(work), _load_dialect(setting.student, setting.decoding)[1]
     require_revision(setting.student, work.revision)
     key = content_hash(work)
     return train_with_checkpoints(service, dialect, phase.function(), course, key, start, folder, on_step)
 
 
-def _service(work: Work, *phases: Phase) -> "Service":
+def _service(work: Work) -> "Service":
     from students.backends.tinker.service import Service
 
     setting, ledger = work.setting, SharedLedger(work.run_id)
     assert setting.tinker is not None
-    setting.tinker.require(setting.decoding, setting.recipe, phases, ledger._cap)
     return Service(setting.tinker, setting.student, ledger)
