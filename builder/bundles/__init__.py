@@ -20,7 +20,16 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 TABLES: tuple[type[SQLModel], ...] = (Run, Stage, Attempt, Played, _Reply)  # each refers only to the first
 ADAPTERS, INPUTS = "adapters", "inputs"  # the folders of a run that travel
-SAFE_BENCHMARKS = ("generated", "downloaded", "questions", "cases", "module", "paper", "exam", "database")  # no trusted code
+SAFE_BENCHMARKS = (
+    "generated",
+    "downloaded",
+    "questions",
+    "cases",
+    "module",
+    "paper",
+    "exam",
+    "database",
+)  # no trusted code
 
 
 class Manifest(Strict):

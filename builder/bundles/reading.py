@@ -55,14 +55,18 @@ def import_bundle(path: Path) -> str:
 
 
 def _import(bundle: ZipFile, scratch: Path) -> str:
-    if (size := sum(member.file_size for member in bundle.infolist())) > min(MAX_BYTES, shutil.disk_usage(scratch).free):
+    if (size := sum(member.file_size for member in bundle.infolist())) > min(
+        MAX_BYTES, shutil.disk_usage(scratch).free
+    ):
         raise TeachbackError(f"It unpacks to {size / 1e9:,.1f} GB, which is past the limit or the free space.")
     [stated] = _lines(bundle, MANIFEST)
     if stated["format"] > FORMAT:
         raise TeachbackError("It was written by a newer Teachback. Upgrade to open it.")
     manifest = validate(Manifest, stated, MANIFEST)
     family = {run.id: run for run in (_made_safe(Run.model_validate(row)) for row in _lines(bundle, file_of(Run)))}
-    if family[manifest.run].parent or any(run.parent != manifest.run for run in family.values() if run.id != manifest.run):
+    if family[manifest.run].parent or any(
+        run.parent != manifest.run for run in family.values() if run.id != manifest.run
+    ):
         raise ValueError("it holds more than one run and its parts")
     if taken := [run_id for run_id in family if runs.exists(run_id)]:
         raise TeachbackError(f"Run {taken[0]} is already here.", RunCommand(f"runs show {taken[0]}"))
@@ -111,7 +115,9 @@ def _made_safe(run: Run) -> Run:
         raise ValueError(f"{run.id!r} is not a run's id")
     for settings in contests_in(run.settings):
         for author in (author for author in settings.get("authors", ()) if author["kind"] == "file"):
-            author["path"] = [_input(p) for p in ([author["path"]] if isinstance(author["path"], str) else author["path"])]
+            author["path"] = [
+                _input(p) for p in ([author["path"]] if isinstance(author["path"], str) else author["path"])
+            ]
         settings |= {key: safe for key, safe in (("data", []), ("executor", "local")) if key in settings}
         settings |= {"demonstrations": _input(settings["demonstrations"])} if settings.get("demonstrations") else {}
         settings.get("recipe", {}).pop("report_to", None)

@@ -106,7 +106,10 @@ def _write_inputs(bundle: ZipFile, family: list[Run]) -> dict[str, str]:
             own = [stage for stage in written if stage.key.lane.author == author["name"]]
             paths = [author["path"]] if isinstance(author["path"], str) else author["path"]
             for draw, path in enumerate(paths):
-                write(path, [text for s in own if s.key.lane.draw == draw and len(own) == len(paths) for text in _replies(s)])
+                write(
+                    path,
+                    [text for s in own if s.key.lane.draw == draw and len(own) == len(paths) for text in _replies(s)],
+                )
         for stage in runs.stages(run.id, StageKind.DEMONSTRATIONS):
             write(run.settings["demonstrations"], [_DemonstrationsResult.of(stage).text])
     return names

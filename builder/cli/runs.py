@@ -7,13 +7,15 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from blocks.support.errors import TeachbackError
+from blocks.support.errors import SetOption, TeachbackError
 from blocks.support.files import read_text, validate
 from builder.cli import output
 from builder.cli.output import Json, command, out
 from builder.engine.status import run_status
 
-app = typer.Typer(help="List, show, resume, grow, cancel, export, import, rename and delete runs.", no_args_is_help=True)
+app = typer.Typer(
+    help="List, show, resume, grow, cancel, export, import, rename and delete runs.", no_args_is_help=True
+)
 
 NO_RESULTS: dict[str, Any] = {"run": None, "leaderboard": [], "references": []}
 
@@ -165,7 +167,10 @@ def export(
     run: str,
     form: Annotated[
         str,
-        typer.Option("--format", help="json, csv, html, episodes, chat, golden-chat, bundle, a duel's plays, a study's svg, or merged with --student."),
+        typer.Option(
+            "--format",
+            help="json, csv, html, episodes, chat, golden-chat, bundle, a duel's plays, a study's svg, or merged with --student.",
+        ),
     ] = "json",
     path: Annotated[Path | None, typer.Option("--out", help="By default, standard output.")] = None,
     as_json: Json = False,
@@ -204,7 +209,6 @@ def _write_student(run: str, student: str, folder: Path, form: str) -> None:
 
     if form != "merged":
         return student_bundle(run, student).write(folder)
-    from builder.serving import write_merged  # it imports PyTorch
 
     return write_merged(run, student, folder)
 

@@ -12,7 +12,6 @@ from builder.contest.stored import StoredContest
 from builder.engine.benchmarks import benchmark_with
 from builder.engine.stages import Result
 from builder.store import runs
-from builder.store.keys import StageKind
 from builder.store.tables import Run
 from students.environments.contract import load
 from students.environments.outside import Outside, is_outside
@@ -65,8 +64,7 @@ def create(contest: Contest, project: Project | None = None, project_key: str | 
 
 def verdict(run_id: str, report: Any) -> Verdict | None:
     """Return the verdict on the new version against the old, from the run's report. None while there is none."""
-    checked = [stage for stage in runs.stages(run_id, StageKind.AUTHORING, StageKind.SCREEN) if stage.lane == NEW]
-    if any(stage.error and not Result.of(stage).retry for stage in checked):
+    if any(s.error and s.key.lane.author == NEW and not Result.of(s).retry for s in runs.stages(run_id)):
         return "refused"
     label = StoredContest.of(runs.get(run_id)).golden[0].label
     found = [

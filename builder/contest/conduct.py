@@ -12,6 +12,7 @@ from blocks.support.errors import TeachbackError
 from builder.contest import CONTEST, Contest, plan
 from builder.contest.admission import admit, screen_spec
 from builder.contest.lab import StudentLab
+from builder.contest.overlap import note_overlap
 from builder.contest.regrading import pin_benchmarks
 from builder.contest.stored import StoredContest
 from builder.contest.training import Training

@@ -17,7 +17,7 @@ from builder.authoring.settings import RecordedAuthor
 from builder.contest import Contest
 from builder.contest.cost import inspection_uses
 from builder.contest.stored import StoredContest
-from builder.engine.estimates import completed
+from builder.engine.estimates import completed, describe
 from builder.engine.services import asking, offered
 from builder.store.tables import Run
 from students.environments.services import Services
@@ -79,6 +79,10 @@ class Subject:
     def ledger(self) -> Ledger:
         """Outside a run, all that the subject asks of models counts against one cap: the contest's, or the default."""
         return Ledger(completed(self.contest.cap, inspection_uses(self.contest, 1, 1)))
+
+    def cost(self) -> str:
+        """Say what the inspection of one module should cost, and its cap. It is empty if no model is asked."""
+        return describe(uses, self.ledger.cap) if (uses := inspection_uses(self.contest, 1, 1)) else ""
 
     def services(self) -> Services:
         """Outside a run, where nothing is stored."""

@@ -21,11 +21,11 @@ class RunKind:
     """What the engine and the interfaces need of one kind of run."""
 
     conduct: Callable[["Session"], str]  # takes a run as far as it goes, and returns the status in which it ends
-    settings: Callable[[Run], object]  # reads a run's settings, and raises a `ValueError` if they are not valid
     report: Callable[[str], Any]  # a run's results, by its id
     formats: Mapping[str, Callable[[str], str]]  # by name, each writes a run out as text
     outlook: Callable[[Run], list[str]] = lambda run: []  # what to tell the user first, beside the cost
     uses: Callable[[Run], list[Use]] = lambda run: []  # what a run is likely to pay for
+    settings: Callable[[Run], object] = lambda run: None  # reads them, and raises a `ValueError` if they are not valid
     on_cluster: bool = False  # whether its jobs can go to a cluster
 
 

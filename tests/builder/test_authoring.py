@@ -35,6 +35,7 @@ from students.policies.hosted.spending import Ledger
 from students.types import Limits
 from tests.support.endpoint import refuses, says
 from tests.support.modules import LOCKERS, fenced, graded_by
+from tests.support.stages import stage_in
 from tests.support.vendors import thinker
 
 MODULE = LOCKERS.lstrip("\n")
@@ -70,6 +71,7 @@ def ask(settings, spec="Lockers.\n", tools=None, asked=None, **brief):
     runs.put(Run(id="r", name="test", settings={}))
     check = partial(inspect, tools=tools, demands=asked, services=asked and offered(asked))
     brief = Brief("r", spec, Limits(), 2, check, **brief)
+    runs.put(stage_in("r", settings.name, StageKind.AUTHORING).sqlmodel_update({"finished": False}))  # as on a resume
     turn = partial(draft, ALONE, brief, settings, None)
     write("r", Lane(settings.name), make_author(settings, Ledger()), turn, Together("r"), 3)
     stage = runs.stage("r", settings.name, StageKind.AUTHORING)

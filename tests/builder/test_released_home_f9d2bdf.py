@@ -9,12 +9,16 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+from pydantic import TypeAdapter
 
 from blocks.support.files import digest
+from builder.contest import plan
 from builder.contest.growth import Growth, grow
+from builder.contest.stored import StoredContest
 from builder.engine.benchmarks import catalog
 from builder.engine.children import contests_of
 from builder.engine.formats import to_text
@@ -23,7 +27,7 @@ from builder.engine.stages import of_kind
 from builder.reports.artifacts import student_bundle
 from builder.reports.report import report
 from builder.store import episodes, runs
-from builder.store.keys import StageKind
+from builder.store.keys import Lane, StageKind
 from tests.support.contests import execute_inline
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "f9d2bdf"  # never regenerate it
@@ -98,6 +102,32 @@ def test_every_run_has_the_scores_and_exports_that_it_had(stored):
     assert "adapter_model.safetensors" in student_bundle(stored["Grown"], "filed (seed 1)").files
 
 
+def test_every_stage_gets_the_key_that_its_plan_gives_it_today(stored):
+    for run in (run for run in runs.every() if run.kind == "contest"):
+        contest = StoredContest.of(run)
+        students = plan.students(contest, [entry.name for entry in plan.entries(contest)])
+        trained = {stage.key.lane for stage in runs.stages(run.id, StageKind.TRAINING)}
+        assert trained <= {student.lane for student in students}
+        assert all((s.key.lane.name, s.key.name) == (s.lane, s.name) for s in runs.stages(run.id))
+        assert {a.environment for a in runs.attempts(run.id)} <= {entry.name for entry in plan.entries(contest)}
+    assert runs.get(stored["Grown"]).history["family"] == stored["First"]
+    assert [len(runs.children(stored[name])) for name in ("Study", "Calibration of lockers")] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    "lane",
+    [
+        Lane("a b", 11, 3, name="a b #12 (seed 3)"),
+        Lane("mix", seed=0, without=Lane("a", 1, name="a #2"), name="mix, without a #2 (seed 0)"),
+        Lane("a", 1, domain="logic", revision=True, name="a · logic #2 · revision"),
+        Lane("a", domain="logic", revision=True, name="a · logic · revision"),
+    ],
+)
+def test_the_migration_reads_every_form_of_a_lanes_name(lane):
+    migration = import_module("builder.store.migrations.versions.v0005_identity")
+    assert TypeAdapter(Lane).validate_python(migration._lane(lane.name)) == lane
+
+
 def test_reports_still_say_how_their_runs_came_about(stored):
     assert any(f"grew from run {stored['First']}" in note for note in report(stored["Grown"]).notes)
     assert any(note.startswith("16 of the 32 questions") for note in report(stored["Early"]).notes)
@@ -118,7 +148,8 @@ def test_a_contest_that_was_cancelled_while_scoring_resumes_and_keeps_its_episod
         (name, golden, 2) for name in ("baseline", "filed") for golden in ("deliveries", "contents")
     }
     after = golden_episodes(stored["Unfinished"])
-    assert before and {key: after[key] for key in before} == before
+    assert before and all(after[key].items() >= body.items() for key, body in before.items())
+    assert sum("graded again. That changed 0 of" in note for note in results.notes) >= 1
 
 
 def test_a_contest_with_half_of_a_budget_of_200_trains_on_100_tokens(stored, student):

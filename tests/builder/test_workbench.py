@@ -78,6 +78,20 @@ def test_an_endpoint_works_by_tool_calls(endpoint):
     assert "0.25 after 100 tokens" in endpoint.requests[1]["messages"][0]["content"]
 
 
+def test_an_author_is_told_of_all_that_was_not_done(tmp_path):
+    replies = (
+        fenced(LOCKERS) + "run_tests()",
+        fenced("def solve(task, call):\n    return ''\n") + "submit()",
+        "inspect()\n" * 6 + "watch()",
+        "submit()",
+    )
+    _, sources, attempts = written(filed(tmp_path, *replies), StandIn(), workbench={"rounds": 5})
+    told = [attempt.evidence[-1]["text"] for attempt in attempts[:3]]
+    for text, words in zip(told, ("no such action", "the module stays as it was", "at most 6"), strict=True):
+        assert words in text and text in attempts[3].prompt
+    assert sources == {"a": attempts[0].source}
+
+
 def test_actions_are_read_outside_the_module_only():
     calls = [Call(name="write_module", arguments={"source": "def f():\n    pass\nsolve()\n"}), Call(name="watch")]
     assert [call.name for call in actions_in(as_reply("I will train() later.", calls))] == ["watch"]

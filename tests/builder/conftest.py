@@ -1,0 +1,6 @@
+@pytest.fixture
+def played(monkeypatch):
+    return scripted_students(monkeypatch)
+
+
+from tests.support.scripted_students import scripted_students
