@@ -105,7 +105,7 @@ def new_project(source: Path | str) -> Project:
     if str(source) in TEMPLATES:
         return template(str(source))
     imported = import_file(Path(source))
-    for note in imported.notes:
+    for note in imported.notices:
         _tell(note)
     return imported.project
 
@@ -155,7 +155,7 @@ def run_contest(contest: Contest | Path | str, project: Project | None = None, *
     """Run a contest, or the one in a TOML file, to its end. A `project` replaces the one that it names."""
     if (contest := _contest(contest)).students or contest.budgets:
         raise TeachbackError("A contest that lists students or budgets is a study. Use run_study.")
-    return resume(create_run(contest, project, project and project.name).id, quiet=quiet)
+    return resume(create_run(contest, project, project.name if project else None).id, quiet=quiet)
 
 
 def run_study(*contests: Contest | Path | str, quiet: bool = False) -> StudyReport:

@@ -125,7 +125,8 @@ def _made_safe(run: Run) -> Run:
             tinker.pop("key_variable", None)  # its default sends the key to the hosted service alone
     saved = list(models.every().values())
     for endpoint in stored_endpoints(run.settings):
-        keys = [one.key_variable for one in (*saved, *PRESETS.values()) if one.base_url == endpoint["base_url"]]
+        keys = [one.key_variable for one in saved if one.base_url == endpoint["base_url"]]
+        keys += [one.key_variable for one in PRESETS.values() if one.base_url == endpoint["base_url"]]
         headers = [one.header_variables for one in saved if one.base_url == endpoint["base_url"]]
         endpoint |= {"key_variable": next(iter(keys), None), "header_variables": next(iter(headers), {})}
     run.history, run.in_flight = run.history | {"imported": True}, 0

@@ -169,7 +169,8 @@ def export(
         str,
         typer.Option(
             "--format",
-            help="json, csv, html, episodes, chat, golden-chat, bundle, a duel's plays, a study's svg, or merged with --student.",
+            help="json, csv, html, episodes, chat, golden-chat, bundle, a duel's plays, a study's svg, or merged "
+            "with --student.",
         ),
     ] = "json",
     path: Annotated[Path | None, typer.Option("--out", help="By default, standard output.")] = None,
@@ -209,6 +210,8 @@ def _write_student(run: str, student: str, folder: Path, form: str) -> None:
 
     if form != "merged":
         return student_bundle(run, student).write(folder)
+
+    from builder.serving import write_merged  # it imports PyTorch
 
     return write_merged(run, student, folder)
 

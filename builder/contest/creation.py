@@ -14,6 +14,7 @@ from builder.contest.sizing import sized
 from builder.contest.subject import Subject
 from builder.engine.benchmarks import open_golden
 from builder.engine.players import require_authors
+from builder.engine.preflight import require_student
 from builder.engine.progress import Progress
 from builder.engine.settings import ExecutorName
 from builder.engine.stages import _DemonstrationsResult
@@ -44,26 +45,12 @@ def create(
     assert subject.project is not None
     project, text = subject.project, subject.spec
     contest = sized(contest, project, waits)
-    method = METHODS.get(train_settings(project).method)
-    if method and not method.reads_reward and contest.controls.shuffled_rewards:
-        readers = ", ".join(name for name, other in METHODS.items() if other.reads_reward)
-        raise TeachbackError(f"{method.name} never reads the reward. Shuffled rewards need one of: {readers}.")
-    if not contest.draft_only:
-        require_student(train_settings(project).student)
-    if contest.tinker:
-        contest.tinker.require(contest.decoding, contest.recipe, method.phases if method else (), contest.cap)
-    _require_roles(contest, demands(project))
-    if contest.controls.positive:
-        positive_control(project)
-    require_authors(contest.endpoints(), contest.authors, recording)
-    subject.require_recordings()
+    check(contest, subject)
     contest = contest.model_copy(update={"authors": tuple(located(author, Path()) for author in contest.authors)})
     benchmarks = {golden.name: open_golden(golden)[0] for golden in contest.golden}
     versions = package_versions() | {name: benchmark.version for name, benchmark in benchmarks.items()}
     contest = contest.model_copy(update={"scoring": {name: scoring_revision(one) for name, one in benchmarks.items()}})
     shown = read_text(contest.demonstrations) if contest.demonstrations else ""
-    if contest.demonstrations:
-        read_demonstrations(shown, str(contest.demonstrations))
     run = runs.put(
         Run(
             id=new_id(),
@@ -80,6 +67,28 @@ def create(
         key = StageKey(Lane(DEMONSTRATIONS), StageKind.DEMONSTRATIONS)
         Progress(runs.stage_at(run.id, key)).end(_DemonstrationsResult(text=shown))
     return run
+
+
+def check(contest: Contest, subject: Subject) -> None:
+    """Refuse a contest that cannot run on the subject's project. Nothing is stored, asked or loaded."""
+    assert subject.project is not None
+    train = train_settings(subject.project)
+    method = METHODS.get(train.method)
+    if method and not method.reads_reward and contest.controls.shuffled_rewards:
+        readers = ", ".join(name for name, other in METHODS.items() if other.reads_reward)
+        raise TeachbackError(f"{method.name} never reads the reward. Shuffled rewards need one of: {readers}.")
+    if not contest.draft_only:
+        require_student(train.student)
+    if contest.tinker:
+        phases = method.phases if method else ()
+        contest.tinker.require(contest.decoding, contest.recipe, phases, contest.cap, contest.likelihood)
+    _require_roles(contest, demands(subject.project))
+    if contest.controls.positive:
+        positive_control(subject.project)
+    require_authors(contest.endpoints(), contest.authors, recording)
+    subject.require_recordings()
+    if contest.demonstrations:
+        read_demonstrations(read_text(contest.demonstrations), str(contest.demonstrations))
 
 
 def _require_roles(contest: Contest, asked: SpecRequirements) -> None:

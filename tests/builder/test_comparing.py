@@ -21,8 +21,8 @@ EDITED, HACKABLE = LOCKERS + "# edited\n", graded_by("1.0")
 @pytest.fixture
 def compare(tmp_path, tiny_llama, played):
     (tmp_path / "c.toml").write_text(
-        f'project = ""\nstudent = "{tiny_llama}"\nmethod = "warm_start"\nbudget = 40\nworkers = 1\nrecipe.held_out = 2\n'
-        'golden = [{name = "supply-chain", sample = 12}]'
+        f'project = ""\nstudent = "{tiny_llama}"\nmethod = "warm_start"\nbudget = 40\nworkers = 1\n'
+        'recipe.held_out = 2\ngolden = [{name = "supply-chain", sample = 12}]'
     )
 
     def compare(old, new):

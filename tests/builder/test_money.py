@@ -79,7 +79,8 @@ def test_inspection_outside_a_run_keeps_to_the_contest_files_cap(tmp_path, endpo
     (tmp_path / "env.py").write_text(LOCKERS)
     (tmp_path / "c.toml").write_text(
         'project = "lockers.json"\ncap.cost = 0.05\nauthors = [{kind = "pasted", name = "a"}]\n'
-        f'[inspection.cheat]\nbase_url = "{endpoint.url}"\nmodel = "m"\ninput_price = 5\noutput_price = 5\nconcurrency = 1'
+        f'[inspection.cheat]\nbase_url = "{endpoint.url}"\nmodel = "m"\ninput_price = 5\noutput_price = 5\n'
+        "concurrency = 1"
     )
     endpoint.script(says("No idea.", usage=(4000, 4000)))
     with pytest.raises(CapReached):
