@@ -98,7 +98,7 @@ async def pack_file(request: Request, name: str) -> Response:
             try:
                 packed = pack(path)
             except TeachbackError as error:
-                raise TeachbackError(str(error).replace(str(path), name)) from error
+                raise TeachbackError(str(error).replace(str(path), name), error.remedy) from error
         return {"value": packed, "contents": _contents(packed)}
 
     return await _answer(request, name, handle, size_limit(name))
