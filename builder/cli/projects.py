@@ -88,7 +88,7 @@ def prompt(
     as_json: Json = False,
 ) -> None:
     """Print all that an author is sent first. A project alone has the default limits."""
-    from builder.cli.subjects import subject
+    from builder.contest.named import subject
 
     with command(as_json, prompt=None) as result:
         result["prompt"] = subject(project).prompt()
