@@ -121,7 +121,7 @@ def listed(names: Iterable[object], most: int = 8) -> str:
 
 def quote(text: object, most: int = 60) -> str:
     """Put a cell or a name in quotation marks for a note, on one line and cut short if it is long."""
-    words = " ".join(str(text).split())
+    words = " ".join(str(text).encode(errors="replace").decode().split())
     return f"“{words[:most]}{'…' * (len(words) > most)}”"
 
 

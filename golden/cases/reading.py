@@ -1,5 +1,6 @@
 """Reading test cases as teams keep them. What a case leaves unsaid is worked out here, and the user is told."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -128,6 +129,7 @@ def read_cases(tables: Sequence[Table], columns: Roles, tool_list: Table | None)
         with at(row.place):
             fields_of = [described.get(tool["name"], {}) | tool for tool in row.tools or every]
             case = _case(row, list({fields["name"]: fields for fields in fields_of}.values()), inferred, said)
+            case = _with_callable_names(case, said)
             if case.id in found:
                 if found[case.id] != case:
                     raise TeachbackError(f"an earlier case has the same {'id' if row.id else 'request'}.")
@@ -140,6 +142,8 @@ def read_cases(tables: Sequence[Table], columns: Roles, tool_list: Table | None)
 def _written(place: str, record: Record, roles: Roles, prefix: str) -> _Written:
     def cell(role: str) -> Any:
         value = parsed(record.get(roles[role][0])) if roles[role] else None
+        if re.search("[\ud800-\udfff]", json.dumps(value, ensure_ascii=False, default=as_text)):
+            raise TeachbackError("it holds text that is not valid Unicode.")
         return None if is_empty(value) else value
 
     if not (request := sources.wording(record, roles)):
@@ -243,6 +247,24 @@ def _case(row: _Written, fields_of: list[Record], inferred: Mapping[str, Tool], 
         excluded = f"It expects a call to {absent[0]}, which is not among its tools."
     said["Nobody could pass, so these are not verified"] += [f"{id} ({excluded})"] * bool(excluded)
     return case.model_copy(update={"expected": expected, "state": state, "answer": answer, "excluded": excluded})
+
+
+def _with_callable_names(case: Case, said: dict[str, list[str]]) -> Case:
+    """Endpoints take no dot in a tool's name, and a call that is written as text no hyphen either."""
+    names = {tool.name: re.sub(r"\W", "_", tool.name) for tool in case.tools}
+    if len(set(names.values())) < len(names):
+        raise TeachbackError("two of its tools have names that differ only in their punctuation.")
+    said["Tools that are renamed"] += [f"{old} to {new}" for old, new in names.items() if old != new]
+    parts: dict[str, Sequence[Tool | Expected | Call]] = {
+        "tools": case.tools,
+        "expected": case.expected,
+        "results": case.results,
+    }
+    renamed = {
+        part: tuple(one.model_copy(update={"name": names.get(one.name, one.name)}) for one in members)
+        for part, members in parts.items()
+    }
+    return case.model_copy(update=renamed | {"lookups": tuple(names[name] for name in case.lookups)})
 
 
 def _with_missing_ids(case: Case, row: _Written, known: str, said: dict[str, list[str]]) -> tuple[Any, str | None]:

@@ -144,8 +144,9 @@ def test_an_answer_that_a_lookup_gives_must_be_in_the_reply(tmp_path):
 
 
 def test_a_state_that_no_lookup_returns_is_shown_with_the_request(tmp_path):
-    case = {"request": "Stop the fan.", "state": {"D4": "fan"}, "expected_calls": [call("stop", device_id="D4")]}
-    assert played(benchmark_of(tmp_path, case))[0].task == 'Stop the fan.\n\nThe state now: {"D4": "fan"}'
+    case = {"request": "Stop the fan.", "state": {"D4": "fan"}, "expected_calls": [call("home.stop", device_id="D4")]}
+    episode, score = played(benchmark_of(tmp_path, case), call("home_stop", device_id="D4"))
+    assert (episode.task, score) == ('Stop the fan.\n\nThe state now: {"D4": "fan"}', 1)
 
 
 def test_tools_are_described_by_a_file_or_a_list_beside_the_cases_and_a_spreadsheet_can_hold_the_calls(tmp_path):

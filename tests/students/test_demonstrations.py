@@ -6,9 +6,12 @@ from pathlib import Path
 import pytest
 
 from blocks.support.errors import TeachbackError
+from students.policies.decoding import Decoding
 from students.rendering.formats import NativeFormat, TextFormat
+from students.rendering.renderer import Renderer
 from students.training.demonstrations import read_demonstrations
 from students.types import INSTRUCTION
+from tests.support.families import tokenizer_for
 
 CASES = Path(__file__).parents[1] / "fixtures" / "cases" / "chats"
 OPEN = {"name": "open_shed", "arguments": {"shed": "S11"}}
@@ -136,4 +139,7 @@ def test_a_chat_that_cannot_be_read_is_refused_with_its_line(line, said):
 
 def test_a_turn_of_weight_0_is_context_only():
     [episode] = case("weight-zero")
-    assert [turn.imitated for turn in episode.turns] == [False, True, True]
+    tokenizer = tokenizer_for("qwen2_5")
+    tape = Renderer(tokenizer, len(tokenizer), Decoding()).demonstration(episode)
+    learnt = tokenizer.decode([part.ids[target.position] for part in tape.segments for target in part.targets])
+    assert "S99" in tokenizer.decode(tape.ids) and "S99" not in learnt and "S11" in learnt

@@ -102,7 +102,8 @@ class _Upload:
     ) -> None:
         self._on_file, self.file = on_file, ""
         self._zone = DropZone("Choose a file, or drop it here", advice, suffixes, self._changed)
-        self.name = line("Name", advice="Small letters, digits and hyphens")
+        with box("fields") as self.fields:
+            self.name = line("Name", advice="Small letters, digits and hyphens")
 
     async def _changed(self) -> None:
         follows, self.file = self.name.value in ("", name_for(self.file)), next(iter(self._zone.files), "")
@@ -133,7 +134,8 @@ class _OwnBenchmark:
         with dialog("Add your own benchmark", "wide") as form:
             advice = "Questions or tool test cases in CSV, JSON, Excel or Parquet; a SQLite database; or a module"
             self._upload = _Upload(advice, (*SUFFIXES, *DATABASES, ".py"), self._start_afresh)
-            self._writer = line("Written by", advice="The model, if one wrote it")
+            with self._upload.fields:
+                self._writer = line("Written by", advice="The model, if one wrote it")
             self._layout = LayoutFields(self._show_as_read)
             self._for_tools: Region[bool] = Region(self._draw_tool_list)
             self._tools: DropZone | None = None
@@ -143,7 +145,10 @@ class _OwnBenchmark:
 
     def _draw_tool_list(self, wanted: bool) -> None:
         advice = "Optional: their schemas, in OpenAI's, Anthropic's or MCP's form"
-        self._tools = DropZone("Choose a list of the tools", advice, (".json",), self._show_as_read) if wanted else None
+        self._tools = None
+        if wanted:
+            with box("stack"):
+                self._tools = DropZone("Choose a list of the tools", advice, (".json",), self._show_as_read)
 
     @contextmanager
     def _options(self, path: Path) -> Iterator[Options]:
