@@ -20,7 +20,7 @@ class ToolCases:
             Item(id=case.id, question=case.request, excluded=case.excluded, excluded_by=case.excluded and "entities")
             for case in self.cases.values()
         ]
-        self._abstentions = {case.id for case in cases if not case.expected}
+        self.abstentions = {case.id for case in cases if not case.expected}
 
     def open(self, item: Item) -> Environment:
         return CaseEnvironment(self.cases[item.id])
