@@ -1,4 +1,7 @@
-"""A paper on its way to becoming a benchmark. Every prompt and reply is saved at once, so none is paid for twice."""
+"""A benchmark that a model is drafting: from a paper, or as an exam from a project's spec.
+
+Every prompt and reply is saved at once, so none is paid for twice.
+"""
 
 import shutil
 from pathlib import Path
@@ -12,9 +15,10 @@ from builder.engine.benchmarks import catalog
 from builder.home import home
 from golden.catalog.origins import MAX_SIZE
 from students.policies.hosted.settings import Endpoint
+from students.policies.hosted.spending import Spend
 
 CONTEXT, SMALLEST_CONTEXT = 100_000, 16_000
-SIZE = 100
+SIZE, EXAM_SIZE = 100, 200
 
 
 class Exchange(BaseModel):
@@ -27,10 +31,14 @@ class Exchange(BaseModel):
 
 class Draft(BaseModel):
     name: str
-    file: str
-    paper: str
+    file: str  # the paper's name, or the project's
+    paper: str = ""
+    project: str = ""  # for an exam, the project's file as it was when the draft began
+    project_id: str | None = None  # the saved project that it is, if any
     writer: str = Field(min_length=1, max_length=200)
     endpoint: Endpoint | None = None  # None for pasted replies
+    saved_as: str | None = None  # the saved model that `endpoint` follows
+    spent: Spend = Spend()
     focus: str = Field(default="", max_length=1000)
     context: int = Field(default=CONTEXT, ge=SMALLEST_CONTEXT)  # the writer's, in tokens
     size: int = Field(default=SIZE, ge=2, le=MAX_SIZE)
@@ -57,7 +65,7 @@ def folder(name: str) -> Path:
 def get(name: str) -> Draft:
     path = folder(name) / "draft.json"
     if not path.is_file():
-        raise TeachbackError(f"No paper is being imported as {name!r}.")
+        raise TeachbackError(f"No benchmark is being drafted as {name!r}.")
     return validate(Draft, parse_json(read_text(path), str(path)), str(path))
 
 

@@ -11,7 +11,7 @@ from builder.curation.drafts import Draft, Exchange
 from builder.curation.stop import Stop
 from builder.store.tables import Attempt
 from students.policies.hosted.chat import Chat, Completion, ContextFull
-from students.policies.hosted.spending import Ledger
+from students.policies.hosted.spending import Cap, CapReached, Ledger, Spend
 
 READING, DRAFTING = "reading", "drafting"
 
@@ -55,17 +55,30 @@ class Writer:
     tries: int
     tell: Callable[[str], None]
     stop: Stop
+    cap: Cap
+
+    def __post_init__(self) -> None:
+        before = self.draft.spent
+
+        def record(spent: Spend) -> None:
+            self.draft.spent = before + spent
+            drafts.save(self.draft)
+
+        self._ledger = Ledger(self.cap, on_change=record, check=self.stop.check, interrupt=self.stop.check)
 
     def write(self, request: Request) -> Completion | None:
         draft, reading = self.draft, self.draft.exchanges[-1].reading
         if draft.endpoint is None or not self.tries:
             return None
         self.tries -= not reading
-        self.tell(f"{draft.writer} is {'reading a part' if reading else 'writing a draft'}.")
+        self.tell(
+            f"{draft.writer} is {'reading a part' if reading else 'writing a draft'}. {fitting.promise(self.cap)}"
+        )
         try:
             messages = [{"role": "user", "content": request.prompt}]
-            chat = Chat(draft.endpoint, Ledger(check=self.stop.check))
-            return self.stop.wait_for(lambda: chat.complete(messages, max_tokens=fitting.reply_tokens(draft)))
+            return Chat(draft.endpoint, self._ledger).complete(messages, max_tokens=fitting.reply_tokens(draft))
+        except CapReached as error:
+            raise TeachbackError(f"{error} Continue the draft to allow as much again.") from error
         except ContextFull as error:
             raise TeachbackError(
                 f"{draft.writer} has a smaller context than {draft.context:,} tokens. Remove this import and start it "

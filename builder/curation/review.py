@@ -5,24 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from blocks import spec
 from blocks.project import loads
-from blocks.settings import tool_inputs
 from blocks.support.errors import TeachbackError
 from blocks.support.files import read_text
-from builder.curation.importing import PROJECT
+from builder.curation.vetting import Refused, check_module
 from builder.engine.benchmarks import catalog
-from golden.adapters import module as modules
 from golden.benchmark import Item, verified
 from golden.builtin.orders import supchain
 from golden.catalog import origins
 from golden.catalog.adding import inspected
 from golden.catalog.decisions import Action, Decision
-from golden.catalog.origins import Rule
+from golden.catalog.origins import PROJECT, Rule
 from golden.catalog.registry import require_items
 from golden.catalog.standing import Standing
 from golden.catalog.verification import STEPS, play
-from golden.leaks import LeakScreen
 from golden.quiz.benchmark import Quiz
 from students.policies.scripted import do_nothing
 from students.types import Episode
@@ -126,16 +122,18 @@ def use_list(name: str, lines: Sequence[int] | None, reviewer: str) -> Standing:
 def replace_module(name: str, module: str, reviewer: str, note: str = "") -> Standing:
     """Correct the code behind every item. It is checked as a draft is, and voids all decisions so far."""
     origin, folder = catalog().origin(name), catalog().folder(name)
-    if origin is None or origin.kind not in ("module", "paper"):
+    if origin is None or not (origin.kind == "module" or origin.drafted):
         raise TeachbackError(f"{name} has no module to correct.")
     _signed(reviewer)
     files = {path.name: read_text(path) for path in folder.glob("*.json") if path.name in (PROJECT, "draft.json")}
-    project = loads(files[PROJECT]) if PROJECT in files else None
-    warnings = inspected(module, "The module", tool_inputs(project) if project else None)
-    drawn = modules.ModuleBenchmark(name, module, origin.seed, modules.draw(module, origin.size, origin.seed))
-    if project and (leaks := LeakScreen([drawn]).screen_text(spec.render(project), "The drafted project")):
-        raise TeachbackError(leaks[0].message)
-    put = catalog().put(name, origin.model_copy(update={"warnings": warnings}), files | {origins.MODULE: module})
+    if not origin.drafted:
+        origin = origin.model_copy(update={"warnings": inspected(module, "The module")})
+    else:
+        try:
+            origin = check_module(module, loads(files[PROJECT]), origin)
+        except Refused as refused:
+            raise TeachbackError(f"The module fails inspection. {' '.join(refused.failures[:3])}") from refused
+    put = catalog().put(name, origin, files | {origins.MODULE: module})
     return _record(name, "correct", put.version, reviewer, note)
 
 

@@ -1,4 +1,4 @@
-"""Stopping an import at once, even while it waits for a server that never answers."""
+"""Stopping an import at once, even while it waits for a server or for the checks."""
 
 import threading
 from collections.abc import Callable

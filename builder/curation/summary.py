@@ -49,7 +49,7 @@ def approval(standing: Standing) -> Approval:
     origin = catalog().origin(standing.benchmark.name)
     if standing.approval:
         return "given"
-    return "not needed" if not origin or origin.kind != "paper" else "void" if standing.approvals else "awaited"
+    return "not needed" if not origin or not origin.drafted else "void" if standing.approvals else "awaited"
 
 
 def report(standing: Standing) -> dict[str, Any]:

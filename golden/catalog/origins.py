@@ -8,12 +8,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from blocks.data import merged
+from blocks.project import Project, loads
 from blocks.support.atomic import write_atomically
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest, parse_json, read_text, validate
 from blocks.support.hashing import content_hash
 from golden import cases
-from golden.adapters import hud, module, trusted
+from golden.adapters import hud, module, outside, trusted
 from golden.adapters import inspect as inspect_tasks
 from golden.benchmark import Benchmark
 from golden.builtin import bfcl, sql
@@ -23,8 +24,9 @@ from golden.builtin.sql.questions import Question
 from golden.quiz import gsm8k, gym, knowledge
 from golden.quiz.benchmark import Quiz, Scoring
 from golden.quiz.files import read_stored
+from students.environments.outside import Outside
 
-RECORD, MODULE = "origin.json", "environment.py"
+RECORD, MODULE, PROJECT = "origin.json", "environment.py", "project.json"
 _DATABASE = "database.txt"  # the user's database, packed as a Data block holds it
 SIZE, MAX_SIZE = 200, 5000
 
@@ -46,7 +48,19 @@ _DOWNLOADED_FILES = {  # what a user who has the data gives in place of each dow
 }
 
 Kind = Literal[
-    "generated", "downloaded", "gym", "questions", "cases", "module", "class", "paper", "hud", "database", "inspect"
+    "generated",
+    "downloaded",
+    "gym",
+    "questions",
+    "cases",
+    "module",
+    "class",
+    "paper",
+    "exam",
+    "outside",
+    "hud",
+    "database",
+    "inspect",
 ]
 
 
@@ -63,7 +77,9 @@ class Rule(BaseModel, frozen=True):
 
 class Origin(BaseModel, frozen=True):
     kind: Kind
-    file: str = ""  # the name of the user's file; for a class or a HUD taskset, its whole path
+    file: str = (
+        ""  # the name of the user's file; for a class or a HUD taskset, its whole path; for an exam, its project's
+    )
     seed: int = 0
     size: int = Field(default=SIZE, ge=2, le=MAX_SIZE)
     scoring: Scoring | None = None
@@ -71,15 +87,21 @@ class Origin(BaseModel, frozen=True):
     tasks: tuple[str, ...] = ()  # Reasoning Gym's
     class_name: str = ""
     inspect: inspect_tasks.TaskChoice | None = None
+    outside: Outside | None = None
     writer: str | None = None  # the model that wrote it
     warnings: tuple[str, ...] = ()  # from inspection
     rules: tuple[Rule, ...] = ()
     departures: tuple[str, ...] = ()  # where its writer says that it differs from the paper
-    project_id: str | None = None  # the project that was drafted with it
+    project_id: str | None = None  # the saved project that was drafted with it, or that it examines
 
     @property
     def redrawable(self) -> bool:
-        return self.kind in ("generated", "gym", "module", "paper", "database")
+        return self.kind in ("generated", "gym", "module", "paper", "exam", "outside", "database")
+
+    @property
+    def drafted(self) -> bool:
+        """Whether a model drafted it here, so that a person must approve it before it scores a contest."""
+        return self.kind in ("paper", "exam")
 
 
 def read(folder: Path) -> Origin | None:
@@ -108,14 +130,24 @@ def load(name: str, origin: Origin, folder: Path) -> Benchmark:
     if choice := origin.inspect:
         samples = _drawn(folder, origin, lambda: inspect_tasks.draw(choice, origin.size))
         return inspect_tasks.InspectTask(name, choice, samples)
+    if named := origin.outside:
+        drawn = _drawn(folder, origin, lambda: outside.draw(named, origin.size, origin.seed))
+        return outside.OutsideBenchmark(name, named, drawn)
     if origin.kind == "database":
         return _on_database(name, origin, folder)
     if origin.kind == "gym":
         questions = _drawn(folder, origin, lambda: gym.draw(origin.tasks, origin.size, origin.seed))
         return gym.Gym(name, origin.seed, questions)
     source = read_text(folder / MODULE)
-    tasks = _drawn(folder, origin, lambda: module.draw(source, origin.size, origin.seed))
-    return module.ModuleBenchmark(name, source, origin.seed, tasks)
+    data = data_of(loads(read_text(folder / PROJECT))) if origin.kind == "exam" else b""
+    tasks = _drawn(folder, origin, lambda: module.draw(source, origin.size, origin.seed, data))
+    return module.ModuleBenchmark(name, source, origin.seed, tasks, data)
+
+
+def data_of(project: Project) -> bytes:
+    """Return a project's Data blocks as one SQLite image, which is empty if it has none."""
+    packed = [block.value("file") for block in project.root.walk() if block.kind == "data"]
+    return merged(*packed) if packed else b""
 
 
 def questions_file(origin: Origin) -> str:
@@ -142,6 +174,8 @@ def generator(folder: Path, origin: Origin) -> str:
     """Return the text or the hash of what draws a benchmark's items."""
     if origin.kind == "hud":
         return hud.fingerprint(Path(origin.file))
+    if origin.outside:
+        return origin.outside.model_dump_json()
     if origin.inspect:
         return inspect_tasks.fingerprint(origin.inspect)
     if origin.kind == "database":

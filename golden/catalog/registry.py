@@ -6,7 +6,7 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from blocks.support.errors import RunCommand, TeachbackError
@@ -47,6 +47,8 @@ _OWN = {
     "hud": "Your trusted HUD taskset, in {file}. It runs with no sandbox.",
     "inspect": "Your trusted Inspect task {file}. It runs with no sandbox.",
     "paper": "Drafted from {file} by {writer}.",
+    "exam": "An exam for the project {file}, drafted from its spec by {writer}.",
+    "outside": "Your trusted environment {file}. It runs with no sandbox.",
 }
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,47}")
 _TOOLS: dict[tuple[Path, str], tuple[Tool, ...]] = {}  # by folder and version, since an item may start a process
@@ -59,6 +61,15 @@ class Catalog:
     def names(self) -> list[str]:
         own = sorted(path.parent.name for path in self._folder.glob(f"*/{origins.RECORD}"))
         return list(dict.fromkeys([*DESCRIPTIONS, *filter(_NAME.fullmatch, own)]))
+
+    def exams_of(self, project_name: str) -> list[str]:
+        """Return the names of the exams that were drafted for a project of this name, the latest first."""
+        found = []
+        for name in self.names():
+            with suppress(TeachbackError):  # a damaged record is shown where the benchmarks are listed
+                if (origin := self.origin(name)) and (origin.kind, origin.file) == ("exam", project_name):
+                    found.append(name)
+        return sorted(found, key=lambda name: -(self.folder(name) / origins.PROJECT).stat().st_mtime)
 
     def describe(self, name: str) -> str:
         if name in DESCRIPTIONS and not (name in DOWNLOADED and origins.read(self.folder(name))):
@@ -143,8 +154,8 @@ class Catalog:
             and not (options.tasks or options.hud or options.dataset or options.inspect)
         ):
             return self.open(name)
-        if (earlier := origins.read(self.folder(name))) and earlier.kind == "paper":
-            raise TeachbackError(f"{name} was drafted from a paper. Remove it first, or choose another name.")
+        if (earlier := origins.read(self.folder(name))) and earlier.drafted:
+            raise TeachbackError(f"{name} was drafted by a model. Remove it first, or choose another name.")
         return self.put(name, *prepare(name, source, options, on_read))
 
     def put(self, name: str, origin: Origin, files: Mapping[str, str]) -> Benchmark:

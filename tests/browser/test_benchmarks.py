@@ -7,15 +7,15 @@ import pytest
 from playwright.sync_api import expect
 
 from blocks.support.errors import TeachbackError
-from builder.curation import drafts
+from builder.curation import drafts, review
 from builder.engine import lifecycle
 from builder.engine.benchmarks import catalog
 from builder.reports.report import report
-from builder.store import models, runs
+from builder.store import models, projects, runs
 from builder.study.creation import create_run
 from golden.catalog.decisions import Decision
 from tests.browser.canvas import click_when_connected
-from tests.builder.curation.paper import LOOK, reply, write_pdf
+from tests.builder.curation.paper import LOOK, MODULE, cloakroom, reply, write_pdf
 from tests.support.contests import tiny_contest
 from tests.support.endpoint import refuses, says
 from tests.support.supchain import write_supchain
@@ -131,10 +131,42 @@ def test_an_endpoint_drafts_and_can_be_stopped_and_asked_again(page, tmp_path, e
     assert len(endpoint.requests) == 1 and drafts.get("hosted").awaited
     page.get_by_role("button", name="Continue").click()
     expect(page.get_by_role("alert")).to_contain_text("Out of credit.")
+    models.save("stand-in", endpoint.settings().model_copy(update={"model": "corrected"}))
     click_when_connected(page, page.get_by_role("button", name="Continue"))
     expect(page.get_by_role("region", name="This version")).to_contain_text("Needs approval")
-    contest = f"/runs/new?golden=hosted&project={catalog().origin('hosted').project_id}"
+    assert endpoint.requests[-1]["model"] == catalog().origin("hosted").writer == "corrected"
+    expect(page.get_by_role("link", name="Run a contest")).to_have_count(0)
+
+    review.approve_benchmark(catalog().standing("hosted"), "a test")
+    projects.remove(catalog().origin("hosted").project_id)
+    page.reload()
+    expect(page.get_by_role("link", name="Run a contest")).to_have_attribute("href", "/runs/new?golden=hosted")
+    click_when_connected(page, page.get_by_role("button", name="Restore its project"))
+    expect(page.get_by_role("link", name="Open its project")).to_be_visible()
+    contest = f"/runs/new?golden=hosted&project={projects.every()[0].id}"
     expect(page.get_by_role("link", name="Run a contest")).to_have_attribute("href", contest)
+
+
+@pytest.mark.slow
+def test_an_exam_is_drafted_for_a_project_from_a_pasted_reply(page):
+    saved = projects.create(cloakroom())
+    page.goto(f"/projects/{saved.id}/exam")
+    click_when_connected(page, page.get_by_role("button", name="Start the draft"))
+    expect(page.get_by_role("alert")).to_contain_text("Name the model")
+    page.get_by_label("Model", exact=True).fill("a chat")
+    page.get_by_label("Items").fill("4")
+    page.get_by_role("button", name="Start the draft").click()
+    expect(page.get_by_role("group", name="Prompt")).to_contain_text("Someone asks what a locker holds")
+    click_when_connected(page, page.get_by_role("button", name="Change the writer"))
+    page.get_by_label("Model", exact=True).fill("another chat")
+    page.get_by_role("button", name="Use this writer").click()
+    expect(page.get_by_text("The writer is another chat.")).to_be_visible()
+    paste(page, "Write the draft", f"```python\n{MODULE}```")
+    expect(page.get_by_role("region", name="This version")).to_contain_text("another chat")
+    expect(page.get_by_role("link", name="Open its project")).to_have_attribute("href", f"/projects/{saved.id}")
+    page.goto(f"/projects/{saved.id}/exam")
+    expect(page.get_by_role("link", name="cloakroom-exam")).to_be_visible()
+    expect(page.get_by_label("Name", exact=True)).to_have_value("cloakroom-exam-2")
 
 
 def test_your_own_questions_are_added_shown_as_text_and_removed(page, tmp_path):

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from nicegui import ui
 from nicegui.run import io_bound
 
+from builder.curation.importing import restore_project, saved_project
 from builder.curation.summary import Summary, report, summarise
 from builder.engine.benchmarks import catalog
 from builder.web.frame import reporting_errors
@@ -40,8 +41,9 @@ async def benchmark_page(name: str) -> None:
             if origin.kind != "generated":
                 button("Remove", lambda: ask_to_remove(name, catalog().remove))
             link_button("Review", f"/golden/{name}/review", icon_name="rate_review", primary=unapproved)
-            chosen = urlencode({"golden": name} | ({"project": origin.project_id} if origin.project_id else {}))
-            link_button("Run a contest", f"/runs/new?{chosen}", icon_name="play_arrow", primary=not unapproved)
+            if not unapproved:
+                chosen = urlencode({"golden": name} | ({"project": origin.project_id} if origin.project_id else {}))
+                link_button("Run a contest", f"/runs/new?{chosen}", icon_name="play_arrow", primary=True)
         if unapproved:
             notice("It cannot score a contest until a person has reviewed and approved this version.", "warn")
         with box("with-aside"):
@@ -57,7 +59,7 @@ async def benchmark_page(name: str) -> None:
 def _read(name: str) -> tuple[dict[str, Any], Summary, Origin]:
     found, origin = report(catalog().standing(name)), catalog().origin(name)
     assert origin is not None
-    return found, summarise(name), origin
+    return found, summarise(name), origin.model_copy(update={"project_id": saved_project(origin)})
 
 
 def _verification(found: dict[str, Any]) -> None:
@@ -114,6 +116,10 @@ def _aside(found: dict[str, Any], summary: Summary, origin: Origin) -> None:
         if origin.project_id:
             with box("cluster"):
                 link_button("Open its project", f"/projects/{origin.project_id}")
+        elif origin.drafted:
+            hint("Its project is not in the app. A copy was kept with the benchmark.")
+            with box("cluster"):
+                button("Restore its project", lambda: _restore(summary.name))
     with panel("What a score is worth"):
         _worth(summary)
     for title, remarks in (("Where it departs from the paper", origin.departures), ("Inspection", origin.warnings)):
@@ -121,6 +127,12 @@ def _aside(found: dict[str, Any], summary: Summary, origin: Origin) -> None:
             with panel(title), box("caveats small", "ul"):
                 for remark in remarks:
                     text("li", remark)
+
+
+async def _restore(name: str) -> None:
+    with reporting_errors():
+        await io_bound(restore_project, name)
+        ui.navigate.reload()
 
 
 def _worth(summary: Summary) -> None:

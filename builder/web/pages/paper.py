@@ -1,19 +1,26 @@
-"""A paper being imported: what its writer is doing, or the prompt that waits for a pasted reply."""
+"""A benchmark being drafted: what its writer is doing, or the prompt that waits for a pasted reply."""
 
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 from nicegui.run import io_bound
 
-from builder.curation import drafts, fitting
+from builder.curation import drafts, fitting, importing
 from builder.curation.drafts import Draft
 from builder.engine.benchmarks import catalog
 from builder.web.frame import reporting_errors
 from builder.web.golden import drafting
+from builder.web.golden.exam import ask_for_writer, exam_form
 from builder.web.golden.shell import ask_to_remove, golden_frame
 from builder.web.live import PATIENCE, Region, keep_fresh
-from builder.web.parts import box, notice, panel
+from builder.web.parts import box, hint, notice, panel
 from builder.web.pasting import paste_boxes, pasted
 from builder.web.widgets import button, heading, text
+
+
+@ui.page("/projects/{project_id}/exam", response_timeout=PATIENCE)
+async def exam_page(project_id: str) -> None:
+    with golden_frame("Draft an exam"):
+        await exam_form(project_id)
 
 
 @ui.page("/golden/{name}/import", response_timeout=PATIENCE)
@@ -27,11 +34,18 @@ async def paper_page(name: str) -> None:
         else:
             ui.navigate.to(f"/golden/{name}")
 
-    with golden_frame(f"Import {name}"):
+    with golden_frame(f"Draft {name}"):
         if (draft := await io_bound(_unfinished, name)) is None:
             return ui.navigate.to(f"/golden/{name}")
-        lead = f"{draft.writer} drafts a project and a benchmark from {draft.file}. Code checks it, and then you do."
-        with heading(f"Import {name}", lead):
+        what = (
+            f"an exam from the spec of {draft.file}"
+            if draft.project
+            else f"a project and a benchmark from {draft.file}"
+        )
+        with heading(
+            f"{'Draft' if draft.project else 'Import'} {name}",
+            f"A model drafts {what}. Code checks it, and then you do.",
+        ):
             button("Discard", lambda: ask_to_remove(name, _discard))
         shown: Region[tuple[Draft | None, drafting.Activity]] = Region(lambda state: _draw(name, *state)).classes(
             "stack"
@@ -40,7 +54,7 @@ async def paper_page(name: str) -> None:
 
 
 def _unfinished(name: str) -> Draft | None:
-    return None if name not in drafts.names() and name in catalog().names() else drafts.get(name)
+    return None if name not in drafts.names() and name in catalog().names() else importing.current(name)
 
 
 def _discard(name: str) -> None:
@@ -62,6 +76,11 @@ def _draw(name: str, draft: Draft | None, activity: drafting.Activity) -> None:
         notice(activity.stopped)
     if draft.failures:
         notice("The last draft was refused.\n" + "\n".join(f"• {failure}" for failure in draft.failures), "warn")
+    with box("cluster"):
+        cap = fitting.promise(fitting.cap(draft)) if draft.endpoint else ""
+        spent = f"So far it has used {draft.spent.tokens:,} tokens." if draft.spent.tokens else ""
+        hint(f"The writer is {draft.writer}. {cap} {spent}".strip())
+        button("Change the writer", lambda: ask_for_writer(draft))
     if draft.endpoint or not draft.awaited:
         with box("cluster"):
             button(

@@ -163,7 +163,7 @@ async def _play(task: Any, sample: Any, score: str | None, steps: "SimpleQueue[_
         return await task_generate(model, state, tool_calls, False, task.config.merge(GenerateConfig(**settings)))
 
     _guard_models()
-    _refused_models.set(refused := [])
+    _refused_models.set(refused := list[str]())
     try:
         model, sample = _Student(task, steps), deepcopy(sample)
         given = {"target": Target(sample.target), "choices": sample.choices, "metadata": sample.metadata or {}}

@@ -6,6 +6,7 @@ import textwrap
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
+from builder.curation.outline import Outline
 from tests.support.modules import lockers
 
 LOOK = "An attempt counts only if the agent opened the locker that the question names"
@@ -39,6 +40,11 @@ OUTLINE = {
     ],
     "departures": ["The list of things is invented."],
 }
+
+
+def cloakroom(question="Someone asks what a locker holds."):
+    """The project that the reply outlines."""
+    return Outline.model_validate(OUTLINE | {"tasks": [OUTLINE["tasks"][0] | {"question": question}]}).project()
 
 
 def reply(module=MODULE, **changes):

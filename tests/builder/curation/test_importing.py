@@ -11,7 +11,7 @@ from builder.curation.vetting import LEAK
 from builder.engine.benchmarks import catalog, open_golden
 from builder.engine.settings import Golden
 from builder.reports.wording import notes
-from builder.store import projects
+from builder.store import models, projects
 from builder.study.creation import create_run
 from golden.adapters import module
 from tests.builder.curation.paper import LOOK, MODULE, ONE_THING, OUTLINE, TEXT, reply, write_pdf
@@ -145,3 +145,25 @@ def test_a_report_warns_of_a_writer_who_is_an_author_and_of_other_versions(draft
     assert "wrote the benchmark" not in (other := noted("model-90")) and "different version" not in other
     review.approve_benchmark(review.decide(standing, "1", "reject", "tester"), "tester")
     assert "2 other runs used a different version" in noted("model-90")
+
+
+def test_a_corrected_model_is_the_one_that_is_asked(golden, pdf, endpoint):
+    endpoint.respond = lambda request: refuses(404, "No such model.")
+    golden("from-paper", pdf, "--base-url", endpoint.url, "--model", "mistyped")
+    golden("from-paper", pdf, "--base-url", endpoint.url, "--model", "second")
+    models.save("mine", endpoint.settings())
+    golden("from-paper", "--name", "cloakroom", "--model", "mine")
+    models.save("mine", endpoint.settings().model_copy(update={"model": "fourth"}))
+    golden("from-paper", "--name", "cloakroom")
+    asked = list(dict.fromkeys(request["model"] for request in endpoint.requests))
+    assert asked == ["mistyped", "second", endpoint.settings().model, "fourth"]
+    assert "only its writer can change" in golden("from-paper", "--name", "cloakroom", "--size", 7)[1]["error"]
+
+
+def test_an_import_stops_at_its_cap_and_keeps_count(pdf, endpoint):
+    most = fitting.cap(importing.start("cloakroom", pdf, endpoint.settings(), size=6)).tokens
+    (costly := says("Hm.")).body["usage"] = {"prompt_tokens": most - 1000, "completion_tokens": 1}
+    endpoint.respond = lambda request: costly
+    with pytest.raises(TeachbackError, match="Stopped at the cap"):
+        importing.advance("cloakroom")
+    assert len(endpoint.requests) == 1 and drafts.get("cloakroom").spent.tokens == most - 999
