@@ -78,7 +78,7 @@ def test_data_is_downloaded_and_a_failure_keeps_what_was_installed(tmp_path):
     url, folder = f"http://127.0.0.1:{server.server_port}", tmp_path / "installed"
     try:
         supchain.install(folder, upstream=url)
-        with pytest.raises(TeachbackError, match="404.*--from"):
+        with pytest.raises(TeachbackError, match="Cannot download .*404"):
             supchain.install(folder, upstream=f"{url}/missing")
     finally:
         server.shutdown()

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from blocks.support.errors import TeachbackError
+from blocks.support.errors import SetOption, TeachbackError
 from blocks.support.files import read_text, validate
 from builder.cli import output
+from builder.cli.golden import paper
 from builder.cli.output import Json, command, out
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def list_benchmarks(as_json: Json = False) -> None:
             )
             output.table(None, ("Name", "Installed", "Verified", "Version", "About"), rows)
             for name in result["imports"]:
-                out.print(f"{name} is being imported. Continue with: teachback golden from-paper --name {name}")
+                out.print(f"{name} is being drafted. Continue with: teachback golden from-paper --name {name}")
 
 
 @app.command()
@@ -100,8 +101,13 @@ def add(
     score: Annotated[
         str | None, typer.Option(help="Which of that task's scores counts. By default, the first.")
     ] = None,
+    project: paper.ExamOf = None,
+    model: paper.Model = None,
+    base_url: paper.BaseUrl = None,
+    key_variable: paper.KeyVariable = None,
+    reply: paper.Reply = None,
 ) -> None:
-    """Install a benchmark, or add your own under a new name."""
+    """Install a benchmark, add your own under a new name, or have a model draft an exam for a project."""
     from builder.engine.benchmarks import catalog
     from golden.catalog.adding import Options, read
     from golden.catalog.origins import DOWNLOADED
@@ -119,6 +125,14 @@ def add(
         given |= {"inspect": inspect, "task_arg": tuple(task_arg or ()) or None, "score": score}
         given |= {"columns": _by_role(column or []) or None, "sheets": sheet or None, "tools": tools}
         options = validate(Options, given | {"hud": hud or None}, "The options")
+        if project and (source or preview or options.model_dump(exclude_none=True, exclude={"size", "writer"})):
+            raise TeachbackError("An exam is drafted from its project alone. It takes only a writer and a size.")
+        if project:
+            return paper.draft_exam(
+                name, project, (model, base_url, key_variable, writer), reply, size, result, as_json
+            )
+        if model or base_url or key_variable or reply:
+            raise TeachbackError("A model drafts a benchmark only for a project.", SetOption("project"))
         if trusted := inspect or (hud and source):
             output.err.print(f"Running {trusted} as your own trusted code, with your rights and no sandbox.")
         show = partial(_show_first, result=result, as_json=as_json)

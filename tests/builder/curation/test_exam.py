@@ -1,5 +1,7 @@
 """An exam that a model drafts from a project's spec."""
 
+from pathlib import Path
+
 from blocks.project import dumps
 from blocks.spec import render
 from blocks.templates import template
@@ -32,6 +34,19 @@ def test_an_endpoint_drafts_from_the_spec_under_a_cap_and_repairs(endpoint):
     assert (origin.drafted, origin.writer, origin.project_id) == (True, draft.endpoint.model, saved.id)
     assert catalog().exams_of("Cloakroom") == ["exam"] and len(projects.every()) == 1 and drafts.names() == []
     assert len(review.waiting(catalog().standing("exam"))) == 4
+
+
+def test_a_reply_in_a_file_drives_it_from_the_command_line(golden, tmp_path):
+    (project := tmp_path / "project.json").write_text(dumps(cloakroom()))
+    (reply := tmp_path / "reply.md").write_text(fenced(MODULE))
+    add = ("add", "exam", "--project", project)
+    status, waiting = golden(*add, "--writer", "a chat", "--size", 4)
+    assert (status, waiting["status"]) == (0, "waiting") and "sealed exam" in Path(waiting["prompt"]).read_text()
+    assert "another spec" in golden("add", "exam", "--project", "calculator", "--reply", reply)[1]["error"]
+    assert "project alone" in golden(*add, "--from", reply)[1]["error"]
+    status, done = golden(*add, "--reply", reply)
+    assert (status, done["status"], done["verified"], catalog().origin("exam").writer) == (0, "in review", 4, "a chat")
+    assert golden("review", "exam")[1]["approval"] == "awaited" and projects.every() == []
 
 
 def test_an_exam_whose_task_stands_in_the_spec_is_refused():

@@ -6,6 +6,7 @@ from blocks.settings import tool_inputs
 from blocks.support.errors import TeachbackError
 from blocks.templates import open_project
 from builder.contest import Contest
+from builder.contest.stored import StoredContest
 from builder.curation import drafts, fitting, importing, review
 from builder.curation.vetting import LEAK
 from builder.engine.benchmarks import catalog, open_golden
@@ -138,7 +139,7 @@ def test_a_report_warns_of_a_writer_who_is_an_author_and_of_other_versions(draft
     def noted(model):
         author = {"kind": "endpoint", "name": "first", "base_url": endpoint.url, "model": model}
         contest = Contest.model_validate({"authors": [author], "golden": ["cloakroom"]})
-        return " ".join(notes(create_run(contest), contest))
+        return " ".join(notes(run := create_run(contest), StoredContest.of(run)))
 
     standing = review.approve_benchmark(drafted, "tester")
     assert "maker/Model-9 wrote the benchmark cloakroom and is also the author first" in noted("model-9")
