@@ -194,7 +194,7 @@ def _tell(sentence: str) -> None:
 
 
 def _show_reading(reading: Any) -> None:
-    for notice in reading.notices:
+    for notice in reading.notes:
         _tell(notice)
 
 

@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import json
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -86,9 +87,18 @@ def beside(file: Path, name: str | Path) -> Path:
     return (file.parent / Path(name).expanduser()).resolve()
 
 
-def parse_json(text: str, origin: str, first_line: int = 1) -> Any:
+def parse_json(text: str, origin: str, first_line: int = 1, unique_keys: bool = False) -> Any:
+    """With `unique_keys`, an object that has a key twice is refused, since one of its values would be lost."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+            place = f"{origin}, line {first_line}" if "\n" not in text.strip() else origin
+            raise TeachbackError(f"{place}: an object has the key {key[:60]!r} twice.")
+        return found
+
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=unique if unique_keys else None)
     except json.JSONDecodeError as error:
         line, found = error.lineno + first_line - 1, text[error.pos : error.pos + 1]
         cause = f"{error.msg.removesuffix(' at')} at {repr(found) if found else 'the end'}"

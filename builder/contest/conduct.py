@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
+from blocks import data
 from blocks.project import loads
 from blocks.settings import train_settings
 from blocks.support.errors import TeachbackError
 from builder.contest import CONTEST, Contest, plan
-from builder.contest.admission import admit, screen_spec
+from builder.contest.admission import _demonstrations_of, admit, screen_spec
 from builder.contest.lab import StudentLab
 from builder.contest.overlap import note_overlap
 from builder.contest.regrading import pin_benchmarks
@@ -31,9 +32,11 @@ from builder.engine.workers import Workers, cores
 from builder.reports.tally import keep_tally
 from builder.store import runs
 from builder.store.keys import BASELINE, Lane, StageKey, StageKind
+from builder.store.tables import Run
 from golden.statistics import smallest_detectable_gain
 from students.policies.hosted.chat import Chat
 from students.policies.hosted.policy import HostedPolicy
+from students.training.demonstrations import read_demonstrations
 
 
 def conduct(session: Session, until: Literal["written", "trained", "scored"] = "scored") -> str:
@@ -97,11 +100,20 @@ def _preflight(session: Session, contest: Contest, setting: Setting, workers: Wo
     run = session.run
     opened = {golden.label: open_pinned(golden, run.versions[golden.name]) for golden in contest.golden}
     return PreflightResult(
-        checks=checks + preflight.check_endpoints(contest, session.ledger),
+        checks=checks + _notes_on_files(run) + preflight.check_endpoints(contest, session.ledger),
         machine=machine,
         transfer={label: _transfer_to(*one, loads(run.project)) for label, one in opened.items()},
         detectable={label: smallest_detectable_gain(len(items)) for label, (_, items) in opened.items()},
     )
+
+
+def _notes_on_files(run: Run) -> list[Check]:
+    """What was changed or left out when the project's data and the user's demonstrations were read."""
+    files = [block.value("file") for block in loads(run.project).root.walk() if block.kind == "data"]
+    read = [("data", note) for file in files for note in data.notes(file)]
+    if text := _demonstrations_of(run.id):
+        read += [("demonstrations", note) for note in read_demonstrations(text).notes]
+    return [Check(name=name, status="warning", message=note) for name, note in read]
 
 
 def _play_references(session: Session, contest: Contest) -> None:

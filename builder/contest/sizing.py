@@ -3,10 +3,10 @@
 from itertools import count, islice
 
 from blocks.project import Project
-from blocks.support.errors import TeachbackError
+from blocks.support.errors import RunCommand, TeachbackError
 from builder.contest import Contest
 from builder.contest.stored import Looks, StoredContest
-from builder.engine.benchmarks import open_golden, own_benchmark
+from builder.engine.benchmarks import catalog, open_golden, own_benchmark
 from builder.engine.settings import Golden
 
 FIRST_SEEDS, FIRST_QUESTIONS = (0, 1, 2), 48
@@ -64,10 +64,14 @@ def _own(contest: Contest, project: Project) -> tuple[Golden, ...]:
         return (own,)
     if contest.draft_only:
         return ()
+    if not contest.project:
+        raise TeachbackError("The contest has no project, and so no benchmark of its own. Name the one to score on.")
+    for exam in catalog().exams_of(project.name):
+        open_golden(Golden(name=exam))  # which says why it cannot score yet
     raise TeachbackError(
-        f"No installed benchmark has the tools of {project.name}. Name the golden benchmark to score on."
-        if contest.project
-        else "The contest has no project, and so no benchmark of its own. Name the golden benchmark to score on."
+        f"No installed benchmark has the tools of {project.name}. Name the golden benchmark to score on, or have a "
+        "model draft an exam.",
+        RunCommand(f"golden add NAME --project {contest.project}"),
     )
 
 

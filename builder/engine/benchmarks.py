@@ -55,12 +55,12 @@ def catalog() -> Catalog:
 
 
 def open_golden(choice: Golden) -> tuple[Benchmark, list[Item]]:
-    """A benchmark as a contest uses it. One that was drafted from a paper is refused until a person approves it."""
+    """A benchmark as a contest uses it. One that a model drafted is refused until a person approves it."""
     benchmark = catalog().open(choice.name)
     require_items(benchmark)
     origin = catalog().origin(choice.name)
-    if origin and origin.kind == "paper" and not (standing := catalog().standing(choice.name)).approval:
-        state = "has changed since it was approved" if standing.approvals else "is a draft from a paper"
+    if origin and origin.drafted and not (standing := catalog().standing(choice.name)).approval:
+        state = "has changed since it was approved" if standing.approvals else "is a model's draft"
         raise TeachbackError(
             f"{choice.name} {state}, and cannot score a contest until a person approves it.",
             RunCommand(f"golden review {choice.name}"),
@@ -73,16 +73,18 @@ def open_golden(choice: Golden) -> tuple[Benchmark, list[Item]]:
 
 
 def own_benchmark(project: Project) -> Golden | None:
-    return benchmark_with({name: set(inputs) for name, inputs in tool_inputs(project).items()})
+    """Find the benchmark that has the project's tools. An exam that was drafted for it comes first."""
+    wanted = {name: set(inputs) for name, inputs in tool_inputs(project).items()}
+    return benchmark_with(wanted, catalog().exams_of(project.name))
 
 
-def benchmark_with(wanted: dict[str, set[str]]) -> Golden | None:
+def benchmark_with(wanted: dict[str, set[str]], first: Sequence[str] = ()) -> Golden | None:
     """Find the first usable benchmark that has these tools, with these inputs. Built-in ones come first.
 
     Only a benchmark that matches is verified. A published one is nobody's own, so it is used only when it is named.
     """
     known = catalog()
-    for name in dict.fromkeys([*GENERATED, *known.names()]) if wanted else ():
+    for name in dict.fromkeys([*first, *([*GENERATED, *known.names()] if wanted else ())]):
         with suppress(Exception):  # a trusted benchmark is the user's own code, and may raise anything
             if (origin := known.origin(name)) is None or origin.kind == "downloaded":
                 continue

@@ -60,6 +60,6 @@ def lockers_project(question="Someone asks what a locker holds."):
     words = {"tool": "open_locker", "input": "locker", "question": question, "good": "opens the locker first"}
     for block in list(project.root.walk()):
         for field, value in block.values.items():
-            if not value and (block.kind != "input" or field == "name"):
+            if not value:
                 project = edit(project, block.id, field, words.get(block.kind, "Lockers"))
     return project

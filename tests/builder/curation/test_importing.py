@@ -107,7 +107,7 @@ def test_a_long_paper_is_read_in_parts_that_fit(tmp_path, endpoint):
 
 def test_a_draft_scores_nothing_until_approved_and_any_change_voids_that(drafted):
     name = "cloakroom"
-    with pytest.raises(TeachbackError, match="is a draft from a paper"):
+    with pytest.raises(TeachbackError, match="is a model's draft"):
         open_golden(CLOAKROOM)
     changes = [
         lambda standing: review.decide(standing, "1", "reject", "tester"),
