@@ -84,6 +84,11 @@ def test_a_tool_list_starts_a_project_whose_types_can_be_edited(page, tmp_path):
     expect(page.get_by_label("Project name")).to_have_value("Shop")
     expect(notices).to_contain_text("X-Tenant of listOrders")
 
+    page.get_by_label("Project name").fill("Shop floor")
+    page.get_by_role("button", name="Draft an exam").click()
+    page.wait_for_url("**/projects/*/exam")
+    expect(page.get_by_role("heading", level=1)).to_have_text("An exam for Shop floor")
+
 
 def test_a_tile_shows_its_whole_name(page):
     name = "Calendar for the whole of the sales team, second attempt"

@@ -22,6 +22,7 @@ const leaveOnceSaved = oneAtATime(async (address, what) => {
 
 export const runContest = () => leaveOnceSaved(`/runs/new?project=${state.projectId}`, "A contest");
 export const draftEnvironment = () => leaveOnceSaved(`/projects/${state.projectId}/draft`, "A draft");
+export const draftExam = () => leaveOnceSaved(`/projects/${state.projectId}/exam`, "An exam");
 
 /** Open a new project with this tab's blocks. If saving was stuck, that settles it. */
 export const openCopy = oneAtATime(async () => {

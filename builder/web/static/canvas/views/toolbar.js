@@ -2,7 +2,7 @@
 
 import { future, past, perform, redo, undo } from "../history.js";
 import { registry } from "../model/kinds.js";
-import { draftEnvironment, exportProject, openCopy, runContest } from "../project-file.js";
+import { draftEnvironment, draftExam, exportProject, openCopy, runContest } from "../project-file.js";
 import { arriving, state } from "../state.js";
 import IconButton from "./icon-button.js";
 import Imported from "./imported.js";
@@ -18,7 +18,7 @@ const STATUS = {
 
 export default {
   components: { IconButton, Imported, Obstacle },
-  setup: () => ({ state, past, future, registry, undo, redo, draftEnvironment, exportProject, openCopy, runContest }),
+  setup: () => ({ state, past, future, registry, undo, redo, draftEnvironment, draftExam, exportProject, openCopy, runContest }),
   data: () => ({ blank: null }), // what the name field holds while that is no name
   template: `
     <div class="toolbar">
@@ -34,6 +34,7 @@ export default {
       <IconButton icon="file_copy" label="Make a copy" @click="openCopy" />
       <IconButton icon="file_download" label="Export" @click="exportProject" />
       <button class="button" title="Have one author write an environment, with no training" @click="draftEnvironment">Draft</button>
+      <button class="button" title="Have a model write a sealed benchmark for this project" @click="draftExam">Draft an exam</button>
       <button class="button primary" @click="runContest"><i class="icon" aria-hidden="true">play_arrow</i>Run a contest</button>
     </div>
     <div class="banners"><Obstacle v-if="state.status === 'stuck'" /><Imported /></div>`,
