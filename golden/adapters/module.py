@@ -28,7 +28,7 @@ class ModuleBenchmark:
 
     def __init__(self, name: str, source: str, seed: int, tasks: Mapping[str, str], data: bytes = b"") -> None:
         self.name, self.source, self._seed, self._data = name, source, seed, data
-        self.version = version_of(source, seed, tasks)
+        self.version = version_of(source, seed, tasks, *filter(None, [data]))
         self.tracks: Mapping[str, str] = {"bare": INSTRUCTION}
         self.items: Sequence[Item] = [Item(id=id, question=task, templated=True) for id, task in tasks.items()]
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 
-from blocks.support.errors import RunCommand, TeachbackError
+from blocks.support.errors import RunCommand, SetOption, TeachbackError
 from blocks.support.files import suggest
 from golden.benchmark import Benchmark, verified
 from golden.catalog import decisions, origins, upgrade
@@ -146,7 +146,8 @@ class Catalog:
         if source and source.is_dir() and not options.hud and not is_saved_dataset(source):
             raise TeachbackError(
                 f"{source} is a folder. Only {', '.join(DOWNLOADED)} and saved data sets are added from one, or a "
-                "taskset with --hud."
+                "HUD taskset.",
+                SetOption("hud"),
             )
         if (
             name != gym.NAME

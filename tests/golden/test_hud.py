@@ -80,7 +80,7 @@ def test_it_runs_only_when_the_user_says_so(tmp_path):
     (path := tmp_path / "tasks.py").write_text(SPELLING + f"open({str(tmp_path / 'ran')!r}, 'w')\n")
     code, result = as_json("golden", "add", "spelling", "--from", path)
     assert (code, "which must be trusted. Pass --hud." in result["error"]) == (1, True)
-    assert "with --hud" in as_json("golden", "add", "spelling", "--from", tmp_path)[1]["error"]
+    assert "Pass --hud" in as_json("golden", "add", "spelling", "--from", tmp_path)[1]["error"]
     assert "or a folder. Pass --from PATH." in as_json("golden", "add", "spelling", "--hud")[1]["error"]
     assert not (tmp_path / "ran").exists()
 

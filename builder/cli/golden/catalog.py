@@ -128,9 +128,8 @@ def add(
         if project and (source or preview or options.model_dump(exclude_none=True, exclude={"size", "writer"})):
             raise TeachbackError("An exam is drafted from its project alone. It takes only a writer and a size.")
         if project:
-            return paper.draft_exam(
-                name, project, (model, base_url, key_variable, writer), reply, size, result, as_json
-            )
+            paper.draft_exam(name, project, (model, base_url, key_variable, writer), reply, size, result, as_json)
+            return
         if model or base_url or key_variable or reply:
             raise TeachbackError("A model drafts a benchmark only for a project.", SetOption("project"))
         if trusted := inspect or (hud and source):

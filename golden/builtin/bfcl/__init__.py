@@ -10,7 +10,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from blocks.support.errors import TeachbackError
+from blocks.support.errors import SetOption, TeachbackError
 from blocks.support.files import read_json_lines
 from golden.builtin.bfcl.benchmark import CATEGORIES, Bfcl, Problem
 from golden.catalog.storage import staging
@@ -55,5 +55,5 @@ def _download(folder: Path) -> Path:
     )
     if done.returncode:
         said = done.stderr.strip().rpartition("\n")[2]
-        raise TeachbackError(f"pip could not download {WHEEL}: {said} If you have the file, pass --from FILE.")
+        raise TeachbackError(f"pip could not download {WHEEL}: {said}", SetOption("from"))
     return folder / WHEEL
