@@ -18,6 +18,7 @@ from golden.quiz import gym, sources
 from golden.quiz.benchmark import Scoring
 from golden.quiz.files import Questions, read_questions
 from golden.quiz.layouts import AnswerIs
+from students.environments.outside import Outside
 from students.inspection import inspect
 from students.inspection.findings import errors
 
@@ -43,6 +44,7 @@ class Options(Strict):
     inspect: str | None = None  # a task, which is trusted too
     task_arg: tuple[str, ...] | None = None  # its arguments, as NAME=VALUE
     score: str | None = None  # which of its scores counts
+    outside: Outside | None = None  # an environment of another framework, which is trusted too
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ def prepare(
             raise TeachbackError(f"The option {shown} does not apply to {what}.")
         return validate(Origin, {"size": SIZE} | values | {k: v for k, v in given.items() if k != "inspect"}, name)
 
+    if options.outside:
+        return origin("an outside environment", "outside", "size", kind="outside", file=str(options.outside)), {}
     if options.inspect:
         if source:
             raise TeachbackError("An Inspect task's name holds its file, so no other file can be given with it.")

@@ -152,7 +152,7 @@ class Catalog:
         if (
             name != gym.NAME
             and source is None
-            and not (options.tasks or options.hud or options.dataset or options.inspect)
+            and not (options.tasks or options.hud or options.dataset or options.inspect or options.outside)
         ):
             return self.open(name)
         if (earlier := origins.read(self.folder(name))) and earlier.drafted:

@@ -11,9 +11,9 @@ from string import ascii_uppercase
 from typing import Any, cast, get_args
 
 from blocks.support.errors import SetOption, TeachbackError
-from blocks.support.files import slip, suggest
+from blocks.support.files import read_json_lines, slip, suggest
 from blocks.support.grids import column_name
-from blocks.support.tables import DELIMITED, Record, Table, listed, quote, read_rows, read_tables
+from blocks.support.tables import DELIMITED, Record, Table, listed, quote, read_rows
 from golden.quiz import sources
 from golden.quiz.answers import chosen, plain
 from golden.quiz.benchmark import PLAIN_NUMBER, TRUE_OR_FALSE, Question, Scoring, default_id
@@ -84,7 +84,7 @@ def read_questions(
 
 def read_stored(path: Path, scoring: Scoring | None) -> list[Question]:
     """Read an installed benchmark's file, in which nothing is inferred. The first release kept the user's own."""
-    rows = read_rows(path, ("question", "answer")) if path.suffix.lower() in DELIMITED else read_tables(path)[0].rows
+    rows = read_rows(path, ("question", "answer")) if path.suffix.lower() in DELIMITED else read_json_lines(path)
     named = ((f"{path}, line {line}", {column_name(key): cell for key, cell in row.items()}) for line, row in rows)
     return _questions(named, scoring)[0]
 

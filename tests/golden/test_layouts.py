@@ -156,6 +156,7 @@ def test_options_under_any_headings_are_mapped_several_at_a_time(tmp_path):
         ("question,answer\nHalf?,#DIV/0!\n", "line 2: its answer is #DIV/0!"),
         ('{"question": "Half?", "answer": NaN}', "line 1: it has no answer"),
         ('{"question": "Half?", "answer": 1, "Answer": 2}', "line 1: there are two columns 'answer'"),
+        ('{"question": "Half?", "answer": 1, "answer": 2}', "line 1: an object has the key 'answer' twice"),
         ('{"question": "Book it.", "answer": "Booked.", "tools": ["book"]}', "no column holds the expected calls"),
         ("question,answer,\nRed, or blue?,red,\n", "line 2: there are too many cells"),
     ],

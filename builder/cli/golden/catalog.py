@@ -49,12 +49,17 @@ def list_benchmarks(as_json: Json = False) -> None:
 @app.command()
 def add(
     name: str,
-    source: Annotated[
-        Path | None,
+    from_: Annotated[
+        str | None,
         typer.Option(
             "--from",
-            help="Your questions, test cases, saved data set, SQLite database or .py file; or a download's data.",
+            metavar="PATH",
+            help="Your questions, test cases, saved data set, SQLite database or .py file; a download's data; "
+            "or FRAMEWORK:NAME, an outside environment that you trust.",
         ),
+    ] = None,
+    python: Annotated[
+        str | None, typer.Option(metavar="PATH", help="The interpreter that has an outside environment's framework.")
     ] = None,
     scoring: Annotated[
         str | None, typer.Option(help="exact, numeric, math or choice. By default, as the keys suggest.")
@@ -111,8 +116,15 @@ def add(
     from builder.engine.benchmarks import catalog
     from golden.catalog.adding import Options, read
     from golden.catalog.origins import DOWNLOADED
+    from students.environments.outside import Outside, is_outside
 
     with command(as_json, name=name, installed=False) as result:
+        outside = Outside.parse(from_, python) if from_ and is_outside(from_) else None
+        source = Path(from_) if from_ and not outside else None
+        if python and not outside:
+            raise TeachbackError(
+                "An interpreter is only for an outside environment.", SetOption("from", "FRAMEWORK:NAME")
+            )
         named = tasks and tuple(dict.fromkeys(tasks.replace(",", " ").split())) or None
         given: dict[str, Any] = {
             "scoring": scoring,
@@ -124,7 +136,7 @@ def add(
         given |= {"answer_is": answer_is, "dataset": dataset, "subset": subset, "split": split}
         given |= {"inspect": inspect, "task_arg": tuple(task_arg or ()) or None, "score": score}
         given |= {"columns": _by_role(column or []) or None, "sheets": sheet or None, "tools": tools}
-        options = validate(Options, given | {"hud": hud or None}, "The options")
+        options = validate(Options, given | {"hud": hud or None, "outside": outside}, "The options")
         if project and (source or preview or options.model_dump(exclude_none=True, exclude={"size", "writer"})):
             raise TeachbackError("An exam is drafted from its project alone. It takes only a writer and a size.")
         if project:
@@ -134,6 +146,8 @@ def add(
             raise TeachbackError("A model drafts a benchmark only for a project.", SetOption("project"))
         if trusted := inspect or (hud and source):
             output.err.print(f"Running {trusted} as your own trusted code, with your rights and no sandbox.")
+        if outside and not preview:
+            output.err.print(outside.notice)
         show = partial(_show_first, result=result, as_json=as_json)
         if not preview:
             _announce("Added", catalog().add(name, source, options, show), result, as_json)
@@ -220,7 +234,7 @@ def _show_first(reading: "Reading", result: dict[str, Any], as_json: bool) -> No
 
 def _announce(verb: str, benchmark: "Benchmark", result: dict[str, Any], as_json: bool) -> None:
     from builder.engine.benchmarks import catalog
-    from golden.adapters import hud
+    from golden.adapters import hud, outside
     from golden.adapters import inspect as inspect_tasks
     from golden.benchmark import verified
 
@@ -228,7 +242,8 @@ def _announce(verb: str, benchmark: "Benchmark", result: dict[str, Any], as_json
     result |= {"installed": True, "verified": len(verified(benchmark)), "version": benchmark.version}
     result["warnings"] = origin.warnings if origin else ()
     if "oracle" not in benchmark.references():
-        result["warnings"] += (inspect_tasks.NO_ORACLE if origin and origin.inspect else hud.NO_ORACLE,)
+        by_kind = {"inspect": inspect_tasks.NO_ORACLE, "hud": hud.NO_ORACLE}
+        result["warnings"] += (by_kind.get(origin.kind if origin else "", outside.NO_ORACLE),)
     if not as_json:
         out.print(
             f"{verb} {benchmark.name}, version {benchmark.version}: {result['verified']} of {len(benchmark.items)} "

@@ -201,10 +201,6 @@ async def import_paper() -> None:
     saved = await io_bound(models.every)
 
     def start(name: str, path: Path) -> None:
-        if model.value == PASTED and not writer.value.strip():
-            raise TeachbackError(
-                "Name the model that you will ask, so that a contest can warn if it is also an author."
-            )
         settings = {"focus": focus.value, "context": context.value, "size": size.value}
         importing.start(name, path, saved.get(model.value) or writer.value, **settings)
 

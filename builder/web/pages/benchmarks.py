@@ -1,4 +1,4 @@
-"""The golden benchmarks: those in use, those that can be installed, and papers being imported."""
+"""The golden benchmarks: those in use, those that can be installed, and those being drafted."""
 
 from nicegui import ui
 from nicegui.run import io_bound
@@ -84,7 +84,7 @@ def _import_row(name: str) -> None:
     with labelled(box("shelf-row"), name).props("role=group"):
         with box("cluster"):
             text("span", name).classes("name")
-            badge("Being imported", "accent")
+            badge("Being drafted", "accent")
         box("amount")
         with box("cluster end"):
             link_button("Continue", f"/golden/{name}/import")
