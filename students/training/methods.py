@@ -96,7 +96,7 @@ BRANCHING = Phase(
     "branching",
     "students.training.branching:branching",
     True,
-    ("branching_rate", "branches", "branch_rounds"),
+    ("branching_rate",),
     "branching_rate",
     0.28,
     "muon",
