@@ -26,7 +26,7 @@ from builder.engine.golden_play import play_golden
 from builder.engine.jobs.work import Setting
 from builder.engine.playing import _end_play
 from builder.engine.session import Session, checked
-from builder.engine.stages import Machine, PreflightResult
+from builder.engine.stages import Check, Machine, PreflightResult
 from builder.engine.status import _HELD, awaited_replies
 from builder.engine.workers import Workers, cores
 from builder.reports.tally import keep_tally
