@@ -94,7 +94,8 @@ def worded(by="metric", stop="task"):
 
 @task
 def paying(address=""):
-    return Task(WORDS, scorer=model_graded_qa(model=get_model("openai-api/local/judge", base_url=address)))
+    judge = get_model("openai-api/local/judge", base_url=address) if address else None
+    return Task(WORDS, scorer=model_graded_qa(model=judge))
 
 
 @task

@@ -2,12 +2,16 @@
 
 from pathlib import Path
 
+import pytest
+
 from blocks.project import dumps
 from blocks.spec import render
+from blocks.support.errors import TeachbackError
 from blocks.templates import template
 from builder.curation import drafts, fitting, importing, review
 from builder.curation.vetting import ALIKE, NO_MODULE, SPEC_WORDING
-from builder.engine.benchmarks import catalog
+from builder.engine.benchmarks import catalog, open_golden, own_benchmark
+from builder.engine.settings import Golden
 from builder.store import projects
 from golden.adapters import module
 from golden.catalog.origins import MODULE as MODULE_FILE
@@ -33,7 +37,13 @@ def test_an_endpoint_drafts_from_the_spec_under_a_cap_and_repairs(endpoint):
     origin = catalog().origin("exam")
     assert (origin.drafted, origin.writer, origin.project_id) == (True, draft.endpoint.model, saved.id)
     assert catalog().exams_of("Cloakroom") == ["exam"] and len(projects.every()) == 1 and drafts.names() == []
-    assert len(review.waiting(catalog().standing("exam"))) == 4
+
+    assert own_benchmark(project) is None
+    with pytest.raises(TeachbackError, match="until a person approves it"):
+        open_golden(Golden(name="exam"))
+    catalog().put("another", Origin(kind="module", size=4), {MODULE_FILE: MODULE})
+    review.approve_benchmark(catalog().standing("exam"), "tester")
+    assert own_benchmark(project) == Golden(name="exam")
 
 
 def test_a_reply_in_a_file_drives_it_from_the_command_line(golden, tmp_path):
