@@ -4,7 +4,7 @@ BIN := .venv/bin
 # pip would compile every file of every package. Only those that are imported need it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo serve bench lint test test-full test-tinker pytest browser chromium postgres
+.PHONY: install demo serve bench lint test test-release test-full test-tinker pytest browser chromium postgres
 
 install: .venv/installed
 
@@ -53,21 +53,14 @@ postgres:
 	  || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq postgresql iproute2; } \
 	  || echo "No PostgreSQL server is installed, so the cluster tests will skip."
 
+# The install from a wheel, the walk-through, and the contests that are too long for `make test`.
+test-release: browser
+	$(PYTEST) -m 'release and not slow'
+
 test-full: lint browser postgres
 	$(BIN)/pip install --quiet -c constraints.txt tensorboard -e '.[hud,inspect,postgres,ray,reasoning-gym,tinker]'
 	$(PYTEST) -m ''
 
-# SkyRL's server needs an environment of its own, on Python 3.12 or later. Once that is built, test-full uses it too.
-SKYRL_PYTHON ?= python3.12
-SKYRL := .frameworks_cache/skyrl
-
-$(SKYRL)/installed:
-	$(SKYRL_PYTHON) -m venv $(SKYRL)
-	$(SKYRL)/bin/pip install --quiet uv
-	$(SKYRL)/bin/uv pip install --quiet --system-certs --python $(SKYRL) \
-	  'skyrl[tinker,jax]==0.3.0' tinker==0.22.7 jax==0.10.2 flax==0.12.7
-	touch $@
-
-test-tinker: install $(SKYRL)/installed
+test-tinker: install
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[tinker]'
-	$(BIN)/pytest -m '' tests/students/test_tinker.py tests/builder/test_skyrl.py
+	$(BIN)/pytest -m '' tests/students/test_tinker.py tests/builder/test_tinker_service.py

@@ -28,12 +28,13 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 
 def files_in(root):
-    found = [root / "main.py", *(path for package in PACKAGES for path in (root / package).rglob("*"))]
+    found = [root / "main.py", root / "teachback.py", *(path for package in PACKAGES for path in (root / package).rglob("*"))]
     return {path.relative_to(root) for path in found if path.is_file() and "__pycache__" not in path.parts}
 
 
 def names(requirements):
-    return {re.match(r"[\w.-]+", line)[0].lower().replace("_", "-") for line in requirements}
+    found = {re.match(r"[\w.-]+", line)[0].lower().replace("_", "-") for line in requirements}
+    return {"pyyaml" if name == "yaml" else name for name in found}
 
 
 def imports(path):
@@ -105,20 +106,20 @@ def from_git(checkout, tmp_path_factory):
     return Installation(tmp_path_factory.mktemp("git"), f"git+{checkout.as_uri()}")
 
 
-@pytest.fixture(params=["from_wheel", "from_git"])
+@pytest.fixture(params=["from_wheel", pytest.param("from_git", marks=pytest.mark.slow)])
 def installed(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_every_file_is_installed_and_is_the_one_that_runs(installed, checkout):
     assert files_in(installed.packages) == files_in(checkout)
-    places = installed.run("python", "-c", f"for name in {('main', *PACKAGES)}: print(__import__(name).__file__)")
-    assert [Path(place).is_relative_to(installed.packages) for place in places.splitlines()] == [True] * 5
+    places = installed.run("python", "-c", f"for name in {('main', 'teachback', *PACKAGES)}: print(__import__(name).__file__)")
+    assert [Path(place).is_relative_to(installed.packages) for place in places.splitlines()] == [True] * 6
     assert installed.run("teachback", "spec", TEMPLATES[0]) == render(template(TEMPLATES[0]))
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_app_migrates_a_new_database_and_serves_its_pages_scripts_and_styles(installed, checkout):
     def get(address, body=None):
         with opener.open(f"http://127.0.0.1:{port}{address}", body, timeout=300) as response:
