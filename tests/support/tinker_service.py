@@ -49,6 +49,8 @@ class TinkerService:
                 except Refusal as refusal:
                     status, reply = refusal.args[0], {"detail": refusal.args[1]}
                     time.sleep(0.01)
+                except Exception as error:  # the SDK would retry a dropped connection or a 500 for minutes
+                    status, reply = 422, {"detail": f"The stand-in broke: {error!r}"}
                 content = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
                 self.send_response(status)
                 self.send_header("Content-Type", "application/x-protobuf" if content is reply else "application/json")
