@@ -38,6 +38,8 @@ MARGIN = 0.1  # of reward. Smaller gains are too often a quirk of the grader
 PRIOR = 0.3  # the power of its own probability by which a fork's odds are multiplied
 _UNLIKELY = 0.05  # the factor on the odds of a word that the evidence is against
 TASKS_AT_ONCE = 6
+ROUNDS = 3  # of a task's search
+BRANCHES = 3  # other choices tried in each round
 LEARNT = 0.2  # nats. An episode that is already this likely is not trained on
 
 
@@ -154,7 +156,7 @@ class _Odds:
 
 class _Explorer:
     def __init__(self, policy: BranchingPolicy, dialect: Renderer, course: Course) -> None:
-        self._policy, self._dialect, self._recipe, self._limits = policy, dialect, course.recipe, course.limits
+        self._policy, self._dialect, self._limits = policy, dialect, course.limits
         self._shuffler = random.Random(course.seed) if course.shuffle_rewards else None
         self._odds, self._budget = _Odds(), course.budget
         self.tokens = 0
@@ -165,7 +167,7 @@ class _Explorer:
         policy.forget()
         rewards = self._play(tasks)
         searches = [_Search(t, t.key, rewards[t.key], untried=policy.forks.get(t.key, [])) for t in tasks]
-        for round in range(self._recipe.branch_rounds):
+        for round in range(ROUNDS):
             if self.tokens >= self._budget:
                 break
             branches = [(s, self._branch_off(s, round)) for s in searches if s.reward is not None and s.reward < 1]
@@ -183,7 +185,7 @@ class _Explorer:
 
     def _branch_off(self, search: _Search, round: int) -> list[Assignment]:
         ranked = sorted(search.untried, key=lambda fork: self._odds.of(fork) * search.favour(fork), reverse=True)
-        count = self._recipe.branches
+        count = BRANCHES
         self._odds.expect(ranked[:count])
         starts = {f"{search.task.key}/{round * count + n + 1}": fork for n, fork in enumerate(ranked[:count])}
         search.untried = ranked[count:]

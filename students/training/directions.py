@@ -14,6 +14,7 @@ from peft.tuners.lora import Linear as LoraLinear
 from students.backends.cpu.stack import Stack, gated, norm, suits
 from students.backends.cpu.tree import Tree
 
+DIRECTIONS = 64  # that each A matrix is kept blind to, under Muon
 MOST_GAIN = 2.2  # unfamiliar text has more left after the drop, and a larger gain makes the student break on it
 SAMPLE = 800  # tokens in which the directions are found
 

@@ -13,7 +13,7 @@ from students.policies.local.engines import TapedPolicy, rollout_policy
 from students.policies.local.weights import Weights
 from students.rendering.tokenized import TokenizedEpisode
 from students.training.adapters import save_adapter, with_adapter
-from students.training.directions import Directions, common_directions
+from students.training.directions import DIRECTIONS, Directions, common_directions
 from students.training.learner import Lesson
 from students.training.likelihood import likelihood_for
 from students.training.memory import release_memory
@@ -43,7 +43,7 @@ class LocalLearner:
         self._shares = [group["lr"] for group in self._optimizer.param_groups]  # of the rate
         self._together = SHARED_PASS if suits(model) else 1
         self._blind: Directions = {}
-        self._blindness = recipe.common_directions if optimizer == "muon" else 0
+        self._blindness = DIRECTIONS if optimizer == "muon" else 0
 
     def begin(self, sample: Sequence[TokenizedEpisode]) -> None:
         if self._blindness and sample and not self._blind:

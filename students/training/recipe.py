@@ -20,19 +20,16 @@ class Recipe(Strict):
 
     rank: int = Field(default=16, ge=1, le=512)  # of LoRA
     layers: int | None = Field(default=None, ge=1)  # adapt only this many top layers, which trains faster
-    backward_share: float = Field(default=0.2, gt=0, le=1)  # of the tokens, on a CPU: see lean/backward.py
+    backward_share: float = Field(default=0.2, gt=0, le=1)  # of the tokens, on a CPU: see backends/cpu/backward.py
     warm_start_share: float | None = Field(default=None, gt=0, lt=1)  # of the budget, when the reward follows
-    longest_demonstration: int | None = Field(default=None, ge=64)  # in tokens; shorter ones buy more steps
-    choices_only: bool = False  # a warm start learns only what constrained decoding leaves to the student
-    common_directions: int = Field(default=64, ge=0, le=1024)  # that Muon is blind to: see directions.py
+
     warm_start_optimizer: Optimizer | None = None  # None for Muon, where the back end has it
     warm_start_rate: float | None = Field(default=None, gt=0)
     grpo_rate: float | None = Field(default=None, gt=0)
     group_size: int = Field(default=4, ge=2, le=64)
     groups_per_step: int = Field(default=1, ge=1, le=256)
     branching_rate: float | None = Field(default=None, gt=0)
-    branches: int = Field(default=3, ge=1, le=64)  # other choices tried in each round of a task's search
-    branch_rounds: int = Field(default=3, ge=1, le=16)
+
     temperature: float = Field(default=1.0, gt=0)
     held_out: int = Field(default=12, ge=2)  # seeds for measuring a student on its own environment
     # Where the trainers send their metrics. It is left out of the repr, by which finished work is found and reused.

@@ -20,10 +20,8 @@ MAX_MISSES = 50  # seeds in a row with no usable demonstration
 
 def warm_start(learner: Learner, course: Course) -> Iterator[Step]:
     """Imitate one episode a step, or as many as keep the steps within the learner's `most_steps`."""
-    recipe, limits, pacer = course.recipe, course.limits, Pacer(learner, course.rate, course.guarded)
-    longest = min(limits.max_tokens, recipe.longest_demonstration or limits.max_tokens)
-    short = limits.model_copy(update={"max_tokens": longest})
-    shown = list(demonstrations(learner.dialect, course.module, course.budget, short, course.seed, recipe.choices_only))
+    pacer = Pacer(learner, course.rate, course.guarded)
+    shown = list(demonstrations(learner.dialect, course.module, course.budget, course.limits, course.seed))
     learner.begin([tape for _, tape in shown])
     tokens, size = course.spent, math.ceil(len(shown) / (learner.most_steps or len(shown)))
     for first in range(size * len(course.taken), len(shown), size):
@@ -40,12 +38,12 @@ def imitation(tape: TokenizedEpisode, batch: int = 1) -> Lesson:
 
 
 def demonstrations(
-    dialect: Renderer, module: Module, budget: int, limits: Limits, seed: int, choices_only: bool = False
+    dialect: Renderer, module: Module, budget: int, limits: Limits, seed: int
 ) -> Iterator[tuple[Episode, TokenizedEpisode]]:
     """Episodes that earn 1, fit the token limit and can be learnt from. The last one may cross the budget."""
     misses = 0
     for episode in module.shuffled(seed) if isinstance(module, Demonstrations) else _solutions(module, limits, seed):
-        tape = dialect.demonstration(episode, choices_only) if episode else TokenizedEpisode()
+        tape = dialect.demonstration(episode) if episode else TokenizedEpisode()
         if episode and tape.targets and tape.length <= limits.max_tokens:
             budget, misses = budget - cost(dialect, episode, tape), 0
             yield episode, tape

@@ -27,8 +27,9 @@ TOKENS = 3000
 def train(levers, folder):
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    recipe = Recipe(warm_start_rate=1e-3, longest_demonstration=600, backward_share=0.2 if levers == "on" else 1)
-    warm_start(student(int8=levers == "on"), module(), TOKENS, recipe, LIMITS, 0, Path(folder), id)
+    recipe = Recipe(warm_start_rate=1e-3, backward_share=0.2 if levers == "on" else 1)
+    short = LIMITS.model_copy(update={"max_tokens": 600})
+    warm_start(student(int8=levers == "on"), module(), TOKENS, recipe, short, 0, Path(folder), id)
 
 
 def distance(levers):

@@ -1,6 +1,7 @@
 """Step size by measured movement, and what a budget is charged for."""
 
 import math
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -12,6 +13,7 @@ from students.policies.decoding import Decoding
 from students.policies.local.weights import load_weights
 from students.policies.scripted import Scripted, recite
 from students.training import movement
+from students.training.directions import DIRECTIONS
 from students.training.learner import Course, cost
 from students.training.local import LocalLearner
 from students.training.methods import GRPO
@@ -24,8 +26,9 @@ from tests.support.tiny import tiny_student
 from tests.support.training import grpo
 
 
-def learner_of(student, optimizer="muon", **recipe):
-    return LocalLearner(load_weights(student, Decoding(max_turn_tokens=8)), Recipe(**recipe), 0, optimizer)
+def learner_of(student, optimizer="muon", common_directions=DIRECTIONS, **recipe):
+    with patch("students.training.local.DIRECTIONS", common_directions):
+        return LocalLearner(load_weights(student, Decoding(max_turn_tokens=8)), Recipe(**recipe), 0, optimizer)
 
 
 def shown(learner, source=LOCKERS):

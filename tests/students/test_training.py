@@ -42,7 +42,7 @@ def held_out(weights, source):
     return fmean(e.reward for e in play_all(assignments(load(source), seeds("held out", 48)), policy, LIMITS))
 
 
-@pytest.mark.parametrize("options", [{"warm_start_optimizer": "adam"}, {"choices_only": True}], ids=["adam", "muon"])
+@pytest.mark.parametrize("options", [{"warm_start_optimizer": "adam"}, {}], ids=["adam", "muon"])
 @pytest.mark.parametrize("student", ["tiny_llama", "tiny_qwen3"])
 def test_a_warm_start_spends_its_budget_and_saves_an_active_peft_adapter(request, student, options, tmp_path):
     folder = tmp_path / "adapter"
@@ -71,8 +71,9 @@ def test_muon_evens_out_singular_values_and_keeps_their_vectors(shape):
     assert not evened(torch.zeros(shape)).any()
 
 
-def test_muons_first_step_moves_b_by_its_rate_and_leaves_a(tiny_llama, tmp_path):
-    recipe = Recipe(warm_start_rate=0.004, common_directions=0)
+def test_muons_first_step_moves_b_by_its_rate_and_leaves_a(tiny_llama, tmp_path, monkeypatch):
+    monkeypatch.setattr("students.training.local.DIRECTIONS", 0)
+    recipe = Recipe(warm_start_rate=0.004)
     warm_start(weights := load_weights(tiny_llama, DECODING), load(LOCKERS), 1, recipe, Limits(), 0, tmp_path / "a", id)
     fresh = with_adapter(load_weights(tiny_llama, DECODING), recipe, 0)
     for (name, after), before in zip(weights.model.named_parameters(), fresh.parameters(), strict=True):

@@ -226,7 +226,7 @@ class TinkerService:
                 not (stopped := set(tokens[-1:]) & set(asked.get("stop") or ())) and len(tokens) < asked["max_tokens"]
             ):
                 if tokens:
-                    output = model(torch.tensor([tokens[-1:]]), past_key_values=output.past_key_values)
+                    output = model(torch.tensor([tokens[-1:]]), cache=output.cache)
                 row = output.logits[0, -1].log_softmax(-1)
                 drawn = torch.multinomial(row.exp(), 1, generator=draws) if asked["temperature"] else row.argmax()
                 tokens.append(int(drawn))

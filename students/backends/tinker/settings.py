@@ -61,12 +61,8 @@ class Tinker(Strict):
             "cannot constrain decoding. Set decoding.constrained = false": decoding.constrained,
             "does its own sampling. Leave out decoding.engine": decoding.engine != "torch",
             "chooses its own precision. Leave out decoding.int8": decoding.int8,
-            "has no constraint to leave choices. Leave out recipe.choices_only": recipe.choices_only,
             "takes the whole backward pass. Leave out recipe.backward_share": (
                 recipe.backward_share not in (1, plain.backward_share)
-            ),
-            "is blind to no direction. Leave out recipe.common_directions": (
-                recipe.common_directions not in (0, plain.common_directions)
             ),
             "does not measure the oracle's likelihood. Leave out likelihood": likelihood,
             "adapts every layer. Leave out recipe.layers": recipe.layers,
