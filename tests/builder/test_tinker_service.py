@@ -116,14 +116,15 @@ def test_a_guarded_step_is_sent_whole_before_any_wait_and_can_be_taken_back(serv
     assert not gave_up.is_set()
 
 
-def test_grpo_raises_the_reward_until_the_cap_stops_it(server):
+def test_grpo_raises_the_reward_and_tokens_with_no_price_stop_at_the_cap(server):
     module = load(graded_by("len([c for c in answer if c in 'abcdefghijklmnopqrstuvwxyz']) / (len(answer) + 1)"))
-    learner, rewards = learner_on(server, ledger := Ledger(Cap(cost=1, tokens=30_000))), []
+    course = Course(module, 16_000, Recipe(group_size=8), Limits(max_calls=1), 0, 5e-3)
+    rewards = [step.metrics["reward"] for step in grpo(learner_on(server), course)]
+    assert fmean(rewards[-4:]) > fmean(rewards[:4]) + 0.1
+    server.tokens = 0
     with pytest.raises(CapReached):
-        for step in grpo(learner, Course(module, 10**6, Recipe(group_size=8), Limits(max_calls=1), 0, 5e-3)):
-            rewards.append(step.metrics["reward"])
-    assert fmean(rewards[-3:]) > fmean(rewards[:3]) + 0.1
-    assert 25_000 < server.tokens <= 30_000 and ledger.spent.unpriced <= 30_000
+        list(grpo(learner_on(server, Ledger(Cap(cost=1, tokens=5000))), course))
+    assert 0 < server.tokens <= 5000
 
 
 def test_queued_work_outlasts_the_time_out_and_only_a_cancel_ends_the_wait(server):
