@@ -16,8 +16,7 @@ from builder.authoring.settings import EndpointAuthor
 from builder.engine.benchmarks import _tools_of, catalog
 from builder.engine.jobs.work import Setting
 from builder.engine.settings import Golden
-from builder.engine.stages import Check as Check
-from builder.engine.stages import Machine as Machine
+from builder.engine.stages import Check, Machine
 from builder.engine.workers import Workers
 from builder.home import home
 from students.policies.hosted.chat import Chat, Completion, EndpointFailure, KeyRefused, NoSuchModel, RequestRefused

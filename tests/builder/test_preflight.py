@@ -1,7 +1,8 @@
 import pytest
 
 from builder.contest import Contest
-from builder.engine.preflight import Machine, check_disk, check_endpoint, check_endpoints, check_student
+from builder.engine.preflight import check_disk, check_endpoint, check_endpoints, check_student
+from builder.engine.stages import Machine
 from tests.support.endpoint import Response, refuses, says
 
 
