@@ -102,27 +102,32 @@ def gap_to_settle(gap: float, parts: Sequence[_Part], questions: float, draws: f
     return _half_width(scaled, comparisons) + 0.84 * math.sqrt(sum(part for part, _ in scaled))
 
 
+def cheapest_size(
+    gain: float, parts: Sequence[_Part], comparisons: float, now: Size, prices: Mapping[Size, float]
+) -> tuple[Size, float]:
+    """Return the cheapest size that would probably settle the gap, or else the nearest, and the gap it would call."""
+    gap = max(abs(gain), SMALLEST_GAP)
+    needs = {
+        size: gap_to_settle(gap, parts, size.questions / now.questions, size.seeds / now.seeds, comparisons)
+        for size in prices
+    }
+    best = min(needs, key=lambda size: (max(needs[size], gap), prices[size]), default=now)
+    return best, needs.get(best, math.inf)
+
+
 def best_size(
     gain: float, parts: Sequence[_Part], comparisons: int, look: int, now: Size, prices: Mapping[Size, float]
 ) -> Size | None:
     """Choose the size of the look after `look`, among those that have `prices`.
 
-    It is the cheapest that would probably settle the gap, or else the one that comes nearest. None if even that would
-    do no better than this look did, since the next has a smaller share of ALPHA.
+    None if even the best would do no better than this look did, since the next has a smaller share of ALPHA.
     """
-    gap = max(abs(gain), SMALLEST_GAP)
-    needs = {
-        size: gap_to_settle(
-            gap, parts, size.questions / now.questions, size.seeds / now.seeds, comparisons / LOOK_SHARES[look]
-        )
-        for size in prices
-    }
-    best = min(needs, key=lambda size: (max(needs[size], gap), prices[size]), default=now)
-    helps = best != now and needs[best] < gap_to_settle(gap, parts, 1, 1, comparisons / LOOK_SHARES[look - 1])
-    return best if helps else None
+    best, need = cheapest_size(gain, parts, comparisons / LOOK_SHARES[look], now, prices)
+    as_it_is = gap_to_settle(max(abs(gain), SMALLEST_GAP), parts, 1, 1, comparisons / LOOK_SHARES[look - 1])
+    return best if best != now and need < as_it_is else None
 
 
-def _look_factor(look: int) -> int:
+def look_factor(look: int) -> int:
     """Return the divisor of ALPHA for a run that has grown: 4 at the second look, then 8, and so on.
 
     However often it grows, its later intervals then hold all together with probability 1 - ALPHA / 2.
@@ -130,12 +135,12 @@ def _look_factor(look: int) -> int:
     return 1 if look == 1 else int(2**look)
 
 
-def _pass_at(k: int, tries: Sequence[float]) -> float:
+def pass_at(k: int, tries: Sequence[float]) -> float:
     """The chance that one of `k` tries succeeds, estimated from these without bias (Chen et al., arXiv 2107.03374)."""
     return 1 - math.comb(sum(score < 1 for score in tries), k) / math.comb(len(tries), k)
 
 
-def _compare_despite_failures(first: _Lossy, second: _Lossy, weights: Rewards, comparisons: float = 1) -> Comparison:
+def compare_despite_failures(first: _Lossy, second: _Lossy, weights: Rewards, comparisons: float = 1) -> Comparison:
     """As `compare`, where None is an episode that failed, and so might have earned anything from 0 to 1.
 
     The interval runs from the low end of the worst case for `first` to the high end of the best (Manski's bounds).
@@ -143,7 +148,7 @@ def _compare_despite_failures(first: _Lossy, second: _Lossy, weights: Rewards, c
 
     def supposing(own: float | None, other: float | None) -> Comparison:
         arms = (
-            [[_filled(one, value) for one in seeds] for seeds in arm] for arm, value in ((first, own), (second, other))
+            [[filled(one, value) for one in seeds] for seeds in arm] for arm, value in ((first, own), (second, other))
         )
         return compare(next(arms), next(arms), weights, comparisons)
 
@@ -161,7 +166,7 @@ def _compare_despite_failures(first: _Lossy, second: _Lossy, weights: Rewards, c
     )
 
 
-def _filled(scores: Mapping[str, float | None], value: float | None) -> Rewards:
+def filled(scores: Mapping[str, float | None], value: float | None) -> Rewards:
     """Give each failed episode `value`, or leave those out if it is None."""
     filled = ((key, value if score is None else score) for key, score in scores.items())
     return {key: score for key, score in filled if score is not None}

@@ -138,7 +138,7 @@ def test_the_app_migrates_a_new_database_and_serves_its_pages_scripts_and_styles
             assert "This page cannot be shown" not in markup
             assert all(template(name).name in markup for name in TEMPLATES) and "recorded-a" in markup
             linked = set(re.findall(r'"(/(?:static|results)/[^"\\]+|/_nicegui/[^"\\]+block_editor\.js)', markup))
-            assert {"/static/app.css", "/results/results.css", "/results/duel.css"} < linked
+            assert {"/static/app.css", "/results/results.css"} < linked
             assert all(map(get, linked))
             for path in (web := checkout / "builder" / "web").glob("static/**/*.*"):
                 assert get(f"/{path.relative_to(web)}") == path.read_text()

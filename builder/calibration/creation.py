@@ -65,7 +65,7 @@ def ladder(
             Subject(name=name, source=source, project=key, blocks=blocks, golden=choice, rungs=rungs, left_out=left_out)
         )
     name = f"Calibration of {module.stem}" if module else "Full calibration" if full else "Quick calibration"
-    return Calibration(name=name, subjects=tuple(subjects), training=training)
+    return Calibration(name=name, subjects=tuple(subjects), training=training, like=like)
 
 
 def create(calibration: Calibration) -> Run:

@@ -2,6 +2,8 @@
 
 from builder.calibration.conduct import conduct
 from builder.calibration.report import report
+from builder.calibration.settings import Calibration
 from builder.engine.kinds import RunKind
+from builder.reports.export import REPORTS
 
-KIND = RunKind(conduct, report, {"json": lambda run_id: report(run_id).model_dump_json(indent=2) + "\n"})
+KIND = RunKind(conduct, report, REPORTS, settings=Calibration.of)

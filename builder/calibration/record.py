@@ -12,6 +12,7 @@ from builder.engine.stages import SummaryResult
 from builder.store import overview, runs
 from builder.store.keys import StageKind
 from builder.store.tables import Run
+from students.training.methods import METHODS
 
 
 def training_of(run: Run) -> dict[str, object]:
@@ -19,6 +20,11 @@ def training_of(run: Run) -> dict[str, object]:
     contest, train = StoredContest.of(run), train_settings(loads(run.project))
     shared = contest.model_dump(mode="json", include={"limits", "decoding", "recipe"})
     return shared | {"student": train.student, "method": train.method, "budget": train.budget}
+
+
+def describe_training(student: str, method: str, budget: int | None) -> str:
+    how = METHODS[method].wording.label if method in METHODS else "a measured method"
+    return f"{student}, {how}, {f'{budget:,} tokens' if budget else 'a measured budget'}"
 
 
 def settings_key(run: Run) -> str:
@@ -37,12 +43,9 @@ def latest_for(run: Run) -> SummaryResult | None:
     return None
 
 
-def note(run: Run, summary: SummaryResult | None) -> str:
+def note(summary: SummaryResult | None) -> str:
     if summary is None:
-        return (
-            "These settings have not been calibrated, so how often they rank environments rightly is unknown. "
-            f"To find out: teachback calibrate --like {run.id}"
-        )
+        return "These settings have not been calibrated, so how often they rank environments rightly is unknown."
     null = "" if summary.false_wins is None else f", with {summary.false_wins:.0%} false wins between equals"
     return (
         f"These settings were calibrated in run {summary.run}, on {summary.golden}: they ordered "

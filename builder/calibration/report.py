@@ -6,12 +6,15 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
+from builder.calibration import page
+from builder.calibration.record import describe_training
 from builder.calibration.settings import SOUND, Calibration, LeftOut, Rung, Subject
 from builder.contest import CONTEST, plan
 from builder.contest.stored import StoredContest
 from builder.engine.children import contests_of
 from builder.engine.stages import AuthoringResult
 from builder.engine.status import run_status
+from builder.reports.document import Document, Presentable, Sheet
 from builder.store import episodes, runs
 from builder.store.keys import StageKind, golden_stage
 from golden import ordering as ladder
@@ -61,7 +64,7 @@ class SubjectResult(Tally):
     left_out: list[LeftOut]  # copies that would not have had their flaw, or that the contest refused
 
 
-class CalibrationReport(Tally):
+class CalibrationReport(Tally, Presentable):
     run: str
     name: str
     status: str
@@ -70,6 +73,13 @@ class CalibrationReport(Tally):
     subjects: list[SubjectResult]
     by_place: dict[str, Tally]
     conclusion: str
+    tested: str  # a sentence on whose settings it tests
+
+    def document(self) -> Document:
+        return page.document(self)
+
+    def sheet(self) -> Sheet:
+        return page.sheet(self)
 
 
 class _Scored:
@@ -83,7 +93,7 @@ class _Scored:
         self._refused = [
             LeftOut(name=stage.lane, reason=stage.error)
             for stage in finished
-            if stage.error and stage.lane != CONTEST and stage.name in (StageKind.AUTHORING, StageKind.SCREEN)
+            if stage.error and stage.lane != CONTEST and stage.kind in (StageKind.AUTHORING, StageKind.SCREEN)
         ]
         self.seeds, suite = len(contest.seeds), golden_stage(subject.golden.label)
         self.scores: dict[Rung, Students] = {}
@@ -154,8 +164,18 @@ def report(run_id: str) -> CalibrationReport:
         subjects=[subject.result() for subject in scored],
         by_place={place: _tally(scored, place) for place in ("tasks", "reward")},
         conclusion=_conclusion(whole),
+        tested=tested(calibration),
         **dict(whole),
     )
+
+
+def tested(calibration: Calibration) -> str:
+    """Say whose settings a calibration tests."""
+    if "student" not in (training := calibration.training):
+        return "It tests the default settings, which are those of a contest that sets nothing."
+    whose = f"run {calibration.like}" if calibration.like else "one contest"
+    how = describe_training(training["student"], training["method"], training["budget"])
+    return f"It tests the settings of {whose}: {how}."
 
 
 def _pairs(students: Mapping[Rung, Students], place: str | None = None) -> list[Pair]:

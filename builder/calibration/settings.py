@@ -57,6 +57,7 @@ class Calibration(Strict):
     name: str
     subjects: tuple[Subject, ...] = Field(min_length=1)
     training: dict[str, Any]  # the settings under test, as a contest names them
+    like: str | None = None  # the contest that they were taken from
     cap: Cap = Cap()  # every run has one, though no endpoint plays here
 
     @classmethod

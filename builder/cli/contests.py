@@ -108,14 +108,14 @@ def study(
 @app.command()
 def standings(as_json: Json = False) -> None:
     """Rank the authors over all finished contests that trained alike."""
-    from builder.cli.studies import print_standings
+    from builder.cli.reports import print_document
     from builder.reports import standings as author_standings
 
     with command(as_json, tables=[]) as result:
         tables = author_standings.standings()
         result["tables"] = [table.model_dump(mode="json") for table in tables]
         if not as_json:
-            print_standings(tables)
+            print_document(author_standings.document(tables))
 
 
 @app.command()

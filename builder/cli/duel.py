@@ -32,7 +32,7 @@ def run(
 @app.command()
 def score(plays: Annotated[Path, typer.Argument(metavar="PLAYS.jsonl")], as_json: Json = False) -> None:
     """Score plays: lines of author, environment, solver, seed, hinted and won."""
-    from builder.cli.standings import print_scores
+    from builder.cli.reports import print_document
     from builder.duel import scores
     from builder.duel.plays import read_plays
 
@@ -40,7 +40,7 @@ def score(plays: Annotated[Path, typer.Argument(metavar="PLAYS.jsonl")], as_json
         scored = scores.score(read_plays(plays))
         result |= scored.model_dump(mode="json")
         if not as_json:
-            print_scores(scored)
+            print_document(scored.document())
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,11 +10,8 @@ from rich.live import Live
 from rich.text import Text
 
 from blocks.support.errors import TeachbackError
-from builder.cli.calibration import print_calibration
-from builder.cli.leaderboard import print_report
-from builder.cli.output import err
-from builder.cli.standings import print_duel
-from builder.cli.studies import print_study
+from builder.cli.output import err, out
+from builder.cli.reports import print_document
 from builder.engine import lifecycle
 from builder.engine.children import contests_of
 from builder.engine.execution import execute
@@ -30,12 +27,6 @@ from builder.store import runs
 from builder.store.tables import Stage
 
 LOG_SECONDS = 20  # between progress lines, when standard error is not a terminal
-_PRINTERS: dict[str, Callable[[Any], None]] = {
-    "contest": print_report,
-    "duel": print_duel,
-    "calibration": print_calibration,
-    "study": print_study,
-}
 
 
 def follow(run_id: str, result: dict[str, Any], as_json: bool) -> None:
@@ -52,20 +43,22 @@ def follow(run_id: str, result: dict[str, Any], as_json: bool) -> None:
         err.print(f"Interrupted. To go on: teachback runs resume {run_id}")
         raise
     except TeachbackError:
-        present(run_id, result, as_json)
+        present(run_id, result, as_json, whole=False)
         raise
-    present(run_id, result, as_json)
+    present(run_id, result, as_json, whole=False)
     if result["status"] == "waiting":
         raise TeachbackError(_how_to_reply(run_id))
     if result["status"] != "done":
         raise TeachbackError(f"The run was {result['status']}. To go on: teachback runs resume {run_id}")
 
 
-def present(run_id: str, result: dict[str, Any], as_json: bool) -> None:
-    run = runs.get(run_id)
-    result |= (found := kind_of(run).report(run_id)).model_dump(mode="json")
+def present(run_id: str, result: dict[str, Any], as_json: bool, whole: bool = True) -> None:
+    """Print a run's results. Unless they are wanted `whole`, the evidence is left to another command."""
+    result |= (found := kind_of(runs.get(run_id)).report(run_id)).model_dump(mode="json")
     if not as_json:
-        _PRINTERS[run.kind](found)
+        print_document(document := found.document(), whole)
+        if not whole and any(section.folded and section.shown for section in document.sections):
+            out.print(f"\nFor all the figures and notes: teachback runs show {run_id}", soft_wrap=True)
 
 
 def _how_to_reply(run_id: str) -> str:

@@ -29,7 +29,6 @@ from builder.engine.session import Session, checked
 from builder.engine.stages import Check, Machine, PreflightResult
 from builder.engine.status import _HELD, awaited_replies
 from builder.engine.workers import Workers, cores
-from builder.reports.tally import keep_tally
 from builder.store import runs
 from builder.store.keys import BASELINE, Lane, StageKey, StageKind
 from builder.store.tables import Run
@@ -72,7 +71,7 @@ def conduct(session: Session, until: Literal["written", "trained", "scored"] = "
     if until == "trained":
         return _HELD
     _play_references(session, contest)
-    keep_tally(run.id)
+
     return "done"
 
 

@@ -2,11 +2,10 @@
 
 from itertools import product
 
+from builder.contest.contrasts import Contrasts
 from builder.contest.sizing import available, enlarged
 from builder.contest.stored import StoredContest
 from builder.engine.progress import seconds_to_grow
-from builder.reports.model import OpenQuestion
-from builder.reports.scores import Scores
 from builder.store.tables import Stage
 from golden.statistics import LOOK_SHARES, Size, best_size
 
@@ -15,27 +14,24 @@ MOST_SEEDS = 32
 
 def next_look(contest: StoredContest, stages: list[Stage], seconds: float, workers: int) -> StoredContest | None:
     """Return the contest at its next look. None if it is settled, or if nothing that fits in `seconds` would help."""
-    if not contest.looks or contest.looks.number == len(LOOK_SHARES):
+    if not (looks := contest.looks) or looks.number == len(LOOK_SHARES):
         return None
-    scores = Scores(contest, stages)
+    contrasts = Contrasts(contest, stages)
     for golden in contest.golden:
-        if (question := scores._open_question(golden.label)) and not question.contrast.one_seed:
-            most = available(golden) if golden.label in contest.looks.benchmarks else question.questions
-            if size := _best(contest, question, most, stages, seconds * workers):
+        if (question := contrasts.open_question(golden.label)) and not question.contrast.one_seed:
+            now = Size(len(contest.seeds), question.questions)
+            questions = available(golden) if golden.label in looks.benchmarks else now.questions
+            prices = priced_sizes(stages, now, Size(MOST_SEEDS if looks.seeds else now.seeds, questions))
+            prices = {size: price for size, price in prices.items() if price <= seconds * workers}
+            if size := best_size(
+                question.contrast.gain, question.parts, question.comparisons, looks.number, now, prices
+            ):
                 return enlarged(contest, size.seeds, size.questions)
     return None
 
 
-def _best(
-    contest: StoredContest, question: OpenQuestion, most: int, stages: list[Stage], seconds: float
-) -> Size | None:
-    assert contest.looks is not None
-    now, number = Size(len(contest.seeds), question.questions), contest.looks.number
-    seeds = range(now.seeds, MOST_SEEDS + 1) if contest.looks.seeds else [now.seeds]
-    counts = {min(most, round(now.questions * 1.5**n)) for n in range(16)}
-    prices = {
-        size: price
-        for size in (Size(*pair) for pair in product(seeds, counts))
-        if (price := seconds_to_grow(stages, size.questions / now.questions, size.seeds / now.seeds)) <= seconds
-    }
-    return best_size(question.contrast.gain, question.parts, question.comparisons, number, now, prices)
+def priced_sizes(stages: list[Stage], now: Size, most: Size) -> dict[Size, float]:
+    """Return the sizes up to `most` that a contest could grow to, each with the seconds that one worker would take."""
+    counts = sorted({min(most.questions, round(now.questions * 1.25**n)) for n in range(40)})
+    sizes = (Size(*pair) for pair in product(range(now.seeds, max(now.seeds, most.seeds) + 1), counts))
+    return {size: seconds_to_grow(stages, size.questions / now.questions, size.seeds / now.seeds) for size in sizes}

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from builder.authoring.duels.recordings import recording
 from builder.authoring.settings import RecordedAuthor
-from builder.duel import review
+from builder.contest.contrasts import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR
+from builder.duel import page, review
 from builder.duel.likeness import Design, Likeness, likenesses
 from builder.duel.plan import PLAY, REPLAY, Entry, episode_key
 from builder.duel.plays import Play
@@ -18,8 +19,8 @@ from builder.duel.training import Plot, plots
 from builder.engine.failures import failed_stages
 from builder.engine.stages import AuthoringResult
 from builder.engine.status import run_status
-from builder.reports.scores import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR
-from builder.reports.wording import _failed, about_recordings
+from builder.reports.document import Document
+from builder.reports.wording import about_recordings, failed_work
 
 
 class Outcome(BaseModel):
@@ -50,6 +51,9 @@ class Report(Scores):
     notes: list[str]
     retry: bool = False  # whether a resume would try something that failed again
 
+    def document(self) -> Document:
+        return page.document(self)
+
 
 def report(run_id: str) -> Report:
     record = Record(run_id)
@@ -74,7 +78,7 @@ def report(run_id: str) -> Report:
         review=queue,
         training=plots(run_id),
         notes=[
-            *_failed(record.run, failed),
+            *failed_work(failed),
             *[f"The failed plays could change the order, so there is no ranking by {unranked}."] * bool(unranked),
             *_about_authors(record, outcomes),
             *_about_plays(record, plays, queue),
@@ -84,6 +88,11 @@ def report(run_id: str) -> Report:
 
 def scored_plays(record: Record) -> list[Play]:
     return [play for version in _distinct(record) for play in review.counted(record, version)]
+
+
+def to_play_lines(run_id: str) -> str:
+    """Write the plays that count, as `teachback duel score` reads them."""
+    return "".join(f"{play.model_dump_json()}\n" for play in scored_plays(Record(run_id)))
 
 
 def _distinct(record: Record) -> list[Version]:

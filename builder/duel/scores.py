@@ -11,8 +11,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from builder.duel import page
 from builder.duel.estimates import Estimate, cell, change, difference, evenly, rate
 from builder.duel.plays import Pair, Play, pairs
+from builder.reports.document import Document, Presentable, Sheet
+from builder.reports.figures import counted
 
 Interval = tuple[float, float]
 TIE = 1e-9
@@ -59,12 +62,18 @@ class Margin(BaseModel):
     interval: Interval
 
 
-class Scores(BaseModel):
+class Scores(Presentable):
     models: list[Standing]  # by mean margin, then by solve
     margins: list[Margin]  # each pair both ways round
     cyclic_triples: int  # in which each beats the next
     triples: int  # with all three margins known
     unranked: list[str] = []  # the scores whose order the failed plays could change
+
+    def document(self) -> Document:
+        return Document("Scores", counted(len(self.models), "model"), page.sections_of(self))
+
+    def sheet(self) -> Sheet:
+        return page.sheet(self)
 
 
 def score(plays: Sequence[Play]) -> Scores:

@@ -4,11 +4,11 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from blocks.operations import edit, new_block
 from blocks.project import Project, loads
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest, suggest, validate
 from builder.contest import Contest
+from builder.contest.subject import bare_project
 from builder.duel.record import Record
 from builder.engine.stages import TrainabilityResult, of_kind
 from builder.home import home
@@ -31,6 +31,7 @@ class Point(BaseModel):
     hint_lift: float
     gain: float
     interval: tuple[float, float]
+    level: float = 0.95
 
 
 class Plot(BaseModel):
@@ -81,7 +82,7 @@ def _planned(run_id: str, author: str, **settings: object) -> tuple[Contest, Pro
 
 
 def _project_of(duel: Run) -> Project:
-    return loads(duel.project) if duel.project else _stand_in(duel)
+    return loads(duel.project) if duel.project else bare_project(duel.name or duel.id)
 
 
 def contests(run_id: str) -> list[Run]:
@@ -95,14 +96,19 @@ def plots(run_id: str) -> list[Plot]:
 
     found: dict[tuple[str, str], dict[str, Point]] = {}
     for run in (run for run in contests(run_id) if run.status == "done"):
-        results, author = report(run.id), run.settings["authors"][0]["name"]
+        results, author = report(run.id, diagnosed=False), run.settings["authors"][0]["name"]
         for arm in (arm for arm in results.arms if arm.first == author):
             trained = {row.environment for row in results.leaderboard if row.author == author}
             probes = of_kind(runs.stages(run.id), StageKind.TRAINABILITY)
             lifts = [TrainabilityResult.of(stage).hint_lift for stage in probes if stage.lane in trained]
             if not lifts:  # the contest did not measure trainability
                 continue
-            point = Point(author=author, contest=run.id, hint_lift=fmean(lifts), gain=arm.gain, interval=arm.interval)
+            point = Point(
+                author=author,
+                contest=run.id,
+                hint_lift=fmean(lifts),
+                **arm.model_dump(include={"gain", "interval", "level"}),
+            )
             found.setdefault((results.student, arm.golden), {}).setdefault(author, point)
     return [
         Plot(student=student, golden=golden, points=list(points.values()), reading=reading(list(points.values())))
@@ -122,14 +128,3 @@ def reading(points: list[Point]) -> str:
     tau, p = kendalltau(lifts, gains)
     found = f"higher hint lift went with {'higher' if tau > 0 else 'lower'} gain" if p < 0.05 else "no clear relation"
     return f"{counted}: {found} (Kendall's τ = {tau:.2f}, p = {p:.3f})."
-
-
-def _stand_in(duel: Run) -> Project:
-    """A contest keeps its training settings in a project. This one promises no tools."""
-    project = Project(name=duel.name, blocks=tuple(map(new_block, ("environment", "task", "train"))))
-    for block in list(project.root.walk()):
-        for field in (field for field, value in block.values.items() if not value):
-            said = {"overview": f"Its author wrote it for duel {duel.id}", "question": "Each environment sets its own"}
-            words = said.get(block.kind, "wins" if block.kind == "good" else duel.name or duel.id)
-            project = edit(project, block.id, field, words)
-    return project

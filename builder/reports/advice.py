@@ -1,25 +1,24 @@
 """How many more questions, seeds or environments would settle an inconclusive verdict, and at what price."""
 
-import math
 from contextlib import suppress
 from functools import lru_cache
-from itertools import product
 
 from blocks.support.errors import TeachbackError
 from builder.authoring.settings import EndpointAuthor, PastedAuthor
 from builder.contest import plan
+from builder.contest.contrasts import OpenQuestion
 from builder.contest.stored import StoredContest
+from builder.contest.waiting import MOST_SEEDS, priced_sizes
 from builder.engine.benchmarks import open_golden
 from builder.engine.progress import duration, seconds_to_grow
 from builder.engine.settings import Golden
 from builder.engine.workers import cores
 from builder.home import home
-from builder.reports.model import Advice, OpenQuestion
+from builder.reports.figures import dollars
+from builder.reports.model import Advice
 from builder.store import runs
 from builder.store.tables import Run, Stage
-from golden.statistics import SMALLEST_GAP, _look_factor, gap_to_settle
-
-MOST_DRAWS = 32  # seeds, or environments
+from golden.statistics import SMALLEST_GAP, Size, cheapest_size, look_factor
 
 
 def advise(run: Run, contest: StoredContest, stages: list[Stage], question: OpenQuestion) -> Advice:
@@ -40,27 +39,23 @@ def advise(run: Run, contest: StoredContest, stages: list[Stage], question: Open
         unit == "seeds" or all(isinstance(a, EndpointAuthor | PastedAuthor) for a in contest.authors)
     )
     look, earlier = contest.look, contest.grown.earlier_looks if contest.grown else 1
-    gap, shared = max(abs(contrast.gain), SMALLEST_GAP), question.comparisons * _look_factor(look + 1) * earlier
-    sizes = sorted({min(available, math.ceil(asked * 1.25**n)) for n in range(40)})
-    plans = [
-        (seconds_to_grow(stages, size / asked, more / draws) / workers, size - asked, more - draws)
-        for size, more in product(sizes, range(draws, MOST_DRAWS + 1 if can_draw else draws + 1))
-        if (size, more) != (asked, draws)
-        and gap >= gap_to_settle(gap, question.parts, size / asked, more / draws, shared)
-    ]
+    gap, shared = max(abs(contrast.gain), SMALLEST_GAP), question.comparisons * look_factor(look + 1) * earlier
+    prices = priced_sizes(stages, now := Size(draws, asked), Size(MOST_SEEDS if can_draw else draws, available))
+    del prices[now]
+    size, need = cheapest_size(gap, question.parts, shared, now, prices)
     about = f"a gap of {100 * gap:.0f} points between {contrast.first} and {contrast.second}"
-    if not plans:
-        most = f" and {MOST_DRAWS} {unit}" * can_draw
+    if need > gap:
+        most = f" and {MOST_SEEDS} {unit}" * can_draw
         text = f"Even all {available:,} questions of {golden.name}{most} would probably not settle {about}."
         if unit == "environments" and not can_draw:
             text += " More environments might, but only endpoints and pasted authors can be asked for more."
         return Advice(golden=golden.label, text=text)
-    seconds, questions, more = min(plans)
-    cost = _authors_cost(run, contest) * more / draws if unit == "environments" else 0.0
+    seconds, questions, more = prices[size] / workers, size.questions - asked, size.seeds - draws
+    cost = sum(environment_costs(run, contest).values()) * more / draws if unit == "environments" else 0.0
     added = [
         f"{n:,} more {noun[: -1 if n == 1 else None]}" for n, noun in ((questions, "questions"), (more, unit)) if n
     ]
-    price = f"about {duration(seconds)} on this machine" + (f" and {cost:.2f} at endpoints" if cost else "")
+    price = f"about {duration(seconds)} on this machine" + (f" and {dollars(cost)} at endpoints" if cost else "")
     text = f"{' and '.join(added)} would settle {about} four times in five, for {price}."
     return Advice.model_validate(
         {"golden": golden.label, "text": text, "questions": questions, unit: more, "seconds": seconds, "cost": cost}
@@ -76,10 +71,6 @@ def _available(folder: str, name: str, version: str) -> int:
     return 0
 
 
-def _authors_cost(run: Run, contest: StoredContest) -> float:
-    return sum(environment_costs(run, contest).values())
-
-
 def environment_costs(run: Run, contest: StoredContest) -> dict[str, float]:
     """What each environment cost at its author's endpoint, repairs and drafts included, by its name."""
     priced = {author.name: author for author in contest.authors if isinstance(author, EndpointAuthor)}
@@ -87,6 +78,5 @@ def environment_costs(run: Run, contest: StoredContest) -> dict[str, float]:
     costs = dict.fromkeys(authors, 0.0)
     for attempt in runs.attempts(run.id) if authors else ():
         if author := authors.get(lane := attempt.environment):
-            prompt, reply = attempt.prompt_tokens or 0, attempt.reply_tokens or 0
-            costs[lane] += (prompt * author.input_price + reply * author.output_price) / 1e6
+            costs[lane] += author.spend(attempt.prompt_tokens or 0, attempt.reply_tokens or 0).cost
     return costs

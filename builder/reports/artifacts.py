@@ -14,11 +14,12 @@ from builder.contest import CONTEST, Contest, plan
 from builder.contest.plan import Student
 from builder.contest.stored import StoredContest
 from builder.engine import adapters
+from builder.engine.kinds import run_of_kind
 from builder.engine.services import services_of
 from builder.engine.stages import AuthoringResult, PreflightResult, TrainingResult, is_done, of_kind
 from builder.store import runs
 from builder.store.keys import BASELINE, StageKind
-from builder.store.tables import Stage
+from builder.store.tables import Run, Stage
 from students.environments.contract import load
 from students.export import Package, export
 from students.export.bundle import Bundle
@@ -33,6 +34,12 @@ def accepted_sources(stages: list[Stage]) -> dict[str, str]:
     leaky = {stage.lane for stage in of_kind(stages, StageKind.SCREEN) if stage.error}
     written = (stage for stage in of_kind(stages, StageKind.AUTHORING) if is_done(stage) and stage.lane not in leaky)
     return {stage.lane: source for stage in written if (source := AuthoringResult.of(stage).source)}
+
+
+def outside_lanes(run: Run, stages: list[Stage]) -> set[str]:
+    """Return the environments that are the user's own trusted code, whose stored source only names them."""
+    authors = {author["name"] for author in run.settings["authors"] if author["kind"] == "outside"}
+    return {stage.lane for stage in of_kind(stages, StageKind.AUTHORING) if stage.key.lane.author in authors}
 
 
 def trained_students(contest: Contest, stages: list[Stage]) -> dict[Student, list[Stage]]:
@@ -52,22 +59,26 @@ def prompt_format(run_id: str) -> CallFormat:
 
 
 def environment_bundle(run_id: str, lane: str, target: str) -> Package:
-    limits, sources = Limits.model_validate(runs.get(run_id).settings["limits"]), accepted_sources(runs.stages(run_id))
-    if lane not in sources:
+    run, stages = runs.get(run_id), runs.stages(run_id)
+    if lane not in (sources := accepted_sources(stages)):
         raise TeachbackError(f"Run {run_id} has no accepted environment {lane!r}. {suggest(lane, list(sources))}")
-    services = services_of(run_id)
-    stored = AuthoringResult.of(runs.stage(run_id, lane, StageKind.AUTHORING)).findings  # only these met the real judge
-    return export(sources[lane], target, lane, limits, services, stored if runs.get(run_id).kind == "contest" else None)
+    if lane in outside_lanes(run, stages):
+        raise TeachbackError(f"{lane} is code from another framework, and only a module of our contract is exported.")
+    # What went on to a leak screen had the whole inspection, with the real judge. The rest is inspected now.
+    screened = is_done(runs.stage(run_id, lane, StageKind.SCREEN))
+    stored = AuthoringResult.of(runs.stage(run_id, lane, StageKind.AUTHORING)).findings if screened else None
+    return export(
+        sources[lane], target, lane, Limits.model_validate(run.settings["limits"]), services_of(run_id), stored
+    )
 
 
 def student_bundle(run_id: str, name: str) -> Bundle:
     """The student's last adapter, with a model card as its README."""
-    from builder.reports.model import percent_level
+    from builder.reports.figures import percent_level
     from builder.reports.report import report  # SciPy is slow to import
+    from builder.reports.wording import given_away
 
-    run, stages = runs.get(run_id), runs.stages(run_id)
-    if run.kind != "contest":
-        raise TeachbackError(f"Run {run_id} is a {run.kind}, which trains no student.")
+    run, stages = run_of_kind(run_id, "contest"), runs.stages(run_id)
     contest = StoredContest.of(run)
     trained = trained_students(contest, stages)
     if (student := next((student for student in trained if student.name == name), None)) is None:
@@ -76,15 +87,17 @@ def student_bundle(run_id: str, name: str) -> Bundle:
         )
     if (folder := adapters.fetch(run_id, name, trained[student][-1].name)) is None:
         raise TeachbackError(f"The adapter of {name} is no longer stored.")
-    results, accepted, form = report(run_id), accepted_sources(stages), prompt_format(run_id)
+    results, accepted, form = report(run_id, diagnosed=False), accepted_sources(stages), prompt_format(run_id)
     parts = plan.mixtures(contest, list(accepted)).get(student.environment, [student.environment])
     sources = [accepted[part] for part in parts if part in accepted]  # none for the user's own demonstrations
-    source = "\n\n".join(sources)
-    example = Episode(key="", tools=load(sources[0]).tools if sources else ())
+    source, outside = "\n\n".join(sources), bool(outside_lanes(run, stages) & set(parts))
+    example = Episode(key="", tools=load(sources[0]).tools if sources and not outside else ())
     text = files(__package__).joinpath("templates/model-card.jinja").read_text(encoding="utf-8")
     card = Template(text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True).render(
         level=percent_level,
         student=student,
+        outside=outside,
+        given_away=list(given_away(contest)),
         report=results,
         contest=contest,
         budget=plan.token_budget(train_settings(loads(run.project)), stages),

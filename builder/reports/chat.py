@@ -5,18 +5,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import cache, partial
 
+from blocks.support.errors import TeachbackError
 from builder.contest import plan
 from builder.contest.stored import StoredContest
-from builder.duel.plan import PLAY, REPLAY, split_key
-from builder.duel.record import Record
 from builder.engine.benchmarks import current_version, open_pinned
 from builder.engine.settings import Golden
 from builder.engine.stages import of_kind
-from builder.reports.artifacts import accepted_sources, prompt_format
+from builder.reports.artifacts import accepted_sources, outside_lanes, prompt_format
 from builder.store import episodes, runs
-from builder.store.keys import BASELINE, StageKind, held_out_stage
+from builder.store.keys import BASELINE, StageKind
 from builder.store.tables import Played, Stage
-from students.environments.contract import load
+from students.environments.contract import Module, load
 from students.training.curriculum import Curriculum
 from students.types import Environment, Episode, Tool
 
@@ -27,15 +26,14 @@ Placed = tuple[Played, str, tuple[Tool, ...]]  # with its environment's name and
 
 def to_chat_lines(run_id: str) -> str:
     """Export the episodes on authored environments as chats, one to a line."""
-    placed = _in_duel(run_id) if runs.get(run_id).kind == "duel" else _in_contest(run_id)
-    return _lines(run_id, placed, golden=False)
+    return chat_lines(run_id, _in_contest(run_id), golden=False)
 
 
 def to_golden_chat_lines(run_id: str) -> str:
-    return _lines(run_id, _on_golden(run_id), golden=True, warning=WARNING)
+    return chat_lines(run_id, _on_golden(run_id), golden=True, warning=WARNING)
 
 
-def _lines(run_id: str, placed: Iterator[Placed], **marks: object) -> str:
+def chat_lines(run_id: str, placed: Iterator[Placed], **marks: object) -> str:
     """An episode that failed has no score, and is left out."""
     form, lines = prompt_format(run_id), []
     for played, environment, tools in placed:
@@ -48,37 +46,31 @@ def _lines(run_id: str, placed: Iterator[Placed], **marks: object) -> str:
 
 
 def _in_contest(run_id: str) -> Iterator[Placed]:
-    contest, stages = StoredContest.of(runs.get(run_id)), runs.stages(run_id)
-    tools = {name: load(source).tools for name, source in accepted_sources(stages).items()}
-    mixed = {
-        name: Curriculum([(load(accepted_sources(stages)[part]), weight) for part, weight in weights.items()]).module
-        for name, weights in plan.mixtures(contest, list(tools)).items()
-    }
-    lanes = {name: name for name in tools} | {s.name: s.environment for s in plan.students(contest, list(tools))}
-    baseline = {held_out_stage(name): name for name in (*tools, *mixed)}
-    for stage in stages:
-        name = baseline.get(stage.name) if stage.lane == BASELINE else lanes.get(stage.lane)
-        if name in tools and not is_golden(stage):
-            yield from ((played, name, tools[name]) for played in episodes.of_stage(stage))
-        elif name in mixed and not is_golden(stage):
-            for played in episodes.of_stage(stage):
-                yield played, name, mixed[name]._for_seed(int(played.key.partition("/")[0])).tools
+    """An outside environment is not started for an export, so its chats have no tools, nor have its curricula's."""
+    run, stages = runs.get(run_id), runs.stages(run_id)
+    contest, sources, outside = StoredContest.of(run), accepted_sources(stages), outside_lanes(run, stages)
+    modules = {name: None if name in outside else load(source) for name, source in sources.items()}
+    for name, weights in plan.mixtures(contest, list(sources)).items():
+        parts = [(module, weight) for part, weight in weights.items() if (module := modules[part])]
+        modules[name] = Curriculum(parts).module if len(parts) == len(weights) else None
+    lanes = {name: name for name in sources} | {s.name: s.environment for s in plan.students(contest, list(sources))}
+    for stage in (stage for stage in stages if not is_golden(stage) and stage.kind != StageKind.GENERAL):
+        if (name := on.name if (on := stage.key.on) else lanes.get(stage.lane, "")) in modules:
+            yield from ((played, name, _tools(modules[name], played.key)) for played in episodes.of_stage(stage))
 
 
-def _in_duel(run_id: str) -> Iterator[Placed]:
-    record = Record(run_id)
-    for round in (PLAY, REPLAY):
-        versions = {
-            name: (version.lane, load(version.source).tools) for name, version in record.versions(round).items()
-        }
-        for stage in (stage for stage in record.stages.values() if stage.name == round):
-            yield from ((played, *versions[split_key(played.key)[0]]) for played in episodes.of_stage(stage))
+def _tools(module: Module | None, key: str) -> tuple[Tool, ...]:
+    if module and module.choose:
+        module = module.choose(int(key.partition("/")[0]))
+    return module.tools if module else ()
 
 
 def _on_golden(run_id: str) -> Iterator[Placed]:
     run, stages = runs.get(run_id), runs.stages(run_id)
     for golden in StoredContest.of(run).golden:
         own = [stage for stage in of_kind(stages, StageKind.GOLDEN) if stage.key.golden == golden.label]
+        if any("task" not in played.body and played.score is not None for s in own for played in episodes.of_stage(s)):
+            raise TeachbackError(f"Run {run_id} came in a bundle without the questions of {golden.label}.")
         tools = _golden_tools(golden, run.versions[golden.name], [stage for stage in own if stage.lane == BASELINE])
         for stage in own:
             yield from ((played, golden.label, tools(played.key)) for played in episodes.of_stage(stage))

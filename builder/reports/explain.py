@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from builder.reports.figures import in_words
 from builder.reports.model import Explanation
 from golden.statistics import Comparison
 
@@ -18,44 +19,38 @@ class Evidence:
     placebo: Comparison | None = None  # the placebo against the baseline
 
 
-def points(comparison: Comparison) -> str:
-    low, high = comparison.interval
-    return f"{100 * comparison.gain:+.0f} points, {100 * low:+.0f} to {100 * high:+.0f}"
-
-
 def explain(evidence: Evidence) -> Explanation:
     golden, own = evidence.golden, evidence.held_out
     if golden.verdict == "better":
         return _explain_gain(evidence)
     if own.verdict != "better":
         if own.interval[1] >= LEARNT:
-            text = (
-                f"{own.questions} held-out seeds are too few to tell whether it learnt its environment ({points(own)})."
-            )
+            text = (f"{own.questions} held-out seeds are too few to tell whether it learnt its environment "
+            f"({in_words(own)}).")
             return Explanation(outcome="too_few_questions", text=text)
         if evidence.calling_gain >= FORMAT_LEARNT:
             text = (
                 "It learnt only the call format: it now makes valid calls, but its held-out reward did not "
-                f"clearly rise ({points(own)})."
+                f"clearly rise ({in_words(own)})."
             )
             return Explanation(outcome="format_only", text=text)
         return Explanation(
-            outcome="learnt_nothing", text=f"It learnt nothing that shows, even on its own environment ({points(own)})."
+            outcome="learnt_nothing",
+            text=f"It learnt nothing that shows, even on its own environment ({in_words(own)}).",
         )
     if golden.interval[1] < own.gain / 2:  # even the kindest reading keeps under half of what it learnt
-        text = (
-            f"It learnt its environment ({points(own)}), but that did not transfer to the benchmark ({points(golden)})."
-        )
+        text = (f"It learnt its environment ({in_words(own)}), but that did not transfer to the benchmark "
+        f"({in_words(golden)}).")
         return Explanation(outcome="no_transfer", text=text)
     text = (
-        f"It learnt its environment ({points(own)}), but {golden.questions} questions are too few to tell whether "
-        f"that transferred ({points(golden)})."
+        f"It learnt its environment ({in_words(own)}), but {golden.questions} questions are too few to tell whether "
+        f"that transferred ({in_words(golden)})."
     )
     return Explanation(outcome="too_few_questions", text=text)
 
 
 def _explain_gain(evidence: Evidence) -> Explanation:
-    gain, over, placebo = points(evidence.golden), evidence.over_placebo, evidence.placebo
+    gain, over, placebo = in_words(evidence.golden), evidence.over_placebo, evidence.placebo
     if over is None or placebo is None:
         text = (
             f"Its training transferred to the benchmark ({gain}). With no placebo, some of that may be the call "
@@ -65,15 +60,15 @@ def _explain_gain(evidence: Evidence) -> Explanation:
     if over.verdict == "better":
         return Explanation(
             outcome="transferred",
-            text=f"Its training transferred to the benchmark ({gain}), and it beats the placebo ({points(over)}).",
+            text=f"Its training transferred to the benchmark ({gain}), and it beats the placebo ({in_words(over)}).",
         )
     if placebo.gain >= evidence.golden.gain / 2:
         text = (
             f"It seems to have learnt only the call format: it gains ({gain}), but so does the placebo "
-            f"({points(placebo)})."
+            f"({in_words(placebo)})."
         )
         return Explanation(outcome="format_only", text=text)
     text = (
-        f"It gains ({gain}), but {over.questions} questions are too few to tell it from the placebo ({points(over)})."
+        f"It gains ({gain}), but {over.questions} questions are too few to tell it from the placebo ({in_words(over)})."
     )
     return Explanation(outcome="too_few_questions", text=text)

@@ -1,56 +1,54 @@
-"""A run as a file."""
+"""A run of any kind as a file."""
 
 import csv
 import io
 import json
-from collections.abc import Callable
-from typing import Any
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
+from builder.engine.kinds import kind_of
+from builder.engine.stages import PreflightResult
+from builder.reports import html
 from builder.reports.chat import is_golden
-from builder.reports.html import to_html
-from builder.reports.report import report
+from builder.reports.document import Item, Items, Presentable, Section, Sentence, Sheet
+from builder.reports.figures import dollars
 from builder.store import episodes, runs
-
-COLUMNS = (
-    "golden",
-    "student",
-    "kind",
-    "author",
-    "environment",
-    "seed",
-    "score",
-    "gain",
-    "verdict",
-    "questions",
-    "failed",
-)
+from builder.store.keys import StageKind
+from builder.store.tables import Run
 
 
 def to_json(run_id: str) -> str:
-    """The report, with all that is needed to repeat the run: its settings, its spec, and every prompt and reply."""
+    """Write the report, with all that is needed to repeat the run: its settings, spec, prompts and replies."""
     run = runs.get(run_id)
     record = {"settings": run.settings, "spec": run.spec, "attempts": [a.model_dump() for a in runs.attempts(run_id)]}
-    return json.dumps(report(run_id).model_dump(mode="json") | record, indent=2, ensure_ascii=False) + "\n"
+    return json.dumps(_results(run).model_dump(mode="json") | record, indent=2, ensure_ascii=False) + "\n"
 
 
 def to_csv(run_id: str) -> str:
-    results, text = report(run_id), io.StringIO()
-    writer = csv.writer(text)
-    rows = results.leaderboard + results.references
-    measures = sorted({name for row in rows for name in row.measures})
-    spans = ("interval_low", "interval_high", "score_low", "score_high", "least", "most")
-    writer.writerow([*COLUMNS, *spans, "withheld", "cut_short", *map(_not_a_formula, measures)])
-    for row in rows:
-        cells = [_not_a_formula(getattr(row, column)) for column in COLUMNS]
-        cells += [
-            *row.interval,
-            *row.score_interval,
-            *(row.bounds or (row.score, row.score)),
-            row.withheld,
-            row.cut_short,
-        ]
-        writer.writerow(cells + [row.measures[name].value if name in row.measures else None for name in measures])
+    return as_csv(_results(runs.get(run_id)).sheet())
+
+
+def as_csv(sheet: Sheet) -> str:
+    """Write a sheet so that a spreadsheet takes none of its text as a formula."""
+    starts, text = ("=", "+", "-", "@", "\t", "\r"), io.StringIO()
+    csv.writer(text).writerows(
+        [f"'{v}" if isinstance(v, str) and v.startswith(starts) else v for v in row] for row in sheet
+    )
     return text.getvalue()
+
+
+def to_html(run_id: str) -> str:
+    """Write the report, with the set-up that the app shows around it."""
+    found = _results(run := runs.get(run_id))
+    document, facts = found.document(), [Item(value, name) for name, value in _facts(run, found) if value]
+    sections = [
+        Section("", [Sentence(run.error or "")], label="Error"),
+        *document.sections,
+        Section("Set-up", [Items(facts)], folded=True),
+        Section("The spec that every author got", [Sentence(run.spec, "verbatim")], folded=True),
+    ]
+    return html.standalone(replace(document, sections=sections))
 
 
 def to_episode_lines(run_id: str) -> str:
@@ -62,13 +60,21 @@ def to_episode_lines(run_id: str) -> str:
     return "".join(json.dumps(line) + "\n" for line in lines)
 
 
-def _not_a_formula(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+def _results(run: Run) -> Presentable:
+    found: Presentable = kind_of(run).report(run.id)
+    return found
 
 
-FORMATS: dict[str, Callable[[str], str]] = {
-    "json": to_json,
-    "csv": to_csv,
-    "html": to_html,
-    "episodes": to_episode_lines,
-}
+def _facts(run: Run, found: Presentable) -> Iterator[tuple[str, str]]:
+    yield "Started", time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(run.created_at))
+    for name, value in found.model_dump(include={"student", "method", "call_format"}).items():
+        yield name.replace("_", " ").capitalize(), value
+    yield "Endpoints", f"{run.tokens:,} tokens, at a cost of {dollars(run.cost)}"
+    for stage in runs.stages(run.id, StageKind.PREFLIGHT):
+        yield from ((f"Preflight: {check.name}", check.status) for check in PreflightResult.of(stage).checks)
+    yield from run.versions.items()
+    yield "Spec hash", run.spec_hash
+
+
+REPORTS: dict[str, Callable[[str], str]] = {"json": to_json, "csv": to_csv, "html": to_html}
+FORMATS = REPORTS | {"episodes": to_episode_lines}  # for the kinds that play episodes themselves

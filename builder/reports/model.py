@@ -1,20 +1,18 @@
 """A run's results, as the command line prints them and the app shows them. Scores are fractions."""
 
-import math
 from typing import Literal
 
 from pydantic import BaseModel
 
+from builder.contest.contrasts import Contrast
 from builder.engine.stages import MethodResult
+from builder.reports import page
+from builder.reports.document import Document, Presentable, Sheet
 from golden.statistics import ALPHA, Comparison, Verdict
+from students.diagnosis import Diagnosis, Mistake
 
 Interval = tuple[float, float]
 Outcome = Literal["transferred", "learnt_nothing", "no_transfer", "format_only", "too_few_questions"]
-
-
-def percent_level(level: float) -> str:
-    """Write an interval's level, such as 96.5%. It is rounded down, so that it never claims too much."""
-    return f"{math.floor(level * 1e4 + 1e-6) / 100:g}%"
 
 
 class Explanation(BaseModel):
@@ -36,6 +34,7 @@ class Row(BaseModel):
     student: str
     kind: Literal["baseline", "student", "control", "scripted", "hosted"]
     author: str | None = None
+    arm: str | None = None  # of a trained student: its author, its curriculum or its control
     environment: str | None = None
     seed: int | None = None
     score: float
@@ -79,21 +78,6 @@ class Learning(BaseModel):
     over_warm_start: Comparison | None = None  # what that phase added to the warm start that it began from
 
 
-class Contrast(BaseModel):
-    """All of one author's (or control's) students, against the baseline or another's."""
-
-    golden: str
-    first: str
-    second: str
-    about: Literal["authors", "students"]  # "authors" only with three or more environments each
-    gain: float
-    interval: Interval
-    level: float = 1 - ALPHA  # of that interval by itself
-    verdict: Verdict
-    withheld: bool = False
-    one_seed: bool = False  # an arm has one student, so the gap may be the luck of training, and gets no verdict
-
-
 class Harm(BaseModel):
     """What one arm's training did to the student's general skill. The verdict is on the general check."""
 
@@ -107,15 +91,6 @@ class Harm(BaseModel):
     level: float
     verdict: Verdict
     withheld: bool
-
-
-class OpenQuestion(BaseModel):
-    """An inconclusive verdict, with what its interval is made of."""
-
-    contrast: Contrast
-    questions: int
-    parts: list[tuple[float, float]]  # variances and their degrees of freedom: the questions', then training's
-    comparisons: int  # among which its confidence is shared
 
 
 class Advice(BaseModel):
@@ -147,7 +122,16 @@ class Remark(BaseModel):
     overridden: bool = False
 
 
-class Report(BaseModel):
+class Diagnosed(BaseModel):
+    """What to change in one environment."""
+
+    environment: str
+    own: Diagnosis  # from the module and its own episodes, so its author may see it
+    golden: dict[str, list[Mistake]] = {}  # its students' mistakes by benchmark, which only the user may see
+    without_items: list[str] = []  # the benchmarks whose questions were left out when the run was handed over
+
+
+class Report(Presentable):
     run: str
     name: str
     status: str
@@ -181,3 +165,12 @@ class Report(BaseModel):
     answer: str | None = None  # who taught best on the first benchmark, how sure that is, and why
     harm: list[Harm] = []
     recipe: MethodResult | None = None  # what was measured as the run began
+    environments: list[Contrast] = []  # against the baseline, where an author wrote several
+    warnings: list[str] = []  # those of `notes` that could make the answer misleading
+    diagnoses: list[Diagnosed] = []
+
+    def document(self) -> Document:
+        return page.document(self)
+
+    def sheet(self) -> Sheet:
+        return page.sheet(self.leaderboard + self.references)

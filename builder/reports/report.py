@@ -22,6 +22,7 @@ from builder.engine.status import run_status
 from builder.reports import wording
 from builder.reports.advice import advise
 from builder.reports.answer import answer
+from builder.reports.diagnosis import diagnoses
 from builder.reports.model import Failure, Remark, Report
 from builder.reports.tally import tally
 from builder.store import runs
@@ -29,8 +30,8 @@ from builder.store.keys import BASELINE, StageKind
 from builder.store.tables import Stage
 
 
-def report(run_id: str, stages: list[Stage] | None = None) -> Report:
-    """A caller that has just read the run's `stages` may pass them."""
+def report(run_id: str, stages: list[Stage] | None = None, *, diagnosed: bool = True) -> Report:
+    """A caller that has just read the run's `stages` may pass them. One that needs only scores can skip diagnosis."""
     run, stages = runs.get(run_id), stages or runs.stages(run_id)
     contest = StoredContest.of(run)
     scores, labels = tally(run_id, contest, stages), [golden.label for golden in contest.golden]
@@ -48,6 +49,7 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
     played = {row.golden: row.questions + row.failed for row in rows if row.student == BASELINE}
     calibration = calibrations.latest_for(run)
     done = run.status == "done"
+    withheld = any(contrast.withheld for contrast in scores.arms + scores.comparisons + scores.over_placebo)
     results = Report(
         run=run.id,
         status=run_status(run),
@@ -73,24 +75,27 @@ def report(run_id: str, stages: list[Stage] | None = None) -> Report:
             if judged[label] and done
         },
         notes=[
-            *wording._failed(run, failed),
-            *wording._contributions(scores.contributions),
+            *wording.failed_work(failed),
+            *wording.contributions(scores.contributions, [entry.name for entry in plan.entries(contest)]),
             *wording.notes(run, contest),
             *wording.measured(recipe, contest, stages),
             *([preflight.machine.slow_path] if preflight.machine and preflight.machine.slow_path else []),
-            *wording._repeats(contest, stages),
+            *wording.repeats(contest, stages),
             *(
                 f"The scoring of {name} has changed since this run began, so all its episodes were graded again. "
                 f"That changed {changed:,} of their scores."
                 for name, changed in contest.regraded.items()
             ),
-            *wording._stopping(preflight.looks, played),
-            *(wording.waited(contest, scores.open_questions) if done else ()),
-            calibrations.note(run, calibration),
+            *wording.stopping(preflight.looks, played),
+            *(wording.waited(contest, bool(scores.open_questions), withheld) if done else ()),
+            calibrations.note(calibration),
         ],
+        warnings=[*wording.failed_work(failed), *wording.warnings(run, contest)],
+        environments=scores.environments,
+        diagnoses=diagnoses(run, contest, stages) if done and diagnosed else [],
         over_placebo=scores.over_placebo,
-        phases=wording._phases([row for row in scores.learning if row.student in taught]),
-        token_spread=wording._token_spread(stages),
+        phases=wording.phases([row for row in scores.learning if row.student in taught]),
+        token_spread=wording.token_spread(stages),
         calibration=calibration and calibration.run,
         contributions=scores.contributions,
         advice=[advise(run, contest, stages, question) for question in scores.open_questions if done],

@@ -1,62 +1,42 @@
-"""Comparing a run's finished stages."""
+"""Each player's figures in a contest: its row on a benchmark, what it learnt, and what harm it took."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
-from itertools import combinations
 from statistics import fmean
 from typing import Any
 
-from builder.contest import CONTEST, PLACEBO, plan
+from builder.contest import PLACEBO
+from builder.contest.contrasts import Contrasts
 from builder.contest.plan import GRPO, WARM_START, Student
 from builder.contest.stored import StoredContest
-from builder.engine.stages import AuthoringResult, PlayResult, PreflightResult, TrainingResult, is_done, of_kind
+from builder.engine.stages import PlayResult, TrainingResult, of_kind
 from builder.reports.explain import Evidence, explain
-from builder.reports.model import Contrast, Explanation, Harm, Learning, Measured, OpenQuestion, Row
+from builder.reports.model import Explanation, Harm, Learning, Measured, Row
 from builder.store import episodes
 from builder.store.keys import BASELINE, StageKind, golden_stage, held_out_stage, sampled_stage
 from builder.store.tables import Stage
 from golden.statistics import (
-    LOOK_SHARES,
     Comparison,
     Rewards,
-    _compare_despite_failures,
-    _filled,
-    _look_factor,
-    _pass_at,
     compare,
+    compare_despite_failures,
+    filled,
+    pass_at,
     score,
     score_interval,
-    variance_components,
 )
 from students.training.methods import PHASES
 
-ENVIRONMENTS_TO_JUDGE_AN_AUTHOR = 3
-
 _LIMITED = ("out_of_turns", "out_of_tokens", "stuck")
-_Scored = Mapping[str, float | None]  # one player's scores by question, with None for an episode that failed
-_Arm = Sequence[Sequence[_Scored]]
 
 
-class Scores:
+class Scores(Contrasts):
     def __init__(self, contest: StoredContest, stages: list[Stage]) -> None:
-        self._contest, done = contest, [stage for stage in stages if is_done(stage)]
-        self._stages = {(stage.lane, stage.name): stage for stage in done}
-        play = of_kind(done, *PlayResult.kinds)
-        self._played = {(s.lane, s.name): own for s, own in zip(play, episodes.outcomes_of(play), strict=True)}
-        self._scored, self._weights = cache(self._read_scores), cache(self._read_weights)
-        self._column = cache(self._read_column)
-        self._arms, self._placebo = cache(self._group_arms), cache(self._compare_placebo)
-        looks = PreflightResult.of(self._stages.get((CONTEST, StageKind.PREFLIGHT))).looks
-        self._looks: dict[str, float] = {golden_stage(label): len(sizes) for label, sizes in looks.items()}
-        self._grown: float = _look_factor(contest.grown.look) * contest.grown.earlier_looks if contest.grown else 1
-        for golden in contest.golden if contest.looks else ():
-            self._looks[golden_stage(golden.label)] = 1 / LOOK_SHARES[contest.look - 1]
-        self._sources = {s.lane: AuthoringResult.of(s).source for s in of_kind(done, StageKind.AUTHORING)}
+        super().__init__(contest, stages)
+        self._column, self._placebo = cache(self._read_column), cache(self._compare_placebo)
         self._training: dict[str, dict[str, TrainingResult]] = defaultdict(dict)  # by student, then by phase in order
-        for stage in of_kind(done, StageKind.TRAINING):
+        for stage in of_kind(list(self._stages.values()), StageKind.TRAINING):
             self._training[stage.lane][stage.name] = TrainingResult.of(stage)
-        self.students = plan.students(contest, [stage.lane for stage in of_kind(done, StageKind.SCREEN)])
 
     def rows(self, golden: str) -> list[Row]:
         """The best come first, going by the least that each could have scored. None until the baseline is scored."""
@@ -77,17 +57,17 @@ class Scores:
     def _row(self, golden: str, lane: str, student: Student | None) -> Row:
         suite = golden_stage(golden)
         scored, rewards, played = (
-            self._scored(lane, suite),
+            self.scored(lane, suite),
             self._rewards(lane, suite),
             PlayResult.of(self._stages[lane, suite]),
         )
         versus, weights = self._compare([[scored]], suite), dict.fromkeys(scored, 1.0)
-        worst, best = _filled(scored, 0), _filled(scored, 1)
+        worst, best = filled(scored, 0), filled(scored, 1)
         details: dict[str, Any] = versus.model_dump(exclude={"questions"}) | {"kind": played.reference or "baseline"}
         if lane == BASELINE:
             details |= {"gain": 0, "interval": (0, 0), "verdict": "inconclusive", "withheld": False}
         elif student:
-            details |= {"kind": "control", "environment": student.environment, "seed": student.seed}
+            details |= {"kind": "control", "arm": student.arm, "environment": student.environment, "seed": student.seed}
             if not student.is_control:
                 details |= {
                     "kind": "student",
@@ -113,77 +93,13 @@ class Scores:
         failed = {key for run_id in {s.run_id for s in self._stages.values()} for key in episodes.ungraded(run_id)}
         return [stage for key, stage in self._stages.items() if key in failed]
 
-    def arms(self, golden: str) -> list[Contrast]:
-        suite = golden_stage(golden)
-        if not self._rewards(BASELINE, suite):
-            return []
-        return [
-            _contrast(golden, name, BASELINE, self._compare(arm, suite), arm) for name, arm in self._arms(suite).items()
-        ]
-
-    def comparisons(self, golden: str) -> list[Contrast]:
-        suite = golden_stage(golden)
-        arms = self._arms(suite)
-        pairs = list(combinations([author.name for author in self._contest.authors if author.name in arms], 2))
-        weights = self._weights(suite)
-        if not weights:
-            return []
-        return [self._rivalry(golden, a, b, len(pairs), arms[a], arms[b]) for a, b in pairs]
-
-    def _over_placebo(self, golden: str) -> list[Contrast]:
-        suite = golden_stage(golden)
-        arms = self._arms(suite)
-        if PLACEBO not in arms or not self._weights(suite):
-            return []
-        return [
-            self._rivalry(golden, name, PLACEBO, 1, arms[name])
-            for name in (author.name for author in self._contest.authors)
-            if name in arms
-        ]
-
-    def _contributions(self, golden: str) -> list[Contrast]:
-        """Compare each curriculum's students with those that trained without one of its environments."""
-        suite, found = golden_stage(golden), []
-        arms = self._arms(suite) if self._weights(suite) else {}
-        for name in (curriculum.name for curriculum in self._contest.curricula if curriculum.name in arms):
-            fewer = [other for part in self._sources if (other := plan.without(name, part)) in arms]
-            found += [self._rivalry(golden, name, other, len(fewer), arms[name]) for other in fewer]
-        return found
-
-    def _rivalry(self, golden: str, first: str, second: str, comparisons: int, *judged: _Arm) -> Contrast:
-        """Compare two trained arms. With one student in either, training's luck is unknown, so there is no verdict."""
-        suite = golden_stage(golden)
-        arms = self._arms(suite)[first], self._arms(suite)[second]
-        contrast = _contrast(golden, first, second, self._between(*arms, suite, comparisons), *judged)
-        if any(sum(map(len, arm)) == 1 for arm in arms):
-            return contrast.model_copy(update={"verdict": "inconclusive", "one_seed": True})
-        return contrast
-
-    def _open_question(self, golden: str) -> OpenQuestion | None:
-        """The inconclusive verdict that is nearest to settled: between authors, or else against placebo or baseline."""
-        suite, authors = golden_stage(golden), {author.name for author in self._contest.authors}
-        between, alone = self.comparisons(golden), [arm for arm in self.arms(golden) if arm.first in authors]
-        for contrasts in (between, self._over_placebo(golden), alone):
-            if undecided := [c for c in contrasts if c.verdict == "inconclusive" and not c.withheld]:
-                nearest = max(undecided, key=lambda contrast: abs(contrast.gain))
-                arms = self._arms(suite) | {BASELINE: [[self._scored(BASELINE, suite)]]}
-                first, second = (
-                    [[_filled(s, None) for s in seeds] for seeds in arms[n]] for n in (nearest.first, nearest.second)
-                )
-                parts = variance_components(first, second, self._weights(suite))[2]
-                shared = len(between) if contrasts is between else 1
-                return OpenQuestion(
-                    contrast=nearest, questions=len(self._weights(suite)), parts=parts, comparisons=shared
-                )
-        return None
-
     def harm(self) -> list[Harm]:
         """Compare each arm with the baseline on the general check. The intervals hold together."""
         baseline, arms, found = self._mean(BASELINE, StageKind.GENERAL), self._arms(StageKind.GENERAL), []
         for name, arm in arms.items() if baseline is not None else ():
             trained = [list(self._training[s.name].values()) for s in self.students if s.arm == name]
             drifts = [own[-1].drift for own in trained if own and own[-1].drift is not None]
-            versus = self._between(arm, [[self._scored(BASELINE, StageKind.GENERAL)]], StageKind.GENERAL, len(arms))
+            versus = self._between(arm, [[self.scored(BASELINE, StageKind.GENERAL)]], StageKind.GENERAL, len(arms))
             found.append(
                 Harm(
                     arm=name,
@@ -208,7 +124,7 @@ class Scores:
                 Learning(
                     student=student.name,
                     environment=student.environment,
-                    seeds=len(final := self._scored(student.name, self._final_suite(student))),
+                    seeds=len(final := self.scored(student.name, self._final_suite(student))),
                     failed=list(final.values()).count(None),
                     baseline=self._mean(BASELINE, held_out_stage(student.environment)) or 0.0,
                     after={name: mean for name, mean in means.items() if mean is not None},
@@ -226,9 +142,9 @@ class Scores:
         return rows
 
     def _over_warm_start(self, student: Student) -> Comparison | None:
-        before = self._scored(student.name, held_out_stage(student.environment, WARM_START))
-        after = self._scored(student.name, self._final_suite(student))
-        return _compare_despite_failures([[after]], [[before]], dict.fromkeys(before, 1.0)) if before else None
+        before = self.scored(student.name, held_out_stage(student.environment, WARM_START))
+        after = self.scored(student.name, self._final_suite(student))
+        return compare_despite_failures([[after]], [[before]], dict.fromkeys(before, 1.0)) if before else None
 
     @cached_property
     def _held_out(self) -> dict[str, Comparison]:
@@ -236,14 +152,14 @@ class Scores:
         for student in self.students:
             after, before = self._final_suite(student), held_out_stage(student.environment)
             if self._rewards(student.name, after) and self._rewards(BASELINE, before):
-                compared[student.name] = self._compare([[self._scored(student.name, after)]], before)
+                compared[student.name] = self._compare([[self.scored(student.name, after)]], before)
         return compared
 
     def _measures(self, lane: str, suite: str) -> dict[str, Measured]:
-        measured, failed = {}, any(None in self._scored(player, suite).values() for player in (lane, BASELINE))
+        measured, failed = {}, any(None in self.scored(player, suite).values() for player in (lane, BASELINE))
         for name in sorted({name for outcome in self._outcomes(lane, suite) for name in outcome.measures}):
             values, weights = (self._column(lane, suite, name, part) for part in ("value", "weight"))
-            versus = compare([[values]], [[self._column(BASELINE, suite, name, "value")]], weights)
+            versus = compare([[values]], [[self._column(BASELINE, suite, name, "value")]], weights, self.divisor(suite))
             paired = versus if lane != BASELINE and versus.questions and not failed else None
             measured[name] = Measured(value=score(values, weights), against_baseline=paired)
         return measured
@@ -253,9 +169,9 @@ class Scores:
         own, baseline = (self._tries(player, golden) for player in (lane, BASELINE))
         most, measured = len(next(iter(own.values()), ())), {}
         for k in sorted({k for k in (*(2**n for n in range(7)), most) if 0 < k <= most}):
-            values, before = ({key: _pass_at(k, scores) for key, scores in one.items()} for one in (own, baseline))
+            values, before = ({key: pass_at(k, scores) for key, scores in one.items()} for one in (own, baseline))
             weights = dict.fromkeys(values, 1.0)
-            versus = compare([[values]], [[before]], weights, self._grown)
+            versus = compare([[values]], [[before]], weights, self.divisor(golden_stage(golden)))
             paired = versus if lane != BASELINE and versus.questions else None
             measured[f"pass@{k}"] = Measured(value=score(values, weights), against_baseline=paired)
         return measured
@@ -279,7 +195,7 @@ class Scores:
         placebo = self._arms(suite).get(PLACEBO)
         against = (
             (
-                self._between([[self._scored(student.name, suite)]], placebo, suite),
+                self._between([[self.scored(student.name, suite)]], placebo, suite),
                 self._placebo(suite),
             )
             if placebo
@@ -290,43 +206,8 @@ class Scores:
     def _compare_placebo(self, suite: str) -> Comparison:
         return self._compare(self._arms(suite)[PLACEBO], suite)
 
-    def _group_arms(self, suite: str) -> dict[str, _Arm]:
-        """Environments with the same source count as one, and so do their students of the same seed."""
-        arms: dict[str, dict[str, dict[int, _Scored]]] = defaultdict(lambda: defaultdict(dict))
-        for student in self.students:
-            if scored := self._scored(student.name, suite):
-                source = self._sources.get(student.environment) or student.environment
-                arms[student.arm][source].setdefault(student.seed, scored)
-        return {name: [list(seeds.values()) for seeds in sources.values()] for name, sources in arms.items()}
-
-    def _compare(self, arm: _Arm, baseline_suite: str) -> Comparison:
-        return self._between(arm, [[self._scored(BASELINE, baseline_suite)]], baseline_suite)
-
-    def _between(self, first: _Arm, second: _Arm, suite: str, comparisons: int = 1) -> Comparison:
-        return _compare_despite_failures(
-            first, second, self._weights(suite), comparisons * self._looks.get(suite, 1) * self._grown
-        )
-
-    def _outcomes(self, lane: str, suite: str) -> list[episodes.Outcome]:
-        return self._played.get((lane, suite), [])
-
     def _read_column(self, lane: str, suite: str, measure: str, part: str) -> Rewards:
         return {o.key: o.measures[measure][part] for o in self._outcomes(lane, suite) if measure in o.measures}
 
-    def _read_scores(self, lane: str, suite: str) -> _Scored:
-        return {outcome.key: outcome.score for outcome in self._outcomes(lane, suite)}
-
-    def _rewards(self, lane: str, suite: str) -> Rewards:
-        return _filled(self._scored(lane, suite), None)
-
-    def _read_weights(self, suite: str) -> Rewards:
-        return {outcome.key: 1.0 for outcome in self._outcomes(BASELINE, suite)}
-
     def _mean(self, lane: str, suite: str) -> float | None:
         return fmean(rewards.values()) if (rewards := self._rewards(lane, suite)) else None
-
-
-def _contrast(golden: str, first: str, second: str, comparison: Comparison, *arms: _Arm) -> Contrast:
-    enough = all(len(arm) >= ENVIRONMENTS_TO_JUDGE_AN_AUTHOR for arm in arms)
-    figures = comparison.model_dump(exclude={"questions"})
-    return Contrast(golden=golden, first=first, second=second, about="authors" if enough else "students", **figures)

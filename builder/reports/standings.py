@@ -1,133 +1,204 @@
-"""The standing table: each author's record over all finished contests that trained alike."""
+"""The standings: each author's record over the contests that trained alike and were scored on one benchmark."""
 
-import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import fmean, stdev
 
 from pydantic import BaseModel
-from scipy.special import stdtrit
 
 from blocks.project import loads
-from blocks.support.files import digest
+from blocks.support.hashing import content_hash
 from builder.authoring.recordings import recording
 from builder.authoring.settings import AuthorSettings, EndpointAuthor, RecordedAuthor
-from builder.calibration.record import settings_key, training_of
+from builder.calibration.record import describe_training, settings_key, training_of
 from builder.contest import Contest, plan
+from builder.contest.contrasts import Contrasts, Scored
 from builder.contest.stored import StoredContest
-from builder.engine.stages import AuthoringResult
+from builder.engine.stages import AuthoringResult, Result, of_kind
+from builder.reports import document as model
 from builder.reports.advice import environment_costs
-from builder.reports.tally import tally
+from builder.reports.figures import Gains, counted, dollars, verdict
 from builder.store import runs
-from builder.store.keys import StageKind
-from builder.store.tables import Run
-from golden.statistics import ALPHA
+from builder.store.keys import BASELINE, StageKind, golden_stage
+from builder.store.tables import Run, Stage
+from golden.statistics import Comparison, Verdict, compare_despite_failures
+
+_UNEVEN = "These authors did not all enter the same projects, and projects differ in how much can be gained."
 
 
 class Standing(BaseModel):
+    """One author. It has no gain if none of its students was scored."""
+
     author: str
-    gain: float  # over the baseline, averaged over its environments
-    interval: tuple[float, float] | None  # Student's t over environments, which needs two
-    cost: float  # of its environments at endpoints, refused ones included
-    cost_per_point: float | None  # what one environment costs for each point that it gains
+    gain: float | None = None  # over the baseline, as a contest of all these students would give it
+    interval: tuple[float, float] | None = None
+    level: float | None = None  # of that interval
+    verdict: Verdict = "inconclusive"
+    withheld: bool = False
+    questions: int = 0
+    cost: float  # in dollars, of all its environments, refused ones included
+    cost_per_point: float | None  # what one scored environment costs for each point that it gains
     environments: int
     refused: int
     students: int
+    left_out: int  # students that played too few of those questions to count
     projects: list[str]
     runs: list[str]
 
 
 class Table(BaseModel):
-    """Runs are comparable if they have the same student, method, budget, recipe, decoding and limits."""
+    """Runs share a table if they have the same student, method, budget, recipe, decoding, limits and benchmark."""
 
     student: str
     method: str
     budget: int | None  # None if each run measured its own
+    golden: str
+    version: str  # of the benchmark
     rows: list[Standing]  # the largest gain first
     caution: str | None
 
 
 @dataclass
-class _Record:
-    """One author's results, keyed by environment hash so that a copy in a later run counts once."""
+class Student:
+    """One student's scores and its baseline's, by question, from all the runs that it is in."""
 
-    gains: dict[str, dict[tuple[str, int | None], float]] = field(default_factory=lambda: defaultdict(dict))
-    costs: dict[str, float] = field(default_factory=dict)
-    refused: set[str] = field(default_factory=set)
+    scores: dict[str, float | None] = field(default_factory=dict)
+    baseline: dict[str, float | None] = field(default_factory=dict)
+    divisor: float = 1  # of the chance of a false verdict, for the looks that its runs took
+
+    def add(self, scores: Scored, baseline: Scored, divisor: float) -> None:
+        for key in scores.keys() & baseline.keys():
+            if None in (self.scores.get(key), self.baseline.get(key)):
+                self.scores[key], self.baseline[key] = scores[key], baseline[key]
+        self.divisor = max(self.divisor, divisor)
+
+
+@dataclass
+class _Record:
+    """One author's results. Work that a run copied is keyed by the run that did it, so that it counts once."""
+
+    students: dict[str, dict[int, Student]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(Student)))
+    costs: dict[tuple[str, str, int], float] = field(default_factory=dict)
+    refused: set[tuple[str, str, int]] = field(default_factory=set)
     projects: set[str] = field(default_factory=set)
     runs: list[str] = field(default_factory=list)
 
 
 def standings() -> list[Table]:
-    """The table with the most runs comes first. A calibration's copies have no author, and are left out."""
-    groups = defaultdict(list)
-    for run in reversed(runs.every()):
-        if run.kind == "contest" and run.status == "done" and runs.whole(run.id).kind != "calibration":
-            groups[settings_key(run)].append(run)
-    tables = [_table(alike) for alike in sorted(groups.values(), key=len, reverse=True)]
+    """Return the tables, the one with the most runs first. A calibration's copies have no author, and are left out."""
+    every = runs.every()
+    kinds, alike = {run.id: run.kind for run in every}, defaultdict(list)
+    for run in reversed(every):
+        if run.kind == "contest" and run.status in ("done", "failed") and kinds.get(run.parent or "") != "calibration":
+            contest = StoredContest.of(run)
+            for golden in () if contest.draft_only else contest.golden:
+                version, scoring = run.versions.get(golden.name, ""), contest.scoring.get(golden.name)
+                alike[golden.label, version, scoring, settings_key(run)].append(run)
+    tables = [_table(own, *key[:2]) for key, own in sorted(alike.items(), key=lambda pair: -len(pair[1]))]
     return [table for table in tables if table.rows]
 
 
-def _table(alike: list[Run]) -> Table:
+def pooled(environments: Sequence[Sequence[Student]]) -> tuple[Comparison, list[list[Student]]]:
+    """Compare an author's students with their baselines, as a contest does, and return those that count.
+
+    That needs questions which all of them played. Of the sets that students played, the one that keeps the most
+    episodes is taken, so a short run never shrinks a long one's. No score bears on the choice.
+    """
+    played = [frozenset(student.scores) for own in environments for student in own]
+    keys = max(dict.fromkeys(played), key=lambda keys: (len(keys) * sum(keys <= other for other in played), len(keys)))
+    kept = [own for seeds in environments if (own := [student for student in seeds if keys <= student.scores.keys()])]
+    trained = [[{key: student.scores[key] for key in keys} for student in own] for own in kept]
+    untrained = [[{key: student.baseline[key] for key in keys} for student in own] for own in kept]
+    divisor = max(student.divisor for own in kept for student in own)
+    return compare_despite_failures(trained, untrained, dict.fromkeys(keys, 1.0), divisor), kept
+
+
+def document(tables: Sequence[Table]) -> model.Document:
+    sections = [_section(table, number) for number, table in enumerate(tables, 1)]
+    nothing = model.Section("", [model.Sentence("No contest has finished yet.")])
+    return model.Document("Standings", counted(len(tables), "table"), sections or [nothing])
+
+
+def _section(table: Table, number: int) -> model.Section:
+    judged = {row.author: Comparison.model_validate(dict(row)) for row in table.rows if row.gain is not None}
+    gains, rows = Gains(list(judged.values())), list[list[str | model.Cell]]()
+    for row in table.rows:
+        found = judged.get(row.author)
+        per_point = f"{dollars(row.cost_per_point)} a point" if row.cost_per_point else ""
+        students = model.Cell(str(row.students), f"{row.left_out} left out" * bool(row.left_out))
+        rows.append([row.author, *((gains.cell(found), verdict(found)) if found else ("no score", ""))])
+        rows[-1] += [model.Cell(dollars(row.cost), per_point), str(row.environments), str(row.refused), students]
+        rows[-1] += map(str, (row.questions, len(row.projects), len(row.runs)))
+    columns = ("Cost", "Environments", "Refused", "Students", "Questions", "Projects", "Runs")
+    parts: list[model.Part] = [model.Table(("Author", gains.heading, "Verdict", *columns), rows)]
+    lead = f"Version {table.version}. {describe_training(table.student, table.method, table.budget)}."
+    label = f"Standings on {table.golden}, table {number}"
+    return model.Section(table.golden, [*parts, model.Sentence(table.caution or "", "muted")], lead, label)
+
+
+def _table(alike: list[Run], golden: str, version: str) -> Table:
     records: dict[str, _Record] = defaultdict(_Record)
     for run in alike:
-        _enter(run, records)
-    rows = sorted(
-        (_standing(name, record) for name, record in records.items() if record.gains), key=lambda row: -row.gain
-    )
-    uneven = len({tuple(row.projects) for row in rows}) > 1
-    caution = "These authors did not all enter the same projects, and projects differ in how much can be gained."
-    return Table.model_validate(training_of(alike[0]) | {"rows": rows, "caution": caution if uneven else None})
+        _enter(run, golden, records)
+    rows = [_standing(name, record) for name, record in records.items() if record.students or record.refused]
+    rows.sort(key=lambda row: 2 if row.gain is None else -row.gain)
+    caution = _UNEVEN if len({tuple(row.projects) for row in rows}) > 1 else None
+    found = {"golden": golden, "version": version, "rows": rows, "caution": caution}
+    return Table.model_validate(training_of(alike[0]) | found)
 
 
-def _enter(run: Run, records: dict[str, _Record]) -> None:
-    contest, stages = StoredContest.of(run), runs.stages(run.id)
-    rows, costs = tally(run.id, contest, stages).rows, environment_costs(run, contest)
-    written = {stage.lane: stage for stage in stages if stage.name == StageKind.AUTHORING}
-    for author in () if contest.draft_only else contest.authors:
+def _enter(run: Run, golden: str, records: dict[str, _Record]) -> None:
+    """Add a run's costs and refusals, and its scores if it finished."""
+    contest, stages, suite = StoredContest.of(run), runs.stages(run.id), golden_stage(golden)
+    wanted = [stage for stage in stages if stage.kind in (StageKind.AUTHORING, StageKind.SCREEN) or stage.name == suite]
+    contrasts = Contrasts(contest, wanted + of_kind(stages, StageKind.PREFLIGHT))
+    written, costs = {s.lane: s for s in of_kind(stages, StageKind.AUTHORING)}, environment_costs(run, contest)
+    refused = {stage.lane for stage in of_kind(stages, StageKind.AUTHORING, StageKind.SCREEN) if _is_refused(stage)}
+    for author in contest.authors:
         record = records[_identity(author, contest)]
-        record.runs.append(run.id)
-        record.projects.add(_project_name(run))
-        for entry in (entry for entry in plan.entries(contest) if entry.author == author.name):
-            if (result := AuthoringResult.of(stage := written.get(entry.name))).retry or stage is None:
-                continue
-            key = digest(result.source or f"{result.reused_from or run.id} {entry.draw}")
-            record.costs[key] = costs.get(entry.name, 0.0)
-            own = [row for row in rows if (row.author, row.environment) == (author.name, entry.name) and not row.failed]
-            record.gains.update(
-                {key: record.gains[key] | {(row.golden, row.seed): row.gain for row in own}} if own else {}
-            )
-            record.refused.update([key] if stage.error else [])
+        record.runs += [run.id] * (run.id not in record.runs)
+        record.projects.add(loads(run.project).name)
+        for entry in (
+            entry for entry in plan.entries(contest) if entry.author == author.name and entry.name in written
+        ):
+            result = AuthoringResult.of(written[entry.name])
+            origin = result.reused_from or run.id, author.name, entry.draw
+            record.costs[origin] = max(record.costs.get(origin, 0.0), costs.get(entry.name, 0.0))
+            record.refused.update([origin] * (entry.name in refused))
+            for student in contrasts.students if run.status == "done" else ():
+                scores, baseline = contrasts.scored(student.name, suite), contrasts.scored(BASELINE, suite)
+                if (student.arm, student.environment) == (author.name, entry.name) and scores.keys() & baseline.keys():
+                    own = record.students[content_hash(result.source)][student.seed]
+                    own.add(scores, baseline, contrasts.divisor(suite))
 
 
-def _project_name(run: Run) -> str:
-    return loads(run.project).name
+def _is_refused(stage: Stage) -> bool:
+    return bool(stage.error) and not Result.of(stage).retry
 
 
 def _identity(author: AuthorSettings, contest: Contest) -> str:
-    """The model behind the name where that is known, and how it worked."""
-    model = author.model if isinstance(author, EndpointAuthor) else author.name
-    model = recording(author.recording).writer if isinstance(author, RecordedAuthor) else model
-    ways = ["workbench"] * bool(contest.workbench and contest.workbench.serves(author.name))
-    ways += [f"best of {contest.drafts}"] * (contest.drafts > 1)
-    return ", ".join([model, *ways])
+    """Name the model behind the author where that is known, with all that changes how it writes."""
+    ways = [recording(author.recording).writer if isinstance(author, RecordedAuthor) else author.name]
+    if isinstance(author, EndpointAuthor):
+        ways = [author.model, *[f"{author.reasoning_effort} effort"] * bool(author.reasoning_effort)]
+        ways += [f"temperature {author.temperature}"] * (author.temperature is not None)
+        ways += [f"request fields {content_hash(author.extra_body)[:6]}"] * bool(author.extra_body)
+    ways += ["workbench"] * bool(contest.workbench and contest.workbench.serves(author.name))
+    return ", ".join(ways + [f"best of {contest.drafts}"] * (contest.drafts > 1))
 
 
 def _standing(author: str, record: _Record) -> Standing:
-    gains = [fmean(scores.values()) for scores in record.gains.values()]
-    gain, cost, interval = fmean(gains), sum(record.costs.values()), None
-    if len(gains) > 1:
-        half = float(stdtrit(len(gains) - 1, 1 - ALPHA / 2)) * stdev(gains) / math.sqrt(len(gains))
-        interval = max(-1.0, gain - half), min(1.0, gain + half)
+    environments, cost = [list(seeds.values()) for seeds in record.students.values()], sum(record.costs.values())
+    found, kept = pooled(environments) if environments else (None, [])
     return Standing(
         author=author,
-        gain=gain,
-        interval=interval,
         cost=cost,
-        cost_per_point=cost / len(gains) / (100 * gain) if cost and gain > 0 else None,
-        environments=len(gains),
+        cost_per_point=cost / len(environments) / (100 * found.gain) if cost and found and found.gain > 0 else None,
+        environments=len(kept),
         refused=len(record.refused),
-        students=sum(len({seed for _, seed in scores}) for scores in record.gains.values()),
+        students=sum(map(len, kept)),
+        left_out=sum(map(len, environments)) - sum(map(len, kept)),
         projects=sorted(record.projects),
         runs=record.runs,
+        **dict(found or {}),
     )

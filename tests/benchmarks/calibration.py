@@ -5,7 +5,7 @@ from itertools import combinations, product
 import numpy as np
 from scipy.special import expit
 
-from golden.statistics import LOOK_SHARES, Size, _look_factor, best_size, compare, variance_components
+from golden.statistics import LOOK_SHARES, Size, best_size, compare, look_factor, variance_components
 
 # questions, and each arm's environments and seeds, training's spread in logits, arms, and the pass rate in logits
 CASES = {
@@ -36,7 +36,7 @@ def false_alarms(trials, questions, environments=1, seeds=1, spread=0.0, arms=2,
         pairs = list(combinations(drawn, 2))
         asked = {look: {k: weights[k] for k in keys[: questions >> (looks - look)]} for look in range(1, looks + 1)}
         alarms += any(
-            compare(a, b, so_far, len(pairs) * _look_factor(look)).verdict != "inconclusive"
+            compare(a, b, so_far, len(pairs) * look_factor(look)).verdict != "inconclusive"
             for look, so_far in asked.items()
             for a, b in pairs
         )

@@ -51,7 +51,7 @@ PAGES = {
     "/duels/{duel}/environment?name={environment}": ".pair-grid",
     "/duels/{duel}/review": "text=Exclude",
     "/calibration": "text=Start the calibration",
-    "/calibration/{calibration}": ".ladder",
+    "/calibration/{calibration}": ".standings",
     "/golden": ".shelf-row",
     "/golden/{benchmark}": "text=This version",
     "/golden/{benchmark}/review": ".review-item",

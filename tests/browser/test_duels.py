@@ -41,7 +41,7 @@ def test_a_duel_from_the_form_to_a_contest(page, endpoint):
     run_id = page.url.rsplit("/", 1)[1]
     expect(page.get_by_role("heading", name="<i>Ladder</i>")).to_be_visible()
     for ranking, best in (("Solve", "50.0%"), ("Difficulty", "100.0%"), ("Hint lift", r"\+100.0")):
-        first = page.get_by_role("region", name=ranking, exact=True).get_by_role("listitem").first
+        first = page.get_by_role("region", name=ranking, exact=True).locator("tbody tr").first
         expect(first).to_contain_text(re.compile(rf"model-2\s+{best}"))
     expect(page.get_by_role("region", name="Head to head").locator("td.up")).to_contain_text("+100.0")
     assert len(page.request.get(f"/duels/{run_id}/download/plays").text().splitlines()) == 16

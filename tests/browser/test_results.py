@@ -30,15 +30,21 @@ def test_the_leaderboard_draws_scores_and_explains_them(page, finished):
     page.goto(f"/runs/{finished}")
     board = page.get_by_role("region", name="Leaderboard on supply-chain")
     expect(board.locator(".conclusion")).to_contain_text("Training on able beat the baseline")
-    for words in ("far transfer", "Needed calls", "Transferred", "Learnt nothing", "able over idle", "about 50 points"):
-        expect(board).to_contain_text(words)
-    able = board.locator("tr.student").first
+    expect(board).to_contain_text("far transfer")
+    expect(board.get_by_role("rowheader")).to_have_text(["able", "idle"])
+    evidence = page.get_by_role("region", name="Every player on supply-chain")
+    expect(evidence.get_by_role("table")).to_have_count(0)
+    evidence.locator("summary").click()
+    for words in ("Needed calls", "Transferred", "Learnt nothing", "able over idle", "about 50 points"):
+        expect(evidence).to_contain_text(words)
+    able = evidence.locator("tbody tr").first
     track, bar, whisker, line = (
         able.locator(f".{n}").bounding_box() for n in ("track", "bar", "whisker", "baseline-line")
     )
     assert bar["width"] == pytest.approx(track["width"], abs=2)
     assert whisker["width"] / track["width"] == pytest.approx(0.24, abs=0.01)  # Wilson's, for 12 of 12
     assert line["x"] == pytest.approx(track["x"], abs=2)
+    expect(page.get_by_role("region", name="What to change")).to_contain_text("a call left out: open_locker")
     expect(page.get_by_role("img", name="Warm start loss: from 2.00 to 0.50")).to_have_count(2)
     expect(page.get_by_role("region", name="Notes")).to_contain_text("There was no placebo")
     expect(page.get_by_role("region", name="Checks")).to_contain_text("Nearly full.")

@@ -16,6 +16,7 @@ from builder.engine import lifecycle
 from builder.engine.benchmarks import catalog
 from builder.engine.children import contests_of
 from builder.engine.execution import execute
+from builder.engine.formats import to_text
 from builder.engine.playing import Cancelled
 from builder.reports import html
 from builder.reports.report import report as contest_report
@@ -50,7 +51,9 @@ def test_the_report_counts_known_students_rightly():
     assert (found["sound_students"], found["seed_correlation"]) == (4, None)
     shown = teachback("runs", "show", run_id).stdout
     assert "57% of 7 pairs" in shown and "3 comparisons among 4 sound students" in shown
-    assert json.loads(teachback("runs", "export", run_id).stdout)["right"] == 4 / 7
+    assert found["status"] == "done" and "It tests the default settings" in shown
+    assert json.loads(to_text(run_id, "json"))["right"] == 4 / 7 and "narrow from 50%" in to_text(run_id, "html")
+    assert to_text(run_id, "csv").splitlines()[3] == "parcel-dispatch-d,narrow,0.5,tasks,0.0,,True"
 
 
 @pytest.mark.slow
@@ -58,7 +61,7 @@ def test_a_contests_settings_are_calibrated_through_a_cancel_and_its_report_says
     executor = Inline.install(monkeypatch)
     contest = tiny_contest(tmp_path, tiny_llama, method="warm_start_branching", budget=600, limits={"max_calls": 8})
     execute(first := create_run(contest).id)
-    assert f"teachback calibrate --like {first}" in contest_report(first).notes[-1]
+    assert f"teachback calibrate --like {first}" in teachback("runs", "show", first).stdout
 
     run_id = creation.create(
         short_ladder([Rung(number=1), Rung(flaw="leaky", size=1)], like=first, seeds=1, questions=2)
@@ -74,7 +77,7 @@ def test_a_contests_settings_are_calibrated_through_a_cancel_and_its_report_says
     found = report(run_id)
     assert (found.status, found.pairs, contests_of(run_id)) == ("done", 1, {"parcel-dispatch-d": inner})
     assert all(0 < rung.likelihood < 1 for rung in found.rungs)
-    assert contest_report(first).calibration == run_id
+    assert contest_report(first).calibration == run_id and f"the settings of run {first}: " in found.tested
     assert contest_report(create_run(contest.model_copy(update={"budget": 601})).id).calibration is None
 
 
@@ -142,8 +145,8 @@ def test_the_report_names_copies_that_lack_their_flaw_and_those_that_leak(tmp_pa
     reasons = {copy.name: copy.reason for copy in report(run_id).subjects[0].left_out}
     assert list(reasons) == ["narrow 0.9", "mislabelled 0.9", "ignores a field 0.9", "sound 1", "sound 2"]
     assert "has none" in reasons["narrow 0.9"] and "copies question" in reasons["sound 1"]
-    assert "Left out: narrow 0.9. It acts on labels" in teachback("runs", "show", run_id).stdout
-    assert "It acts on labels" in html._ladder(report(run_id))
+    assert "mine, narrow 0.9: It acts on labels" in teachback("runs", "show", run_id).stdout
+    assert "It acts on labels" in html.results(report(run_id))
 
 
 @pytest.mark.slow

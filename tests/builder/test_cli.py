@@ -118,7 +118,7 @@ def test_run_show_list_and_export(tmp_path, tiny_llama):
     assert sorted(row["student"] for row in printed["leaderboard"]) == ["baseline", "filed"]
     assert [(run["run"], run["status"]) for run in as_json("runs", "list")[1]["runs"]] == [(printed["run"], "done")]
     shown = teachback("runs", "show", printed["run"]).stdout
-    assert "(oracle)" in shown
+    assert "oracle (scripted)" in shown
     assert "only one training seed" in shown
     assert len(teachback("runs", "export", printed["run"], "--format", "csv").stdout.splitlines()) == 8
     exported = as_json("runs", "export", printed["run"])[1]

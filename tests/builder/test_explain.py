@@ -1,7 +1,7 @@
 import pytest
 
+from builder.contest.contrasts import Contrast
 from builder.reports.explain import Evidence, explain
-from builder.reports.model import Contrast
 from builder.reports.wording import conclusion
 from golden.statistics import Comparison
 

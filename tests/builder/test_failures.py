@@ -22,7 +22,7 @@ from builder.web.duels import pipeline, shell
 from builder.web.runs import lanes
 from builder.web.runs.resuming import correctable
 from builder.web.runs.state import read_state
-from golden.statistics import _compare_despite_failures
+from golden.statistics import compare_despite_failures
 from students.policies.hosted.settings import Endpoint
 from tests.builder.duels.test_duels import teachback
 from tests.builder.test_runs import KEY, hosted
@@ -61,7 +61,8 @@ def test_a_model_that_fails_on_the_hard_questions_gets_bounds_and_no_place(tmp_p
     assert (flaky.failed, flaky.bounds, flaky.ranked) == (38, (0.05, 1), False)
     assert (flaky.verdict, flaky.withheld) == ("inconclusive", True)
     for shown in (teachback("runs", "show", run_id), FORMATS["html"](run_id)):
-        assert all(words in shown for words in ("5.0% to 100.0%", "not ranked", "no verdict", "runs resume"))
+        assert all(words in shown for words in ("5.0% to 100.0%", "not ranked", "no verdict"))
+        assert ("runs resume" in shown) == ("<html" not in shown)
     state = read_state(run_id)
     steps = {lane.name: lanes.picture(lane, state).steps[-1] for lane in lanes.lanes(state.contest)}
     assert (steps["flaky"].state, steps["flaky"].detail, steps["steady"].state) == ("failed", "38 of 40 failed", "done")
@@ -77,7 +78,7 @@ def test_a_model_that_fails_on_the_hard_questions_gets_bounds_and_no_place(tmp_p
 def test_a_verdict_stands_only_if_the_failed_episodes_could_not_change_it():
     def against(baseline, first):
         scores = [dict(enumerate(one)) for one in (first, baseline)]
-        return _compare_despite_failures([[scores[0]]], [[scores[1]]], dict.fromkeys(scores[0], 1))
+        return compare_despite_failures([[scores[0]]], [[scores[1]]], dict.fromkeys(scores[0], 1))
 
     raises_when_wrong = against([1] * 5 + [None] * 35, [1] * 21 + [None] * 19)
     assert (raises_when_wrong.verdict, raises_when_wrong.withheld) == ("inconclusive", True)

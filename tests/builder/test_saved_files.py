@@ -3,7 +3,6 @@
 import csv
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -13,7 +12,7 @@ from blocks.templates import open_project
 from builder.contest import read_contest
 from builder.duel.plays import read_plays
 from builder.duel.settings import EXAMPLE, read_duel
-from builder.reports import export
+from builder.reports import export, page
 from builder.reports.model import Measured, Row
 
 PLAY = {"author": "Zoë", "environment": "e", "solver": "b", "seed": 1, "hinted": False, "won": True}
@@ -78,11 +77,10 @@ def test_no_exported_cell_is_a_formula(tmp_path, monkeypatch, start):
     text = f"{start}SUM(1)"
     figures = {"score": 0.0, "gain": -0.25, "interval": (-0.5, 0.0), "score_interval": (0.0, 0.0)}
     row = Row.model_construct(
-        **dict.fromkeys(export.COLUMNS, text) | figures, measures={text: Measured(value=0, against_baseline=None)}
+        **dict.fromkeys(page.COLUMNS, text) | figures, measures={text: Measured(value=0, against_baseline=None)}
     )
-    monkeypatch.setattr(export, "report", lambda _: SimpleNamespace(leaderboard=[row], references=[]))
-    [cells] = csv.DictReader(export.to_csv("run").splitlines(keepends=True))
-    assert set(cells.values()) == {f"'{text}", "-0.25", "-0.5", "0.0", "0", "False"} and f"'{text}" in cells
+    [cells] = csv.DictReader(export.as_csv(page.sheet([row])).splitlines(keepends=True))
+    assert set(cells.values()) == {f"'{text}", "-0.25", "-0.5", "0.0", "0", "False", "0.95"} and f"'{text}" in cells
     # The only text in a duel's CSV is its models' names.
     for name in ('"recorded-a"', '"SmolLM2-135M"'):
         with pytest.raises(TeachbackError, match="name: String should match"):

@@ -20,7 +20,7 @@ from builder.store import episodes, runs
 from builder.store.keys import StageKind
 from builder.study import report as _report
 from builder.study.creation import contests_by_project, create_run
-from golden.statistics import _pass_at
+from golden.statistics import pass_at
 from students.environments.authored import assignments
 from students.environments.contract import load, seeds
 from students.training.curriculum import Curriculum
@@ -99,8 +99,8 @@ def test_demonstrations_are_read_in_both_call_formats_and_golden_ones_refused():
 
 
 def test_pass_at_k_is_the_chance_that_a_draw_of_k_holds_a_success():
-    assert [round(_pass_at(k, [1, 0, 0, 0]), 6) for k in (1, 2, 4)] == [0.25, 0.5, 1]
-    assert _pass_at(2, [0, 0.5, 0]) == 0
+    assert [round(pass_at(k, [1, 0, 0, 0]), 6) for k in (1, 2, 4)] == [0.25, 0.5, 1]
+    assert pass_at(2, [0, 0.5, 0]) == 0
 
 
 def test_growing_until_there_is_a_verdict_finds_few_false_ones():
@@ -148,7 +148,10 @@ def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new
     assert {row.questions for row in grown.leaderboard} == {3} and any("look 2" in note for note in grown.notes)
     assert [run.id for run in runs.every()] == [second] and not (tmp_path / "home" / "runs" / first).exists()
     [table] = standings()
-    assert [(row.environments, row.students, row.interval) for row in table.rows] == [(1, 1, None)] * 3
+    assert {row.author: row.interval for row in table.rows}.items() < {
+        arm.first: arm.interval for arm in grown.arms
+    }.items()
+    assert [(row.environments, row.students) for row in table.rows] == [(1, 1)] * 3
 
 
 def test_a_contest_with_no_budget_reports_the_one_that_it_trained_on(tmp_path, tiny_llama):

@@ -1,6 +1,4 @@
-"""A duel's files, and the style sheet that the app shares with its HTML report."""
-
-from importlib.resources import files
+"""A duel's files."""
 
 from fastapi import Response
 from nicegui import app
@@ -17,8 +15,3 @@ DOWNLOADS = SHARED | {
 @app.get("/duels/{run_id}/download/{form}")
 def download(run_id: str, form: str) -> Response:
     return run_file(run_id, form, DOWNLOADS, Record)
-
-
-@app.get("/results/duel.css")
-def duel_sheet() -> Response:
-    return Response(files("builder.duel").joinpath("templates/duel.css").read_text(), media_type="text/css")

@@ -47,8 +47,7 @@ def environment_url(run_id: str, name: str, seed: int | None = None) -> str:
 @contextmanager
 def duel_frame(title: str) -> Iterator[None]:
     with styled_frame(title, "/duels"):
-        for sheet in ("results/duel.css", "static/duels.css"):
-            ui.add_head_html(f'<link rel="stylesheet" href="/{sheet}">')
+        ui.add_head_html('<link rel="stylesheet" href="/static/duels.css">')
         yield
 
 

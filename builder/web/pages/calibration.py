@@ -124,7 +124,7 @@ def _markup(run_id: str) -> str:
     from builder.calibration.report import report  # SciPy is slow to import
     from builder.reports import html
 
-    return html._ladder(report(run_id))
+    return html.results(report(run_id))
 
 
 def _draw_contests(counts: dict[tuple[str, str], tuple[int, int]]) -> None:

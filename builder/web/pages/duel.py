@@ -43,6 +43,7 @@ async def duel_page(run_id: str) -> None:
 
 
 def _results(run_id: str) -> str:
-    from builder.duel import html, report  # SciPy is slow to import
+    from builder.duel import report  # SciPy is slow to import
+    from builder.reports import html
 
     return html.results(report.report(run_id)).strip()

@@ -13,7 +13,7 @@ from builder.web.widgets import empty_state, heading, link_button
 @ui.page("/standings", response_timeout=PATIENCE)
 async def standings_page() -> None:
     with styled_frame("Standings"):
-        heading("Standings", "Each author over all finished contests that trained the same student in the same way.")
+        heading("Standings", "Each author over all finished contests that trained alike, on one benchmark.")
         if markup := await io_bound(_standings):
             escaped_html(markup).classes("stack")
         else:
@@ -32,7 +32,7 @@ async def example_page() -> None:
 def _standings() -> str:
     from builder.reports import html, standings  # SciPy is slow to import
 
-    return html._jinja().get_template("authors.jinja").render(tables=standings.standings()).strip()
+    return html.cards(standings.document(tables)) if (tables := standings.standings()) else ""
 
 
 def _example() -> str:

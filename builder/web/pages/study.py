@@ -66,9 +66,10 @@ def _read(run_id: str) -> tuple[Run, str, bool, list[State]]:
 
 
 def _markup(run_id: str) -> str:
-    from builder.study import pages, report  # SciPy is slow to import
+    from builder.reports import html  # SciPy is slow to import
+    from builder.study import report
 
-    return pages.results(report.report(run_id))
+    return html.results(report.report(run_id))
 
 
 def _study(run_id: str) -> Run:

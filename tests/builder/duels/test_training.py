@@ -3,10 +3,10 @@
 import pytest
 
 from builder.duel.creation import create
-from builder.duel.html import to_html
 from builder.duel.report import report
 from builder.duel.training import send
 from builder.engine.execution import execute
+from builder.reports.export import to_html
 from builder.reports.report import report as contest_report
 from builder.store import episodes, runs
 from tests.support.duels import SHARPER, duel, ladder, models

@@ -1,0 +1,36 @@
+"""How often a standing's interval holds the author's true gain. Run: python -m tests.benchmarks.standings"""
+
+import numpy as np
+from scipy.special import expit
+
+from builder.reports.standings import Student, pooled
+
+SKILL = 0.8  # what the author's training adds on average, in logits
+SIZES = (2, 12, 48, 48, 96)  # of the runs' nested samples of questions
+
+
+def coverage(trials, runs, seeds, spread=0.7):
+    """Each run has a new environment of the author's. Questions, environments and seeds each vary in logits."""
+    draw, covered = np.random.default_rng(1), 0
+    ease, luck = draw.normal(0, 1, 10**6), draw.normal(0, spread * 2**0.5, 10**6)
+    truth = float(np.mean(expit(ease + SKILL + luck) - expit(ease)))
+    for _ in range(trials):
+        ease, environments = draw.normal(0, 1, max(SIZES)), []
+        baseline = scores(draw, ease)
+        for size in draw.choice(SIZES, runs):
+            worth, students = SKILL + draw.normal(0, spread), [Student() for _ in range(seeds)]
+            for student in students:
+                student.add(scores(draw, ease[:size] + worth + draw.normal(0, spread)), baseline, 1)
+            environments.append(students)
+        low, high = pooled(environments)[0].interval
+        covered += low <= truth <= high
+    return covered / trials
+
+
+def scores(draw, logits):
+    return {str(n): float(won) for n, won in enumerate(draw.random(len(logits)) < expit(logits))}
+
+
+if __name__ == "__main__":
+    for runs, seeds in ((1, 3), (2, 3), (3, 1), (3, 3), (5, 3), (10, 3)):
+        print(f"{runs} environments with {seeds} seeds: {coverage(1000, runs, seeds):.1%}", flush=True)
