@@ -25,8 +25,10 @@ def explain(evidence: Evidence) -> Explanation:
         return _explain_gain(evidence)
     if own.verdict != "better":
         if own.interval[1] >= LEARNT:
-            text = (f"{own.questions} held-out seeds are too few to tell whether it learnt its environment "
-            f"({in_words(own)}).")
+            text = (
+                f"{own.questions} held-out seeds are too few to tell whether it learnt its environment "
+                f"({in_words(own)})."
+            )
             return Explanation(outcome="too_few_questions", text=text)
         if evidence.calling_gain >= FORMAT_LEARNT:
             text = (
@@ -39,8 +41,10 @@ def explain(evidence: Evidence) -> Explanation:
             text=f"It learnt nothing that shows, even on its own environment ({in_words(own)}).",
         )
     if golden.interval[1] < own.gain / 2:  # even the kindest reading keeps under half of what it learnt
-        text = (f"It learnt its environment ({in_words(own)}), but that did not transfer to the benchmark "
-        f"({in_words(golden)}).")
+        text = (
+            f"It learnt its environment ({in_words(own)}), but that did not transfer to the benchmark "
+            f"({in_words(golden)})."
+        )
         return Explanation(outcome="no_transfer", text=text)
     text = (
         f"It learnt its environment ({in_words(own)}), but {golden.questions} questions are too few to tell whether "

@@ -12,7 +12,7 @@ from builder.authoring.recordings import recording
 from builder.authoring.settings import AuthorSettings, EndpointAuthor, RecordedAuthor
 from builder.calibration.record import describe_training, settings_key, training_of
 from builder.contest import Contest, plan
-from builder.contest.contrasts import Contrasts, Scored
+from builder.contest.contrasts import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR, Contrasts, Scored
 from builder.contest.stored import StoredContest
 from builder.engine.stages import AuthoringResult, Result, of_kind
 from builder.reports import document as model
@@ -23,6 +23,7 @@ from builder.store.keys import BASELINE, StageKind, golden_stage
 from builder.store.tables import Run, Stage
 from golden.statistics import Comparison, Verdict, compare_despite_failures
 
+_OF_QUESTIONS, _OF_ENVIRONMENTS = 0.5**2, 0.2**2  # the variances of a gain that are assumed in choosing questions
 _UNEVEN = "These authors did not all enter the same projects, and projects differ in how much can be gained."
 
 
@@ -101,12 +102,15 @@ def standings() -> list[Table]:
 def pooled(environments: Sequence[Sequence[Student]]) -> tuple[Comparison, list[list[Student]]]:
     """Compare an author's students with their baselines, as a contest does, and return those that count.
 
-    That needs questions which all of them played. Of the sets that students played, the one that keeps the most
-    episodes is taken, so a short run never shrinks a long one's. No score bears on the choice.
+    That needs questions which all of them played. Of the sets that students played, the one that promises the
+    narrowest interval is taken, so a very short run never shrinks a long one's. No score bears on the choice.
     """
-    played = [frozenset(student.scores) for own in environments for student in own]
-    keys = max(dict.fromkeys(played), key=lambda keys: (len(keys) * sum(keys <= other for other in played), len(keys)))
-    kept = [own for seeds in environments if (own := [student for student in seeds if keys <= student.scores.keys()])]
+
+    def having(keys: frozenset[str]) -> list[list[Student]]:
+        return [own for seeds in environments if (own := [one for one in seeds if keys <= one.scores.keys()])]
+
+    played = dict.fromkeys(frozenset(student.scores) for own in environments for student in own)
+    kept = having(keys := min(played, key=lambda keys: _OF_QUESTIONS / len(keys) + _OF_ENVIRONMENTS / len(having(keys))))
     trained = [[{key: student.scores[key] for key in keys} for student in own] for own in kept]
     untrained = [[{key: student.baseline[key] for key in keys} for student in own] for own in kept]
     divisor = max(student.divisor for own in kept for student in own)
@@ -127,7 +131,8 @@ def _section(table: Table, number: int) -> model.Section:
         per_point = f"{dollars(row.cost_per_point)} a point" if row.cost_per_point else ""
         students = model.Cell(str(row.students), f"{row.left_out} left out" * bool(row.left_out))
         rows.append([row.author, *((gains.cell(found), verdict(found)) if found else ("no score", ""))])
-        rows[-1] += [model.Cell(dollars(row.cost), per_point), str(row.environments), str(row.refused), students]
+        few = "too few to judge the author" * (0 < row.environments < ENVIRONMENTS_TO_JUDGE_AN_AUTHOR)
+        rows[-1] += [model.Cell(dollars(row.cost), per_point), model.Cell(str(row.environments), few), str(row.refused), students]
         rows[-1] += map(str, (row.questions, len(row.projects), len(row.runs)))
     columns = ("Cost", "Environments", "Refused", "Students", "Questions", "Projects", "Runs")
     parts: list[model.Part] = [model.Table(("Author", gains.heading, "Verdict", *columns), rows)]

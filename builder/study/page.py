@@ -30,14 +30,25 @@ _COLUMNS = (
 def document(report: StudyReport) -> Document:
     gains = Gains(report.points)
     rows: list[list[str | Cell]] = [
-        [Cell(p.arm, f"{p.student} on {p.golden}"), f"{p.tokens:,}",
-        Cell(" to ".join(map(percent, p.scores)), counted(p.students, "student")), gains.cell(p), verdict(p)]
+        [
+            Cell(p.arm, f"{p.student} on {p.golden}"),
+            f"{p.tokens:,}",
+            Cell(" to ".join(map(percent, p.scores)), counted(p.students, "student")),
+            gains.cell(p),
+            verdict(p),
+        ]
         for p in report.points
     ]
     pairs = [(part, pair) for part in report.contests for pair in part.comparisons]
     gaps = Gains([pair for _, pair in pairs])
     compared: list[list[str | Cell]] = [
-        [Cell(f"{c.first} over {c.second}", f"{part.student} on {c.golden}"), f"{part.tokens:,}", part.run, gaps.cell(c), verdict(c)]
+        [
+            Cell(f"{c.first} over {c.second}", f"{part.student} on {c.golden}"),
+            f"{part.tokens:,}",
+            part.run,
+            gaps.cell(c),
+            verdict(c),
+        ]
         for part, c in pairs
     ]
     answer = [*(Sentence(text, "answer") for text in report.conclusions), *map(Sentence, report.rankings)]

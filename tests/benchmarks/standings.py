@@ -10,20 +10,24 @@ SIZES = (2, 12, 48, 48, 96)  # of the runs' nested samples of questions
 
 
 def coverage(trials, runs, seeds, spread=0.7):
-    """Each run has a new environment of the author's. Questions, environments and seeds each vary in logits."""
+    """Each run has a new environment of the author's. Questions, environments and seeds each vary in logits.
+
+    Where only one environment counts, the interval is about that environment, and so is its true gain.
+    """
     draw, covered = np.random.default_rng(1), 0
-    ease, luck = draw.normal(0, 1, 10**6), draw.normal(0, spread * 2**0.5, 10**6)
-    truth = float(np.mean(expit(ease + SKILL + luck) - expit(ease)))
+    every, luck = draw.normal(0, 1, 20_000), draw.normal(0, spread, 20_000)
     for _ in range(trials):
-        ease, environments = draw.normal(0, 1, max(SIZES)), []
+        ease, environments, worths = draw.normal(0, 1, max(SIZES)), [], {}
         baseline = scores(draw, ease)
         for size in draw.choice(SIZES, runs):
             worth, students = SKILL + draw.normal(0, spread), [Student() for _ in range(seeds)]
             for student in students:
                 student.add(scores(draw, ease[:size] + worth + draw.normal(0, spread)), baseline, 1)
             environments.append(students)
-        low, high = pooled(environments)[0].interval
-        covered += low <= truth <= high
+            worths[id(students[0])] = worth
+        found, kept = pooled(environments)
+        added = worths[id(kept[0][0])] + luck if len(kept) == 1 else SKILL + luck * 2**0.5
+        covered += found.interval[0] <= np.mean(expit(every + added) - expit(every)) <= found.interval[1]
     return covered / trials
 
 

@@ -62,7 +62,11 @@ def test_no_sentence_of_the_answer_is_false_of_its_figures():
         opening = said.partition(" Training on ")[0]
         best = arms[re.search("|".join(names), opening)[0]]
         ahead, verdicts = best.gain == max(a.gain for a in arms.values()), {a.verdict for a in arms.values()}
-        wins = [c.verdict == ("better" if c.first == best.first else "worse") for c in pairs if best.first in (c.first, c.second)]
+        wins = [
+            c.verdict == ("better" if c.first == best.first else "worse")
+            for c in pairs
+            if best.first in (c.first, c.second)
+        ]
         claims = {
             "Nobody clearly beat": "better" not in verdicts,
             "clearly worse": verdicts == {"worse"},
@@ -81,7 +85,9 @@ def test_no_sentence_of_the_answer_is_false_of_its_figures():
         met |= (made := {words for words in claims if words in opening})
         assert all(claims[words] for words in made), said
         assert f"{percent_level(best.level)} interval" in opening
-        assert all((f"Training on {n} made" in said) == (a.verdict == "worse") for n, a in arms.items() if a is not best)
+        assert all(
+            (f"Training on {n} made" in said) == (a.verdict == "worse") for n, a in arms.items() if a is not best
+        )
 
         conclusion = wording.conclusion(list(arms.values()), pairs, list(over.values()))
         winners = re.findall("|".join(names), " ".join(re.findall(r"raining on ([A-Za-z, ]+?) beat the", conclusion)))
