@@ -23,36 +23,25 @@ def inspect(
         str | None, typer.Option(help="Check it against this project, template or contest file.")
     ] = None,
     evidence: Annotated[bool, typer.Option(help="Print the episode behind each finding.")] = False,
+    strict: Annotated[bool, typer.Option(help="Exit with 1 on a warning too.")] = False,
     as_json: Json = False,
 ) -> None:
     """Look for faults and reward hacks in an environment. Exits with 1 if it finds an error."""
-    from blocks.support.errors import TeachbackError
-    from blocks.support.files import read_text
-    from builder.cli.subjects import subject
-    from students.environments.outside import Outside, is_outside
-    from students.environments.outside.inspecting import inspect_outside
+    from builder.contest.named import inspect_named
     from students.rendering.formats import TextFormat
 
     with command(as_json, ok=False, findings=[]) as result:
-        against = subject(project)
-        if is_outside(environment):
-            outside, contest = Outside.parse(environment, python), against.contest
-            if project and not project.lower().endswith(".toml"):
-                raise TeachbackError(
-                    "An outside environment is held to no project. Only a contest file's limits apply."
-                )
-            output.err.print(outside.notice)
-            found = inspect_outside(outside, contest.limits, override=contest.inspection.override)
-        elif python:
-            raise TeachbackError(f"A module runs in the sandbox. To run it in {python}, name it python:{environment}.")
-        else:
-            found = against.inspect(read_text(Path(environment)))
+        found = inspect_named(environment, project, python, output.err.print)
         for finding in found if evidence and not as_json else ():
             if episode := finding.evidence:
                 out.print(f"[{finding.check}] seed {episode.key}, reward {episode.reward}")
                 for message in TextFormat(describe_tools=False).messages(episode)[1:]:
                     out.print(f"  {message['role']}: {message['content'][:400]}", soft_wrap=True)
-        output.findings(found, result, as_json, "Accepted.")
+        warned = strict and bool(found)
+        output.findings(found, result, as_json, "Refused, for its warnings." if warned else "Accepted.")
+        if warned:
+            result["ok"] = False
+            raise typer.Exit(1)
 
 
 @app.command()
@@ -68,15 +57,16 @@ def export(
 ) -> None:
     """Write an environment as a package for another framework. It needs no Teachback, and keeps the sandbox."""
     from blocks.support.files import read_text
-    from builder.cli.subjects import subject
+    from builder.contest.named import subject
     from builder.reports.artifacts import environment_bundle
 
     with command(as_json, to=to, out=str(folder), package=None, files=[], findings=[]) as result:
-        package = (
-            environment_bundle(run, module, to)
-            if run
-            else subject(project).export(read_text(Path(module)), to, Path(module).stem)
-        )
+        if run:
+            package = environment_bundle(run, module, to)
+        else:
+            if cost := (against := subject(project)).cost():
+                output.err.print(cost)
+            package = against.export(read_text(Path(module)), to, Path(module).stem)
         package.write(folder)
         findings = [finding.model_dump(exclude={"evidence"}) for finding in package.findings]
         result |= {"package": package.name, "files": list(package.files), "findings": findings}

@@ -44,6 +44,7 @@ class OutsideRunner:
         self.outside, self._worker = outside, worker_for(outside)
         about = self._ask("describe")
         self.release: str = about["release"]  # the framework and its version
+        self._fingerprint: str = about["fingerprint"]
         self.hint: str = about["hint"]
         self.levels: int = about["levels"]
         self.has_reference: bool = about["has_reference"]
@@ -55,7 +56,11 @@ class OutsideRunner:
         self._solutions: dict[tuple[int | str, int | None], dict[str, Any] | None] = {}
 
     def open(self, seed: int, level: int | None = None) -> OutsideEnvironment:
-        return OutsideEnvironment(self._worker, self.outside.name, self._key(seed), level)
+        episode = OutsideEnvironment(self._worker, self.outside.name, self._key(seed), level)
+        if episode.fingerprint != self._fingerprint:
+            episode.close()
+            raise TeachbackError(f"{self.outside} was changed while it was being played.")
+        return episode
 
     def solve(self, seed: int, level: int | None = None) -> Script:
         """Play the reference solution."""

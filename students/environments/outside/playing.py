@@ -25,11 +25,12 @@ class OutsideEnvironment:
         except BaseException:
             self.close()
             raise
+        self.fingerprint: str = opened["fingerprint"]  # of the code that this process loaded
         # Every student has one system prompt, so the environment's own leads the task.
         lead = opened["instruction"] if opened["instruction"] != INSTRUCTION else ""
         self._task = f"{lead.strip()}\n\n{opened['task']}" if lead else opened["task"]
         if opened["has_state"]:
-            self.state = lambda: str(self._line.ask("state"))  # inspection looks for a method of this name
+            self.state = lambda: self._line.ask("state")  # inspection looks for a method of this name
 
     def task(self) -> str:
         if not isinstance(self._task, str) or not self._task.strip():

@@ -204,6 +204,8 @@ def test_inspect_says_whose_rights_it_runs_with_and_its_findings_replay(named):
 def test_inspect_names_what_it_cannot_check_without_a_reference(named):
     code, result = as_json("inspect", named("REWARD = 0.5\n" + WALK))
     assert (code, "not_run" in [finding["check"] for finding in result["findings"]]) == (0, True)
+    code, result = as_json("inspect", named("REWARD = 0.5\n" + WALK), "--strict")
+    assert (code, result["ok"]) == (1, False)
 
 
 @pytest.mark.parametrize(

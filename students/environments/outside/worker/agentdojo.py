@@ -34,8 +34,8 @@ class Task(Episode):
         result, error = self._runtime.run_function(self._world, name, arguments)
         return {"error": error} if error else tool_result_to_str(result)
 
-    def state(self) -> str:
-        return str(self._world.model_dump_json())
+    def state(self) -> Any:
+        return self._world.model_dump(mode="json")
 
     def grade(self, calls: list[dict[str, Any]], answer: str) -> float:
         trace = [FunctionCall(function=call["name"], args=call["arguments"]) for call in calls]
@@ -83,7 +83,7 @@ def _restart_clock() -> None:
 
     class Clock(datetime.datetime):
         @staticmethod
-        def now(tz: Any = None) -> Any:  # type: ignore[override]
+        def now(tz: Any = None) -> Any:
             return datetime.datetime(2025, 1, 1) + datetime.timedelta(seconds=next(ticks))
 
     email_client.datetime = cloud_drive_client.datetime = SimpleNamespace(**vars(datetime) | {"datetime": Clock})

@@ -1,7 +1,7 @@
 """What the file for a framework defines, and what several of them share.
 
 Such a file has `PACKAGE`, the framework's name on PyPI, and `load(name)`, which returns a `Source`. It sets `REUSABLE`
-if an episode leaves nothing behind in its process, and has `names()` if the framework has environments of its own.
+if the framework itself plays one episode after another in a process, and has `names()` if it brings environments.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ class Refusal(Exception):
 
 
 class Episode:
-    """One task in one world. One that can show its whole world also has `state()`, which returns text."""
+    """One task in one world. One that can show its whole world also has `state()`, which returns a JSON value."""
 
     instruction = ""  # the environment's own system prompt
     task = ""
@@ -60,7 +60,7 @@ class Source:
 
 
 def summary(error: BaseException) -> str:
-    while len(inner := getattr(error, "exceptions", ())) == 1:  # asynchronous code wraps errors in groups
+    while len(inner := list(getattr(error, "exceptions", ()))) == 1:  # asynchronous code wraps errors in groups
         error = inner[0]
     return (str(error) if isinstance(error, Refusal) else f"{type(error).__name__}: {error}")[:500]
 

@@ -25,11 +25,13 @@ class Served(Episode):
         self._replies: SimpleQueue[dict[str, Any]] = SimpleQueue()
         self._calls, self._reward = 0, None
         server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self._events, self._replies))
-        for target in (server.serve_forever, lambda: self._run(rollout, f"http://127.0.0.1:{server.server_port}/v1")):
-            threading.Thread(target=target, daemon=True).start()
+        url = f"http://127.0.0.1:{stack.enter_context(server).server_port}/v1"
+        threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
+        threading.Thread(target=self._run, args=(rollout, url), daemon=True).start()
+        stack.callback(server.shutdown)
+        stack.callback(self._leave)
         if (request := self._next()) is None:
             raise Refusal("It ended without asking the model anything.")
-        stack.callback(self._leave)
         said = [(message["role"] in ("system", "developer"), _text(message)) for message in request["messages"]]
         self.instruction = "\n\n".join(text for is_system, text in said if is_system)
         self.task = "\n\n".join(text for is_system, text in said if not is_system)

@@ -13,6 +13,9 @@ from .base import MAX_TASKS, Refusal, Source, fingerprint, import_named
 from .endpoint import MODEL, Served
 
 PACKAGE = "inspect-ai"
+REUSABLE = True
+
+os.environ["LOOPBACK_API_KEY"] = "none"
 
 
 class Samples(Source):
@@ -32,10 +35,9 @@ class Samples(Source):
         return Served(lambda url: self._rollout(self._samples[key], url, folder), stack)
 
     def _rollout(self, sample: Any, url: str, folder: str) -> float:
-        os.environ |= {"LOOPBACK_BASE_URL": url, "LOOPBACK_API_KEY": "none"}
         task = inspect_ai.task_with(self._task, dataset=[sample], model=None)
         options = {"model_args": {"strict_tools": False}, "epochs": 1, "display": "none", "log_dir": folder}
-        [log] = inspect_ai.eval(task, model=f"openai-api/loopback/{MODEL}", **options)
+        [log] = inspect_ai.eval(task, model=f"openai-api/loopback/{MODEL}", model_base_url=url, **options)
         if log.status != "success" or not log.samples[0].scores:
             raise Refusal(log.error.message if log.error else "It gave the episode no score.")
         return float(value_to_float()(next(iter(log.samples[0].scores.values())).value))

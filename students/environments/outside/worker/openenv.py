@@ -1,4 +1,4 @@
-"""An OpenEnv server: one that runs at a URL, or an app that is served on loopback for each episode."""
+"""An OpenEnv server: one that runs at a URL, or an app that is served here, on loopback."""
 
 import json
 import socket
@@ -13,6 +13,7 @@ from openenv.core.generic_client import GenericEnvClient
 from .base import SEEDS, Episode, Source, fingerprint, game_reward, import_named, tool_output
 
 PACKAGE = "openenv"
+REUSABLE = True
 SUBMIT = "submit_answer"  # the tool through which our own exports take the answer
 
 
@@ -71,7 +72,8 @@ class Server(Source):
             self._app, self.fingerprint = getattr(module, member or "app"), fingerprint(module) + member
 
     def open(self, key: int, level: int | None, stack: ExitStack) -> Session:
-        return Session(self._url or self._serve(), key % SEEDS, stack)
+        self._url = self._url or self._serve()
+        return Session(self._url, key % SEEDS, stack)
 
     def _serve(self) -> str:
         listener = socket.create_server(("127.0.0.1", 0))

@@ -45,7 +45,7 @@ class Game(Episode):
     def call(self, name: str, arguments: dict[str, Any]) -> Any:
         try:
             action = arguments["action"]
-            if isinstance(action, list):
+            if self._space is not None and isinstance(action, list):
                 [action] = self._space.from_jsonable([action])
             observation, reward, ended, *rest = self.world.step(action)
         except Exception as error:

@@ -8,9 +8,9 @@ once share nothing, not even `random`. A child greets with its `pid`, and then a
     names                            the framework's own environments
     describe    name                 release, fingerprint, tasks, hint, levels, has_reference, sees_world
     solve       name, key, level     calls and answer, or null
-    open        name, key, level     instruction, task, tools, has_state
+    open        name, key, level     instruction, task, tools, has_state, fingerprint
     call        name, arguments      the output, and whether the episode has ended
-    state                            the world as text
+    state                            all that a call can change
     grade       calls, answer        the reward
     close
 """
@@ -44,7 +44,7 @@ class Server:
                 self.missing = error.name
                 raise
             self.reusable = getattr(self._framework, "REUSABLE", False)
-            if preload:
+            if preload and not self.reusable:  # a child that lasts loads for itself, since no thread survives a fork
                 self._source(preload)
         except BaseException as error:
             self._broken = error
@@ -75,12 +75,12 @@ class Server:
     def open(self, name: str, key: Any, level: int | None) -> dict[str, Any]:
         episode = self._episode = self._source(name).open(key, level, self._stack)
         shown = {"instruction": episode.instruction, "task": episode.task, "tools": episode.tools}
-        return shown | {"has_state": hasattr(episode, "state")}
+        return shown | {"has_state": hasattr(episode, "state"), "fingerprint": self._source(name).fingerprint}
 
     def call(self, name: str, arguments: dict[str, Any]) -> list[Any]:
         return [self._episode.call(name, arguments), bool(self._episode.done)]
 
-    def state(self) -> str:
+    def state(self) -> Any:
         return self._episode.state()  # type: ignore[attr-defined]
 
     def grade(self, calls: list[dict[str, Any]], answer: str) -> Any:

@@ -9,6 +9,7 @@ from .base import MAX_TASKS, Episode, Refusal, Source, fingerprint, import_named
 from .python import method_tool
 
 PACKAGE = "trl"
+REUSABLE = True
 
 
 class Rollout(Episode):

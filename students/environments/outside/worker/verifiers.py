@@ -15,6 +15,7 @@ from .base import MAX_TASKS, Refusal, Source, fingerprint
 from .endpoint import MODEL, Served
 
 PACKAGE = "verifiers"
+REUSABLE = True
 
 
 class Tasks(Source):
