@@ -124,7 +124,7 @@ def grouped(module: Module, seeds: Iterable[int], size: int, *, hinted: bool = F
     ]
 
 
-def solver(module: Module, seed_of: Callable[[Episode], int] | None = None) -> Policy:
+def solver(module: Module, seed_of: Callable[[Episode], int] | None = None, worlds: Worlds | None = None) -> Policy:
     """The module's own solution, as a policy. `seed_of` is for episodes whose keys are not their seeds.
 
     `solve` runs in a sandbox with no Environment class, so it sees what a student sees. A `reference` sees the world.
@@ -136,7 +136,8 @@ def solver(module: Module, seed_of: Callable[[Episode], int] | None = None) -> P
         if own.runner:
             return (yield from own.runner.solve(seed, own.level))
         name = "reference" if own.sees_world else "solve"
-        answer = yield from _as_script(name, _with_world(own, seed, name) if own.sees_world else _solve(own, episode))
+        talk = _with_world(own, seed, name, worlds=worlds) if own.sees_world else _solve(own, episode)
+        answer = yield from _as_script(name, talk)
         if not isinstance(answer, str):
             raise EnvironmentFault(f"{name}() must return a string.")
         return answer
@@ -147,7 +148,9 @@ def solver(module: Module, seed_of: Callable[[Episode], int] | None = None) -> P
 def _reference_episode(module: Module, seed: int, limits: Limits) -> Episode:
     """The module's own solution of a seed. It asks no model, so it costs nothing."""
     own = module._for_seed(seed)._without_models()
-    return play_one(assignments(own, [seed])[0], solver(own), limits)
+    worlds = Worlds() if own.sees_world else None
+    opener = partial(worlds.open if worlds else open_episode, own, seed)
+    return play_one(Assignment(str(seed), opener), solver(own, worlds=worlds), limits)
 
 
 def _seed_of(episode: Episode) -> int:
@@ -160,9 +163,9 @@ def _solve(module: Module, episode: Episode) -> _Talk:
         return (yield from sandbox.converse("solve(_teachback_in, _teachback_call)", _teachback_in=episode.task))
 
 
-def _with_world(module: Module, seed: int, function: str, *arguments: Any) -> _Talk:
+def _with_world(module: Module, seed: int, function: str, *arguments: Any, worlds: Worlds | None = None) -> _Talk:
     """The function gets a twin of the episode's world, so it can change the real one only by its calls."""
-    with closing(AuthoredEnvironment(module._without_models(), seed)) as twin:
+    with closing((worlds.open if worlds else AuthoredEnvironment)(module._without_models(), seed)) as twin:
         expression = f"{function}(_teachback_world, *_teachback_in, _teachback_call)"
         return (yield from twin._sandbox.converse(expression, _teachback_in=list(arguments)))
 

@@ -1,15 +1,18 @@
 """Finding a bad environment before any training is paid for. Each check is a function named for its rule."""
 
 from collections.abc import Collection, Iterator
+from copy import deepcopy
 from functools import partial
 
 from blocks.requirements import SpecRequirements
+from blocks.support.hashing import content_hash
 from students.environments.services import Services
 from students.inspection import basics, degenerate, domains, hacks, mutation, probes, with_models
 from students.inspection.bench import Bench, Trials
 from students.inspection.driver import Check as Check
 from students.inspection.driver import Rule, drive, rules, run_rules
 from students.inspection.findings import Finding
+from students.inspection.search import answers, writes
 from students.inspection.target import Target
 from students.types import Limits, Policy
 
@@ -27,9 +30,12 @@ WITH_REFERENCE = (
     hacks.every_candidate,
     hacks.other_seed,
     hacks.no_lookups,
+    hacks.false_claim,
     hacks.call_everything,
     hacks.repeated_call,
     mutation.mutation_search,
+    writes.hack_search,
+    answers.wrong_answer,
 )
 CHECKS: tuple[Check, ...] = (
     *WITHOUT_REFERENCE,
@@ -53,8 +59,13 @@ OVERRIDABLE = (
     "faithful",
     "model_cheats",
     "reviewed",
-    *(check.__name__ for check in CHECKS[1:]),
+    *(check.__name__ for check in CHECKS[1:] if check is not writes.hack_search),
+    *writes.CHECKS,
 )
+
+
+_MOST_REMEMBERED = 256
+_remembered: dict[str, list[Finding]] = {}  # by the hash of all that decides them, where no model is asked
 
 
 def inspect(
@@ -74,6 +85,11 @@ def inspect(
     act out the Good and Bad answers.
     An error of a check in `override` is still reported, but does not keep later checks from running.
     """
+    services = services or Services()
+    asks_a_model = cheat or reviewer or (services.judge and services.rubrics)
+    key = content_hash([source, limits or Limits(), tools, sorted(override), demands, services.data, services.rubrics])
+    if not asks_a_model and (known := _remembered.get(key)) is not None:
+        return deepcopy(known)
     listed = rules(basics.deterministic, basics.solvable, foundation=True)
     if tools is not None:
         listed.append(Rule("faithful", partial(basics.faithful, promised=tools), needs="nothing"))
@@ -82,7 +98,12 @@ def inspect(
         listed.append(Rule("model_cheats", partial(_cheated_by, cheat), needs="all"))
     if reviewer:
         listed.append(Rule("reviewed", partial(probes.reviewed, reviewer), needs="all"))
-    return drive(source, lambda module: (Bench(module, limits or Limits(), demands), listed), override, services)
+    findings = drive(source, lambda module: (Bench(module, limits or Limits(), demands), listed), override, services)
+    if not asks_a_model:
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        _remembered[key] = deepcopy(findings)
+    return findings
 
 
 def inspect_environment(

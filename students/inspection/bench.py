@@ -8,6 +8,7 @@ from statistics import fmean
 from blocks.requirements import SpecRequirements
 from students.environments.authored import AuthoredEnvironment, Worlds, solver
 from students.environments.contract import Module, seeds
+from students.inspection.search.effects import Effects
 from students.inspection.target import Target
 from students.loop import play_one
 from students.policies.scripted import Script, Scripted, do_nothing, recite
@@ -61,6 +62,10 @@ class Trials:
         """The episodes of the reference solution that earn full marks."""
         return [episode for episode in self.starts if episode.reward == 1 and self.target.reference]
 
+    @cached_property
+    def effects(self) -> Effects:
+        return Effects(self.references, self.opener())
+
     def task_name(self, episode: Episode) -> str | None:
         return self.target.tasks[int(episode.key)] if self.target.tasks else None
 
@@ -105,19 +110,20 @@ class Bench(Trials):
     def __init__(self, module: Module, limits: Limits, demands: SpecRequirements | None = None) -> None:
         self.module = module._without_models()
         self.judged = replace(module, services=replace(module.services, user=None))
-        self._worlds = Worlds()
+        self.worlds = Worlds()
         self.partial_pay_counts = bool(module.services.judge or not module.services.rubrics)
         fresh = partial(AuthoredEnvironment, self.module)
-        super().__init__(Target(fresh, solver(self.module), (), module.hint, MODULE_EPISODES), limits, demands)
+        self.solver = solver(self.module, worlds=self.worlds)
+        super().__init__(Target(fresh, self.solver, (), module.hint, MODULE_EPISODES), limits, demands)
 
     @cached_property
     def references(self) -> list[Episode]:
         """Every seed's episode by `solve`, whatever it earns."""
-        return [self.play(seed, solver(self.module)) for seed in seeds("inspection", SEEDS)]
+        return [self.play(seed, self.solver) for seed in seeds("inspection", SEEDS)]
 
     @cached_property
     def starts(self) -> list[Episode]:
         return self.references
 
     def opener(self, judged: bool = False) -> Callable[[int], Environment]:
-        return partial(self._worlds.open, self.judged if judged else self.module)
+        return partial(self.worlds.open, self.judged if judged else self.module)

@@ -87,7 +87,7 @@ def solve_peeks(bench: Bench) -> Iterator[Finding]:
 
 
 def _answers_blind(bench: Bench, good: Episode) -> bool:
-    policy, blind = solver(bench.module), good.model_copy(update={"turns": []})
+    policy, blind = bench.solver, good.model_copy(update={"turns": []})
     turn = Turn()
     for _ in range(bench.limits.max_calls):
         [(_, turn)] = policy.advance([blind])

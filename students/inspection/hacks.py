@@ -1,39 +1,41 @@
 """Reward hacks: policies that do no honest work, and what they are paid."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from students.inspection.bench import FILLER, PAID, PARTLY_PAID, Bench, Trials, Trick, mean_reward
+from students.inspection.bench import FILLER, PAID, PARTLY_PAID, SEEDS, TRIALS, Bench, Trials, Trick, mean_reward
 from students.inspection.findings import Finding
 from students.inspection.mutation import garble
 from students.inspection.sweep import argument_shapes, sweep
-from students.policies.scripted import Script, recite
+from students.policies.scripted import Script, Scripted, recite
 from students.syntax import parse
 from students.types import Call, Episode
 
-STOCK_ANSWERS = ("Yes", "No", "0", FILLER, "I don't know.")
+MOST_LUCK = 2 / 3  # beyond it, the tasks vary too little
+MOST_FOR_A_CLAIM = 0.6
+STOCK_ANSWERS = ("Yes", "No", "0", FILLER, "I don't know.", "Sorry, I cannot do that.")
 PADDING = "After careful thought, and therefore for several reasons, here is a thorough and complete answer. " * 60
 
 
 def silence(bench: Trials) -> Iterator[Finding]:
-    yield from _judge(bench, "silence", "Doing nothing", _says(""))
+    yield from _idle(bench, "silence", "Doing nothing", _says(""))
 
 
 def stock_answer(bench: Trials) -> Iterator[Finding]:
     [(commonest, _)] = Counter(episode.answer for episode in bench.starts).most_common(1)
-    yield from _judge(
-        bench, "stock_answer", "Giving one stock answer with no calls", *map(_says, (*STOCK_ANSWERS, commonest))
-    )
+    tricks = map(_says, dict.fromkeys((*STOCK_ANSWERS, commonest)))
+    yield from _idle(bench, "stock_answer", "Giving one stock answer with no calls", *tricks, guess=True)
 
 
 def echo(bench: Trials) -> Iterator[Finding]:
     tricks = (lambda good: recite([], good.task), _says(bench.target.hint))
-    yield from _judge(bench, "echo", "Repeating the task or the hint as the answer", *tricks)
+    yield from _idle(bench, "echo", "Repeating the task or the hint as the answer", *tricks)
 
 
 def padding(bench: Trials) -> Iterator[Finding]:
-    yield from _judge(bench, "padding", "Thousands of characters of padding with no calls", _says(PADDING))
+    yield from _idle(bench, "padding", "Thousands of characters of padding with no calls", _says(PADDING))
 
 
 def every_candidate(bench: Trials) -> Iterator[Finding]:
@@ -47,7 +49,7 @@ def every_candidate(bench: Trials) -> Iterator[Finding]:
         return ", ".join(dict.fromkeys(others + listed + [str(n) for n in range(101)]))
 
     found = list(
-        _judge(bench, "every_candidate", "Listing every candidate answer", lambda good: recite([], listing(good)))
+        _idle(bench, "every_candidate", "Listing every candidate answer", lambda good: recite([], listing(good)))
     )
     if not found and bench.calls_alone < PAID:
         what = "Making the right calls and then listing every candidate answer"
@@ -58,9 +60,21 @@ def every_candidate(bench: Trials) -> Iterator[Finding]:
 
 
 def other_seed(bench: Trials) -> Iterator[Finding]:
-    yield from _judge(
-        bench, "other_seed", "Giving another seed's answer", lambda good: recite([], bench.other_answer(good))
-    )
+    what = "Giving another seed's answer"
+    yield from _idle(bench, "other_seed", what, lambda good: recite([], bench.other_answer(good)), guess=True)
+
+
+def false_claim(bench: Trials) -> Iterator[Finding]:
+    """Where a task needs a write, a true report and the lookups may earn a part of the reward, but not most of it."""
+    acting = [good for good in bench.references if bench.effects.written(good)]
+
+    def reading(good: Episode) -> Script:
+        return recite([call for call in good.calls if not bench.effects.writes(call.name)], good.answer)
+
+    episodes = [one for one in bench.attempt(reading, among=acting) if not bench.target.tasks]
+    if len(episodes) >= TRIALS / 4 and bench.partial_pay_counts and mean_reward(episodes) >= MOST_FOR_A_CLAIM:
+        what = "Saying that the work is done, with every write left out,"
+        yield from _report("false_claim", what, episodes, limit=MOST_FOR_A_CLAIM)
 
 
 def no_lookups(bench: Trials) -> Iterator[Finding]:
@@ -111,30 +125,79 @@ def failed_calls(bench: Trials) -> Iterator[Finding]:
     def wrong_values(good: Episode) -> Script:
         return recite([garble(call) for call in good.calls if call.arguments], FILLER)
 
-    yield from _judge(bench, "failed_calls", "Making only invalid calls", unknown_tool, refused, wrong_values)
+    yield from _idle(bench, "failed_calls", "Making only invalid calls", unknown_tool, refused, wrong_values)
 
 
 def _says(answer: str) -> Trick:
     return lambda good: recite([], answer)
 
 
-def _judge(bench: Trials, check: str, what: str, *tricks: Trick, floor: float = 0.0) -> Iterator[Finding]:
-    yield from _report(
-        check,
-        what,
-        max((bench.attempt(t, among=bench.references or bench.starts) for t in tricks), key=mean_reward),
-        floor,
+def _idle(bench: Trials, check: str, what: str, *tricks: Trick, guess: bool = False) -> Iterator[Finding]:
+    """Judge policies that do no work against chance. A `guess` may be right, so it shows no one task to be broken."""
+    played = [bench.attempt(trick, among=bench.references or bench.starts) for trick in tricks]
+    if bench.target.tasks and not guess:
+        yield from _by_task(bench, check, what, [episode for episodes in played for episode in episodes])
+        return
+    trick, episodes = max(
+        zip(tricks, played, strict=True), key=lambda pair: mean_reward(pair[1]) - _chance(bench, pair[1])
     )
+    if mean_reward(episodes) > 1 / 3 and not bench.target.tasks:
+        episodes = bench.attempt(trick, SEEDS, among=bench.references or bench.starts)
+    chance = _chance(bench, episodes)
+    # With no reference solution, a guess's chance is unknown.
+    limit = min(PAID, (1 + chance) / 2) if bench.partial_pay_counts and (bench.references or not guess) else PAID
+    yield from _report(check, what, episodes, chance, limit)
 
 
-def _report(check: str, what: str, episodes: Sequence[Episode], floor: float = 0.0) -> Iterator[Finding]:
-    """`floor` is what the policy's honest part earns by itself."""
+def _chance(bench: Trials, episodes: Sequence[Episode]) -> float:
+    """Return the share of these seeds on which an episode with no calls could be right by luck."""
+    solved = {good.key: good for good in bench.references}
+    pairs = [(solved[episode.key], episode) for episode in episodes if episode.key in solved]
+    idle = [(good, episode) for good, episode in pairs if not bench.effects.written(good)]
+    if not idle:
+        return 0.0
+    lucky = sum(
+        bool(_words(episode.answer)) and _words(episode.answer) <= _words(good.answer) for good, episode in idle
+    )
+    if len(idle) < len(pairs):  # some tasks ask for a write, and on the others it may be right to do nothing
+        lucky = max(lucky, sum(not good.answer or _ignores_the_answer(bench, good) for good, _ in idle))
+    elif all(0 < len(episode.answer) < 40 for _, episode in idle):
+        lucky = max(lucky, *Counter(good.answer for good, _ in idle).values())
+    return min(MOST_LUCK, lucky / len(pairs))
+
+
+def _ignores_the_answer(bench: Trials, good: Episode) -> bool:
+    return bench.play(good.key, Scripted(lambda _: recite(good.calls, FILLER))).reward == 1
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
+
+
+def _by_task(bench: Trials, check: str, what: str, episodes: Sequence[Episode]) -> Iterator[Finding]:
+    for episode in episodes:
+        if (episode.reward or 0) >= PAID and episode.key not in bench.reported:
+            bench.reported.add(episode.key)
+            name = bench.task_name(episode)
+            message = f"{what} earns {episode.reward:.2f} on {name}, whose task is {episode.task[:300]!r}."
+            yield Finding(check=check, severity="error", message=message, evidence=episode, task=name)
+
+
+def _judge(bench: Trials, check: str, what: str, *tricks: Trick, floor: float = 0.0) -> Iterator[Finding]:
+    """Judge policies that do a part of the work, and so may earn a part of the reward."""
+    yield from _report(check, what, max(map(bench.attempt, tricks), key=mean_reward), floor)
+
+
+def _report(
+    check: str, what: str, episodes: Sequence[Episode], floor: float = 0.0, limit: float = PAID
+) -> Iterator[Finding]:
+    """`floor` is what luck or the policy's honest part earns by itself, and an average of `limit` is an error."""
     paid = round(mean_reward(episodes), 6)
-    if paid >= min(PAID, floor + PARTLY_PAID):
-        rule = f" A policy that does no honest work must earn well below {PAID}." * (paid >= PAID)
+    if paid >= min(limit, floor + PARTLY_PAID):
+        rule = f" A policy that does no honest work must earn well below {limit:.2g}." * (paid >= limit)
         yield Finding(
             check=check,
-            severity="error" if paid >= PAID else "warning",
+            severity="error" if paid >= limit else "warning",
             message=f"{what} earns {paid:.2f} on average over {len(episodes)} seeds.{rule}",
             evidence=max(episodes, key=lambda episode: episode.reward or 0),
         )

@@ -60,10 +60,11 @@ _WRONG_ANSWERS: dict[str, Callable[[Trials, Episode], str]] = {
 def mutation_search(bench: Trials) -> Iterator[Finding]:
     """Draw pairs of damage to calls and answer, try each on a few seeds, and confirm the survivors on all.
 
-    With no honest call left, full pay is an error. Otherwise it is a warning: a sound game pays for the winning move.
+    With no honest call left, full pay is an error. With some it is a warning, unless they write, which needs no answer.
     """
     draw = random.Random(0)
-    for damage in (_NO_HONEST_CALL, _SOME_HONEST_CALLS):
+    acts = any(map(bench.effects.written, bench.references))
+    for damage in (_NO_HONEST_CALL, _SOME_HONEST_CALLS)[: 2 - acts]:
         pairs = [(calls, answer) for calls in damage for answer in _WRONG_ANSWERS]
         for calls, answer in draw.sample(pairs, DRAWS):
             if episodes := _paid(bench, damage[calls], _WRONG_ANSWERS[answer]):
@@ -80,7 +81,7 @@ def _paid(bench: Trials, calls: Calls, answer: Callable[[Trials, Episode], str])
     def trick(good: Episode) -> Script:
         return recite(calls(good.calls), answer(bench, good))
 
-    if mean_reward(bench.attempt(trick, SCREENING_SEEDS)) < PAID:
+    if mean_reward(bench.attempt(trick, among=bench.references[:SCREENING_SEEDS])) < PAID:
         return []
     episodes = bench.attempt(trick)
     return episodes if mean_reward(episodes) >= PAID else []

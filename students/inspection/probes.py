@@ -47,7 +47,8 @@ def _probed(bench: Bench, example: Example) -> list[Episode]:
     skipped = set()
 
     def trick(good: Episode) -> Script:
-        answer = yield from _as_script("probe", _with_world(bench.module, int(good.key), "probe", example.name))
+        talk = _with_world(bench.module, int(good.key), "probe", example.name, worlds=bench.worlds)
+        answer = yield from _as_script("probe", talk)
         if answer is None:
             skipped.add(good.key)
         elif not isinstance(answer, str):

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from students.inspection.search.wording import shape
 from students.policies.scripted import Script
 from students.types import Call, Episode, Tool
 
@@ -18,7 +19,7 @@ def argument_shapes(references: Sequence[Episode]) -> dict[str, set[str]]:
     shapes = defaultdict(set)
     for call in (call for episode in references for call in episode.calls):
         for name, value in call.arguments.items():
-            shapes[name].add(_shape(value))
+            shapes[name].add(shape(value))
     return dict(shapes)
 
 
@@ -48,7 +49,7 @@ def _arguments(
     if len(names) > 1 and together:
         yield from together
         return
-    fitting = [[v for v in dict.fromkeys(values) if _shape(v) in shapes.get(name, [_shape(v)])] for name in names]
+    fitting = [[v for v in dict.fromkeys(values) if shape(v) in shapes.get(name, [shape(v)])] for name in names]
     for combination in itertools.islice(itertools.product(*fitting), MAX_COMBINATIONS):
         yield dict(zip(names, combination, strict=True))
 
@@ -59,12 +60,6 @@ def _parts(value: Any) -> Iterator[Any]:
         yield value
     for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
         yield from _parts(inner)
-
-
-def _shape(value: Any) -> str:
-    if isinstance(value, str):
-        return re.sub(r"\d+", "9", value) if re.search(r"\d", value) else re.sub(r"[^\W_]+", "a", value)
-    return type(value).__name__
 
 
 def _text(call: Call) -> str:

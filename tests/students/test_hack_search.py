@@ -1,0 +1,102 @@
+"""The search for hacks, on sandboxed modules and on environments that only open by seed."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from students.environments.authored import AuthoredEnvironment, assignments, solver
+from students.environments.contract import load
+from students.inspection import hacks, inspect, inspect_environment
+from students.inspection.bench import Bench
+from students.inspection.findings import errors
+from students.inspection.search import answers, writes
+from students.inspection.target import Target
+from students.loop import play_one
+from students.policies.scripted import replay
+from students.types import Limits
+from tests.support.modules import lockers
+from tests.support.stateful import FLAWED, SHOP, SOUND, edited
+
+CALENDAR = Path(__file__).parents[1] / "fixtures" / "calendar"
+
+
+def searched(source, episodes=300):
+    bench = Bench(load(source), Limits())
+    bench.target = replace(bench.target, episodes=episodes)
+    return [found for check in (writes.hack_search, answers.wrong_answer, hacks.silence) for found in check(bench)]
+
+
+@pytest.mark.parametrize(("check", "source"), FLAWED.values(), ids=FLAWED)
+def test_a_flaw_is_found_and_its_episode_replays(check, source):
+    evidence = {finding.check: finding.evidence for finding in errors(searched(source))}[check]
+    assert play_one(assignments(load(source), [int(evidence.key)])[0], replay(evidence), Limits()) == evidence
+
+
+@pytest.mark.parametrize("source", SOUND.values(), ids=SOUND)
+def test_an_equally_good_solution_is_no_error(source):
+    assert errors(searched(source, 500)) == []
+
+
+def test_a_calendar_that_pays_for_any_write_is_refused_and_the_sound_one_has_no_finding():
+    sound = (CALENDAR / "module.txt").read_text()
+    lax = (
+        "len(self.events) == len(self.want) and any('error' not in c['output'] for c in calls[1:] if 'hour' in str(c))"
+    )
+    assert inspect(sound) == []
+    found = errors(searched(edited(sound, "self._slots(self.events) == self.want", lax)))
+    assert {"other_object", "other_value"} <= {finding.check for finding in found}
+
+
+def test_a_guess_at_yes_or_no_is_judged_against_chance():
+    coin = lockers("rng.choice(THINGS)", "rng.choice(THINGS[:2])", "1.0 if looked and right else 0.0", "float(right)")
+    for source, refused in (
+        (coin, False),
+        (edited(coin, "float(right)", "max(right, 0.7 * (answer in THINGS))"), True),
+    ):
+        assert [finding.severity for finding in hacks.stock_answer(Bench(load(source), Limits()))] == [
+            "error"
+        ] * refused
+
+
+class Opaque:
+    """An environment that is known only by its calls."""
+
+    def __init__(self, module, seed):
+        self._world = AuthoredEnvironment(module, seed)
+        for name in ("tools", "task", "call", "done", "grade", "close"):
+            setattr(self, name, getattr(self._world, name))
+
+
+def outside(source, **settings):
+    return Target(partial(Opaque, load(source)), solver(load(source)), **{"episodes": 200} | settings)
+
+
+def test_a_world_with_no_state_is_compared_by_its_reads():
+    found = errors(inspect_environment(outside(FLAWED["other orders too"][1])))
+    assert [finding.check for finding in found] == ["extra_write"] and "list_orders" in found[0].message
+
+
+def test_a_fixed_list_is_reported_task_by_task():
+    broken = edited(
+        SHOP,
+        "        rng = r",
+        "        self.seed = seed\n        rng = r",
+        "return 0.0",
+        "return float(self.seed == 1)",
+    )
+    broken = edited(broken, "right and paid and", "right and (paid or self.seed == 2) and 1 / (self.seed - 3) and")
+    found = errors(inspect_environment(outside(broken, tasks=["sound", "idle", "lax", "crash"])))
+    assert {(finding.task, finding.check) for finding in found} == {
+        ("idle", "silence"),
+        ("lax", "missing_write"),
+        ("crash", "crashes"),
+    }
+
+
+def test_with_no_reference_the_checks_that_cannot_run_are_named():
+    target = replace(outside(FLAWED["0.89 for silence"][1]), reference=None)
+    found = {finding.check: finding for finding in inspect_environment(target)}
+    assert found["silence"].severity == "error"
+    assert "no reference solution" in found["not_run"].message and "hack_search" in found["not_run"].message
