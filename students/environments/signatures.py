@@ -129,6 +129,7 @@ def _either(schemas: list[Schema]) -> Schema:
     shared = {"type": members[0]["type"]} if len(kinds) == 1 and None not in kinds else {}
     if len(members) > 1 and all("enum" in member for member in members):
         choices = {repr(value): value for member in members for value in member["enum"]}  # True is not 1
+        shared = {"type": "number"} if kinds == {"integer", "number"} else shared
         return shared | {"enum": list(choices.values())} | null
     if all(repr(member) == repr(members[0]) for member in members):
         shared = members[0]
@@ -147,7 +148,9 @@ def _literal(value: ast.expr, aliases: dict[str, Schema]) -> Schema:
         return schema if "enum" in (schema := _schema(value, aliases)) else {}
     if constant is None:
         return _NULL
-    return {"type": _HINTS[type(constant).__name__], "enum": [constant]} if isinstance(constant, str | int) else {}
+    return (
+        {"type": _HINTS[type(constant).__name__], "enum": [constant]} if isinstance(constant, str | int | float) else {}
+    )
 
 
 def _plain(schema: Schema) -> Schema:

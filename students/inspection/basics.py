@@ -8,9 +8,9 @@ from typing import Any
 from students.environments.authored import OUT_OF_RANGE
 from students.inspection.bench import Bench, Trials
 from students.inspection.findings import Finding
-from students.policies.scripted import Scripted, do_nothing, recite, replay
+from students.policies.scripted import Scripted, recite, replay
 from students.rendering.formats import TextFormat
-from students.types import Call, Episode
+from students.types import Call, Episode, ValueSchema
 
 _ODD: dict[str, list[Any]] = {
     "string": ["", " ", "nonsense", "-1", "9" * 30, "ü日本\n'\"\\%s{0}(*", "x" * 2000],
@@ -64,7 +64,9 @@ def reference_earns_full_marks(bench: Trials) -> Iterator[Finding]:
     """The `solvable` check of an outside environment, some of whose tasks may have no reference solution."""
     short = [episode for episode in bench.starts if episode.reward != 1] if bench.target.reference else []
     if unsolved := [episode for episode in short if episode.reward is None]:
-        bench.play(unsolved[0].key, do_nothing())  # it raises if the fault is the environment's own
+        for episode in unsolved:
+            bench.play(episode.key, replay(episode))  # it fails again only if the fault is the environment's own
+    if unsolved := [episode for episode in unsolved if episode.key not in bench.crashes]:
         message = f"The reference solution could not play {len(unsolved)} of {len(bench.starts)} tasks."
         yield Finding(check="solvable", severity="warning", message=f"{message} {unsolved[0].failure}")
     graded = [episode for episode in short if episode.reward is not None]
@@ -129,6 +131,15 @@ def fits_context(bench: Trials) -> Iterator[Finding]:
         yield Finding(check="fits_context", severity="error" if many else "warning", message=message, evidence=long[0])
 
 
+def _keeps(built: ValueSchema, promised: ValueSchema) -> bool:
+    """Say whether an input has its promised type and choices. Where none are promised, it may have its own."""
+    if promised.choices:
+        return set(map(json.loads, built.choices)) == set(map(json.loads, promised.choices))
+    if promised.type not in ("any", built.type):
+        return False
+    return promised.items is None or _keeps(built.items or ValueSchema(), promised.items)
+
+
 def faithful(bench: Bench, promised: dict[str, list[str]]) -> Iterator[Finding]:
     built = {tool.name: [parameter.name for parameter in tool.parameters] for tool in bench.module.tools}
     faults = [f"The spec's tool {name} is missing." for name in promised if name not in built]
@@ -137,6 +148,15 @@ def faithful(bench: Bench, promised: dict[str, list[str]]) -> Iterator[Finding]:
         f"The tool {name} takes ({', '.join(built[name])}), but the spec says ({', '.join(inputs)})."
         for name, inputs in promised.items()
         if name in built and set(built[name]) != set(inputs)
+    ]
+    typed = bench.demands.inputs if bench.demands else {}
+    faults += [
+        f"The tool {tool.name} must take `{promise.parameter(parameter.name)}`, as the spec says."
+        for tool in bench.module.tools
+        for parameter in tool.parameters
+        if (promise := typed.get(tool.name, {}).get(parameter.name)) and promise.stated
+        if parameter.required == promise.optional
+        or not _keeps(tool.value_schema(parameter), ValueSchema.read(promise.schema()))
     ]
     if faults:
         yield Finding(check="faithful", severity="error", message=" ".join(faults), evidence=bench.references[0])

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from students.environments.authored import solver
 from students.inspection.bench import PAID, Bench, Trials
 from students.inspection.findings import Finding
 from students.types import Episode, Turn

@@ -263,7 +263,7 @@ Tree = list["Tree"]
         ("x: Tree", "x: array"),
         ("x: Dict[str, int]", "x: object"),
         ("x: Day | int", "x: any"),
-        ("x: Literal['a', 0.5]", "x: any"),
+        ("x: Literal['a', 0.5]", 'x: "a" | 0.5'),
         ("x: None", "x: any"),
         ("x", "x: any"),
     ],

@@ -6,10 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from blocks.importing import import_file
+from blocks.inputs import input_type
+from blocks.requirements import SpecRequirements
+from blocks.settings import tool_inputs
 from students.environments.authored import AuthoredEnvironment, assignments, solver
 from students.environments.contract import load
-from students.inspection import hacks, inspect, inspect_environment
-from students.inspection.bench import Bench
+from students.inspection import basics, hacks, inspect, inspect_environment, mutation
+from students.inspection.bench import Bench, Trials
 from students.inspection.findings import errors
 from students.inspection.search import answers, writes
 from students.inspection.target import Target
@@ -22,9 +26,10 @@ from tests.support.stateful import FLAWED, SHOP, SOUND, edited
 CALENDAR = Path(__file__).parents[1] / "fixtures" / "calendar"
 
 
-def searched(source, episodes=300):
+def searched(source):
+    """The search on a few seeds, which is quicker than a whole inspection."""
     bench = Bench(load(source), Limits())
-    bench.target = replace(bench.target, episodes=episodes)
+    bench.references = [bench.play(seed, bench.solver) for seed in range(4)]
     return [found for check in (writes.hack_search, answers.wrong_answer, hacks.silence) for found in check(bench)]
 
 
@@ -36,7 +41,29 @@ def test_a_flaw_is_found_and_its_episode_replays(check, source):
 
 @pytest.mark.parametrize("source", SOUND.values(), ids=SOUND)
 def test_an_equally_good_solution_is_no_error(source):
-    assert errors(searched(source, 500)) == []
+    assert errors(searched(source)) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", SOUND.values(), ids=SOUND)
+def test_a_whole_inspection_accepts_it_too(source):
+    assert errors(inspect(source, demands=SpecRequirements())) == []
+
+
+def test_inputs_must_have_the_types_that_the_spec_gives_them():
+    project, sound = import_file(CALENDAR / "calendar-tools.json").project, (CALENDAR / "module.txt").read_text()
+    typed = {block.value("name"): block for block in project.root.walk() if block.kind == "tool"}
+    inputs = {name: {one.value("name"): input_type(one) for one in tool.all("input")} for name, tool in typed.items()}
+
+    def faults(source):
+        bench = Bench(load(source), Limits(), SpecRequirements(inputs=inputs))
+        bench.references = [bench.play(0, bench.solver)]
+        return " ".join(finding.message for finding in basics.faithful(bench, tool_inputs(project)))
+
+    assert faults(sound) == ""
+    assert "day: Literal['mon'" in faults(edited(sound, "day: Day) ->", "day: str) ->"))
+    assert "title: str | None = None" in faults(edited(sound, "title: Optional[str] = None", "title: str"))
+    assert "hour: int" in faults(edited(sound, "event_id: str, hour: int", "event_id: str, hour: float"))
 
 
 def test_a_calendar_that_pays_for_any_write_is_refused_and_the_sound_one_has_no_finding():
@@ -44,7 +71,8 @@ def test_a_calendar_that_pays_for_any_write_is_refused_and_the_sound_one_has_no_
     lax = (
         "len(self.events) == len(self.want) and any('error' not in c['output'] for c in calls[1:] if 'hour' in str(c))"
     )
-    assert inspect(sound) == []
+    bench = Bench(load(sound), Limits())
+    assert searched(sound) == [] and list(mutation.mutation_search(bench)) == []
     found = errors(searched(edited(sound, "self._slots(self.events) == self.want", lax)))
     assert {"other_object", "other_value"} <= {finding.check for finding in found}
 
@@ -74,7 +102,8 @@ def outside(source, **settings):
 
 
 def test_a_world_with_no_state_is_compared_by_its_reads():
-    found = errors(inspect_environment(outside(FLAWED["other orders too"][1])))
+    trials = Trials(outside(FLAWED["other orders too"][1], tasks=["one"]), Limits())
+    found = errors(writes.hack_search(trials))
     assert [finding.check for finding in found] == ["extra_write"] and "list_orders" in found[0].message
 
 

@@ -110,7 +110,8 @@ class Scene:
     @cached_property
     def _explored(self) -> tuple[Facts, list[Call]]:
         """The facts of the world as it starts, and the reads that show it, if it has no `state`."""
-        facts, reads = Facts(), {}
+        facts = Facts()
+        reads: dict[str, Call] = {}
         for number, call in enumerate(self.good.calls):
             facts.add(call.output, (call.name, number))
         with suppress(EnvironmentFault), self.open() as environment:

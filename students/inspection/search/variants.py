@@ -50,6 +50,7 @@ class Variants:
         groups += [self._added(tool) for tool in self._scene.good.tools if not wording.only_reads(tool.name)]
         if self._writes:
             groups += [self._other_tools(places), self._other_seeds(), self._other_subjects()]
+        self._scene.draw.shuffle(groups)  # so that even a small allowance tries each kind on some seeds
         yield from self._left_out(places)
         yield from in_turn(groups)
 
