@@ -28,9 +28,9 @@ class Framework:
 FRAMEWORKS = {
     "reasoning-gym": Framework("Reasoning Gym", "reasoning-gym", "its own", 3000),
     "textarena": Framework("TextArena", "textarena", "its own", 1000),
-    "agentdojo": Framework("AgentDojo", "agentdojo", "its own", 3000),
+    "agentdojo": Framework("AgentDojo", "agentdojo", "its own", 4000),
     "openenv": Framework("OpenEnv", "openenv", "modules", 300),
-    "hud": Framework("HUD", "hud", "files", 300),
+    "hud": Framework("HUD", "hud", "files", 1000),
     "verifiers": Framework("verifiers", "verifiers", "modules", 40),
     "inspect": Framework("Inspect", "inspect-ai", "modules", 100),
     "trl": Framework("TRL", "trl", "modules", 1000),

@@ -11,7 +11,8 @@ from students.inspection.target import Target
 from students.policies.scripted import Scripted
 from students.types import EnvironmentFault, Limits
 
-EPISODES_A_TASK = 10  # the fewest of a framework's episodes that are left for each task of a fixed list
+EPISODES_A_TASK = 100  # that the search needs, in a fixed list
+FEWEST_TASKS = 4
 
 
 def inspect_outside(outside: Outside, limits: Limits | None = None, *, override: Collection[str] = ()) -> list[Finding]:
@@ -24,7 +25,7 @@ def inspect_outside(outside: Outside, limits: Limits | None = None, *, override:
     except EnvironmentFault as fault:
         return [Finding(check="loads", severity="error", message=str(fault))]
     episodes = FRAMEWORKS[outside.framework].episodes
-    tasks = runner.tasks[: episodes // EPISODES_A_TASK]
+    tasks = runner.tasks[: max(FEWEST_TASKS, episodes // EPISODES_A_TASK)]
     reference = Scripted(lambda episode: runner.solve(int(episode.key))) if runner.has_reference else None
     target = Target(runner.open, reference, tasks, runner.hint, episodes)
     findings = inspect_environment(target, limits, override=override)

@@ -3,7 +3,6 @@
 import random
 import sys
 from contextlib import ExitStack
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -74,11 +73,9 @@ def names() -> list[str]:
 
 
 def _source(entry_point: str) -> str:
-    try:
-        spec = find_spec(entry_point.partition(":")[0])
-    except ModuleNotFoundError:
-        return ""
-    return Path(spec.origin).read_text(encoding="utf-8") if spec and spec.origin else ""
+    """Read a game's source without importing it, since some games cannot be imported by every Python."""
+    path = Path(textarena.__file__).parents[1].joinpath(*entry_point.partition(":")[0].split(".")).with_suffix(".py")
+    return path.read_text(encoding="utf-8") if path.is_file() else ""
 
 
 def _seed_everything(seed: int) -> None:
