@@ -28,7 +28,11 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 
 def files_in(root):
-    found = [root / "main.py", root / "teachback.py", *(path for package in PACKAGES for path in (root / package).rglob("*"))]
+    found = [
+        root / "main.py",
+        root / "teachback.py",
+        *(path for package in PACKAGES for path in (root / package).rglob("*")),
+    ]
     return {path.relative_to(root) for path in found if path.is_file() and "__pycache__" not in path.parts}
 
 
@@ -114,7 +118,9 @@ def installed(request):
 @pytest.mark.release
 def test_every_file_is_installed_and_is_the_one_that_runs(installed, checkout):
     assert files_in(installed.packages) == files_in(checkout)
-    places = installed.run("python", "-c", f"for name in {('main', 'teachback', *PACKAGES)}: print(__import__(name).__file__)")
+    places = installed.run(
+        "python", "-c", f"for name in {('main', 'teachback', *PACKAGES)}: print(__import__(name).__file__)"
+    )
     assert [Path(place).is_relative_to(installed.packages) for place in places.splitlines()] == [True] * 6
     assert installed.run("teachback", "spec", TEMPLATES[0]) == render(template(TEMPLATES[0]))
 

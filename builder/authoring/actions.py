@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from builder.authoring.replies import _FENCE, _THINKING, as_written
+from students.diagnosis import for_author
 from students.environments.authored import _reference_episode, assignments
 from students.environments.contract import Module, seeds
 from students.inspection.bench import mean_reward
@@ -107,7 +108,8 @@ def perform(call: Call, lab: Lab, source: str, findings: Sequence[Finding], refu
     if call.name == "train" and trials < 1:
         return Evidence(action=action, text="No trial trainings are left.")
     if call.name == "train":
-        return Evidence(action=action, text=_trial(lab.train(source)), trial=True)
+        trial = lab.train(source)
+        return Evidence(action=action, text=_trial(trial) + _diagnosis(lab, source, trial.episodes), trial=True)
     try:
         return Evidence(action=action, text=call.fault or _result(call, lab, source, findings))
     except EnvironmentFault as fault:
@@ -119,11 +121,20 @@ def _result(call: Call, lab: Lab, source: str, findings: Sequence[Finding]) -> s
         return "\n".join(f"- {f.severity}: {f.message}" for f in findings) or "Inspection found nothing wrong."
     if call.name == "watch":
         played = lab.watch(source)
-        return f"Its mean reward on {len(played)} seeds is {mean_reward(played):.2f}.\n\n{_episodes(played)}"
+        return (
+            f"Its mean reward on {len(played)} seeds is {mean_reward(played):.2f}.\n\n{_episodes(played)}"
+            + _diagnosis(lab, source, played)
+        )
     module = lab.load(source)
     if call.name == "solve":
         return _episodes([_reference_episode(module, seed, lab.limits) for seed in seeds("workbench", SHOWN)])
     return _run(module, lab.limits, **{name: call.arguments.get(name) for name in ("seed", "calls", "answer")})
+
+
+def _diagnosis(lab: Lab, source: str, held_out: Sequence[Episode]) -> str:
+    """What the module's tasks cover, and where its reward or the student goes wrong."""
+    found = for_author(lab.load(source), lab.limits, held_out) if held_out else ""
+    return found and f"\n\nDiagnosis:\n{found}"
 
 
 def _run(module: Module, limits: Limits, seed: object, calls: object, answer: object) -> str:

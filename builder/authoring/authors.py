@@ -61,12 +61,15 @@ class _FromEndpoint:
         messages = [{"role": "user", "content": request.prompt}]
         offered = request.tools if self._chat.endpoint.tool_calls == "native" else ()
         schemas = [tool.function_schema() for tool in offered] or None
+        lost = 0, 0  # the prompt and reply tokens of tries that were cut off, which were paid for too
         while True:
             limit = self._limit
             try:
                 reply = self._chat.complete(messages, schemas, max_tokens=limit, on_progress=request.on_progress)
             except EndpointFailure as failure:
                 raise Outage(str(failure)) from failure
+            used = lost[0] + (reply.prompt_tokens or 0), lost[1] + (reply.reply_tokens or 0)
+            reply, lost = replace(reply, prompt_tokens=used[0], reply_tokens=used[1]) if any(lost) else reply, used
             if not reply.at_our_limit:
                 return replace(reply, text=as_reply(reply.text, reply.calls)) if reply.calls else reply
             if limit == self._ceiling:

@@ -1,7 +1,7 @@
 """The registry of run kinds. Each kind describes itself in its package's `kind` module, which is imported on demand."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -23,9 +23,10 @@ class RunKind:
     conduct: Callable[["Session"], str]  # takes a run as far as it goes, and returns the status in which it ends
     report: Callable[[str], Any]  # a run's results, by its id
     formats: Mapping[str, Callable[[str], str]]  # by name, each writes a run out as text
+    _: KW_ONLY
+    settings: Callable[[Run], object]  # reads a run's settings, and raises a `ValueError` if they are not valid
     outlook: Callable[[Run], list[str]] = lambda run: []  # what to tell the user first, beside the cost
     uses: Callable[[Run], list[Use]] = lambda run: []  # what a run is likely to pay for
-    settings: Callable[[Run], object] = lambda run: None  # reads them, and raises a `ValueError` if they are not valid
     on_cluster: bool = False  # whether its jobs can go to a cluster
 
 

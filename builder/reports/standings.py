@@ -110,7 +110,9 @@ def pooled(environments: Sequence[Sequence[Student]]) -> tuple[Comparison, list[
         return [own for seeds in environments if (own := [one for one in seeds if keys <= one.scores.keys()])]
 
     played = dict.fromkeys(frozenset(student.scores) for own in environments for student in own)
-    kept = having(keys := min(played, key=lambda keys: _OF_QUESTIONS / len(keys) + _OF_ENVIRONMENTS / len(having(keys))))
+    kept = having(
+        keys := min(played, key=lambda keys: _OF_QUESTIONS / len(keys) + _OF_ENVIRONMENTS / len(having(keys)))
+    )
     trained = [[{key: student.scores[key] for key in keys} for student in own] for own in kept]
     untrained = [[{key: student.baseline[key] for key in keys} for student in own] for own in kept]
     divisor = max(student.divisor for own in kept for student in own)
@@ -132,7 +134,12 @@ def _section(table: Table, number: int) -> model.Section:
         students = model.Cell(str(row.students), f"{row.left_out} left out" * bool(row.left_out))
         rows.append([row.author, *((gains.cell(found), verdict(found)) if found else ("no score", ""))])
         few = "too few to judge the author" * (0 < row.environments < ENVIRONMENTS_TO_JUDGE_AN_AUTHOR)
-        rows[-1] += [model.Cell(dollars(row.cost), per_point), model.Cell(str(row.environments), few), str(row.refused), students]
+        rows[-1] += [
+            model.Cell(dollars(row.cost), per_point),
+            model.Cell(str(row.environments), few),
+            str(row.refused),
+            students,
+        ]
         rows[-1] += map(str, (row.questions, len(row.projects), len(row.runs)))
     columns = ("Cost", "Environments", "Refused", "Students", "Questions", "Projects", "Runs")
     parts: list[model.Part] = [model.Table(("Author", gains.heading, "Verdict", *columns), rows)]

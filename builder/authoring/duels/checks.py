@@ -81,7 +81,9 @@ def inspect(source: str, limits: Limits, tools: dict[str, list[str]] | None = No
             return _Unsolved(module, limits), listed
         free_wins = [Rule(check.__name__, partial(_errors_of, check)) for check in FREE_WINS]
         foundation = rules(basics.deterministic, basics.solvable, foundation=True)
-        return Bench(module, limits), [*foundation, *promised, *rules(*ALWAYS, *WITH_SOLVE), *free_wins]
+        bench = Bench(module, limits)
+        bench.partial_pay_counts = False  # only full reward wins a duel
+        return bench, [*foundation, *promised, *rules(*ALWAYS, *WITH_SOLVE), *free_wins]
 
     return drive(source, plan)
 
