@@ -24,6 +24,8 @@ def coverage(replays: Replays) -> list[str]:
     said += [f"In them, {choice} is: {_tallied(choice.counts)}." for choice in replays.choices]
     if unused := [tool.name for tool in replays.module.tools if tool.name not in called]:
         said.append(f"None of them calls {', '.join(unused)}.")
+    if replays.module.sees_world:
+        said.append("Its reference does not read the task, so shortcuts and arbitrary labels are unchecked.")
     return said
 
 

@@ -19,7 +19,7 @@ from builder.reports.standings import standings
 from builder.store import episodes, runs
 from builder.store.keys import StageKind
 from builder.study import report as _report
-from builder.study.creation import contests_by_project, create_run
+from builder.study.creation import contests_by_project, create, create_run
 from golden.statistics import pass_at
 from students.environments.authored import assignments
 from students.environments.contract import load, seeds
@@ -220,6 +220,19 @@ def test_a_study_writes_once_and_scores_only_when_all_have_trained(
         housekeeping.delete(contests_by_project(study.id)[0][0].id)
     housekeeping.delete(study.id)
     assert runs.every() == []
+
+
+def test_a_study_keeps_its_contests_warnings_and_both_conclusions_on_one_project(tmp_path, tiny_llama, played):
+    plain = tiny_contest(tmp_path, tiny_llama, **QUICK | {"budget": 40})
+    waived = tiny_contest(tmp_path, tiny_llama, **QUICK | {"budget": 40}, inspection={"override": ["silence"]})
+    found = _report.report(execute_inline(create([(plain, None, None), (waived, None, None)]).id))
+    assert ["(contest file 1)" in found.conclusions[0], "(contest file 2)" in found.conclusions[1]] == [True, True]
+    [warning] = found.warnings
+    assert "(contest file 2)" in warning and "overrode these inspection checks: silence" in warning
+    assert any(note.startswith("There was only one training seed") for note in found.notes)
+    assert [(point.students, point.level) for point in found.points] == [(1, 0.95)] * 2
+    found.points[0].level = found.points[1].level = 0.9875
+    assert "(98.75% interval)" in found._repr_html_()
 
 
 def test_a_judges_replies_are_stored_capped_and_its_outage_is_ours(tmp_path, tiny_llama, endpoint):

@@ -9,7 +9,21 @@ from builder.engine.execution import execute
 from builder.reports.export import to_html
 from builder.reports.report import report as contest_report
 from builder.store import episodes, runs
+from builder.store.keys import StageKind
+from builder.engine.formats import to_text
 from tests.support.duels import SHARPER, duel, ladder, models
+
+
+def test_a_contest_with_no_trainability_leaves_its_duels_page_and_files_whole(endpoint, tiny_llama, played):
+    endpoint.respond = models(ladder)
+    execute(duel_id := create(duel(endpoint.url, 1, counter_move=False)).id)
+    settings = {"method": "warm_start", "budget": 40, "seeds": [0], "workers": 1, "controls": {"placebo": False}}
+    settings |= {"golden": [{"name": "supply-chain", "sample": 2}], "recipe": {"held_out": 2, "group_size": 2}}
+    contest = send(duel_id, "model-1", student=tiny_llama, inspection={"override": ["no_lookups"]}, **settings)
+    execute(contest.id)
+    assert contest_report(contest.id).arms and runs.stages(contest.id, StageKind.TRAINABILITY) == []
+    assert report(duel_id).training == []
+    assert all("model-1" in to_text(duel_id, form) for form in ("html", "csv", "json"))
 
 
 @pytest.mark.slow
