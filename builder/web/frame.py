@@ -16,6 +16,7 @@ from fastapi import Request, Response
 from nicegui import Client, app, ui
 
 from blocks.support.errors import TeachbackError
+from builder.web.remedies import Link, worded
 from builder.web.widgets import icon, link_button, text
 
 NAVIGATION = {
@@ -65,28 +66,41 @@ def frame(title: str, section: str = "/", *, full: bool = False) -> Iterator[Non
             yield
         except TeachbackError as error:
             content.clear().classes(replace="page")
-            _dead_end("error_outline", "This page cannot be shown", str(error), section or "/")
+            dead_end(error, section or "/")
 
 
-def _dead_end(icon_name: str, title: str, reason: str, section: str) -> None:
-    """A page that has only a reason and a way back."""
+def dead_end(error: TeachbackError, section: str = "/") -> None:
+    """Say why a page cannot be shown, with a link to the remedy or else back to the page's `section`."""
+    reason, link = worded(error)
+    _no_page("error_outline", "This page cannot be shown", reason, link or _back_to(section))
+
+
+def _back_to(section: str) -> Link:
+    return Link(f"Back to {NAVIGATION.get(section, 'Projects')}", section)
+
+
+def _no_page(icon_name: str, title: str, reason: str, link: Link) -> None:
     with ui.element("div").classes("empty-state"):
         icon(icon_name)
         text("h1", title)
         text("p", reason)
-        link_button(f"Back to {NAVIGATION.get(section, 'Projects')}", section)
+        link_button(*link)
 
 
 @contextmanager
 def reporting_errors() -> Iterator[None]:
     """Turn a `TeachbackError` in an event handler into a notification."""
+    client = ui.context.client  # outlives the element whose handler this is
     try:
         yield
     except TeachbackError as error:
-        ui.notify(str(error), type="negative", multi_line=True, close_button="Close", timeout=15_000)
+        message, link = worded(error)
+        actions = [{"label": link.label, "href": link.address, "noCaps": True}] if link else []
+        with client:
+            ui.notify(message, type="negative", multi_line=True, close_button="Close", timeout=15_000, actions=actions)
 
 
 async def _not_found(request: Request, _error: Exception) -> Response:
     with Client(ui.page(""), request=request) as client, frame("Not found", section=""):
-        _dead_end("explore_off", "There is no such page", "The address may be mistyped or out of date.", "/")
+        _no_page("explore_off", "There is no such page", "The address may be mistyped or out of date.", _back_to("/"))
     return client.build_response(request, 404)

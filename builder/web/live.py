@@ -4,16 +4,17 @@ Whatever reads the database, the sandbox or an endpoint goes through `io_bound`,
 """
 
 from collections.abc import Awaitable, Callable, Hashable, Mapping
-from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 from nicegui import ui
 
 from blocks.support.errors import TeachbackError
+from builder.web.frame import dead_end
 
 Value = TypeVar("Value")
 
 POLL_SECONDS = 1.5
+_FAILURES_SHOWN = 2  # refreshes in a row. One alone may have met a run as it was being deleted from a list
 PATIENCE = 120  # seconds for a page to load: the first one imports SciPy, perhaps while students train on every core
 
 
@@ -55,11 +56,25 @@ class Keyed(ui.element, Generic[Value]):
 
 
 async def keep_fresh(refresh: Callable[[], Awaitable[None]]) -> None:
-    """Refresh now, and then for as long as the page is open."""
+    """Refresh now, and then for as long as the page is open.
+
+    While refreshes fail, as they do once the page's run is deleted, the reason takes the place of the page.
+    """
+    page, failures = ui.context.slot.parent, 0
 
     async def again() -> None:
-        with suppress(TeachbackError):  # the page keeps what it has until the database answers again
+        nonlocal failures
+        try:
             await refresh()
+            failures = 0
+            reason.clear()
+        except TeachbackError as error:
+            if (failures := failures + 1) == _FAILURES_SHOWN:
+                with reason:
+                    dead_end(error)
+        page.visible = failures < _FAILURES_SHOWN
 
     await refresh()
-    ui.timer(POLL_SECONDS, again, immediate=False)
+    with ui.context.client.content:
+        reason = ui.element().classes("page region")
+        ui.timer(POLL_SECONDS, again, immediate=False)

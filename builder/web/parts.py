@@ -5,13 +5,15 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from nicegui import ui
+from nicegui.elements.mixins.text_element import TextElement
 
 from builder.web.frame import frame, reporting_errors
+from builder.web.remedies import Trouble
 from builder.web.widgets import Tone, button, icon, text
 
 Element = TypeVar("Element", bound=ui.element)
 
-SHEETS = ("results/results.css", "static/parts.css", "static/runs.css")
+SHEETS = ("results/results.css", "static/parts.css", "static/runs.css", "static/golden.css")
 CHECK_TONES: dict[str, Tone] = {"ok": "good", "warning": "warn", "error": "bad"}
 _ICONS = {"neutral": "info", "accent": "info", "good": "check_circle", "warn": "warning", "bad": "error"}
 
@@ -33,7 +35,7 @@ def labelled(element: Element, label: str) -> Element:
     return element
 
 
-def hint(words: str) -> ui.element:
+def hint(words: str) -> TextElement:
     return text("p", words).classes("muted small")
 
 
@@ -51,6 +53,13 @@ def notice(message: str, tone: Tone = "neutral") -> ui.element:
         icon(_ICONS[tone])
         text("p", message)
     return element
+
+
+def trouble(shown: Trouble, tone: Tone = "bad") -> None:
+    """Show an error, with the link to its remedy if it has one."""
+    with notice(shown.message, tone):
+        if shown.link:
+            ui.link(*shown.link)
 
 
 def folded(title: str) -> ui.element:
@@ -96,9 +105,12 @@ def escaped_html(markup: str) -> ui.element:
 
 @contextmanager
 def dialog(title: str, classes: str = "") -> Iterator[ui.dialog]:
-    """Opened at once, outside any part of the page that is drawn again, and deleted when it closes."""
+    """Opened at once, outside any part of the page that is drawn again, and deleted when it closes.
+
+    A click outside does not close it, since that would lose what was typed.
+    """
     with ui.context.client.content, ui.dialog(value=True) as opened, ui.card().classes(f"dialog {classes}"):
-        labelled(opened, title).on("hide", opened.delete, args=[])
+        labelled(opened, title).props("no-backdrop-dismiss").on("hide", opened.delete, args=[])
         text("h2", title)
         yield opened
 
@@ -126,6 +138,10 @@ def busy(control: ui.element) -> Iterator[None]:
     finally:
         if not control.is_deleted:
             control.props(remove="disabled")
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.4f}"
 
 
 def count(number: int, noun: str) -> str:

@@ -34,7 +34,9 @@ PAGES = {
     "/projects/{project}/draft": "text=Who writes it?",
     "/example": ".standings",
     "/standings": "tbody th",
-    "/bench?run={run}&lane=able": "textarea",
+    "/bench?run={run}&lane=able": ".cm-content[aria-label]",
+    "/projects/{project}/exam": "text=Start the draft",
+    "/runs/new?again={run}": ".power",
     "/models": "text=stand-in",
     "/runs": ".run-row",
     "/runs/new?project={project}": ".outlook .notice",
@@ -106,7 +108,7 @@ def test_the_list_has_every_page():
 
 
 def test_a_study(page, tmp_path, tiny_llama):
-    settings = {"budget": None, "budgets": [200, 400], "method": "warm_start", "play_held_out": False}
+    settings = {"budget": None, "budgets": [200, 400], "method": "warm_start"}
     page.goto(f"/studies/{execute_inline(create_run(tiny_contest(tmp_path, tiny_llama, **settings)).id)}")
     expect(page.get_by_role("region", name="The answer")).to_be_visible()
     assert_sound(page)

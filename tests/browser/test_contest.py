@@ -10,6 +10,7 @@ from builder.contest import plan
 from builder.engine import lifecycle
 from builder.store import runs
 from tests.browser.canvas import build_from_blank, click_when_connected, spec, wait_until_saved
+from tests.browser.forms import choose, unfold
 from tests.browser.staged import PAYS_ANYTHING
 from tests.support.modules import LOCKERS, fenced
 from tests.support.stages import stage_in
@@ -41,17 +42,16 @@ def describe_lockers(page):
 
 def start_tiny_contest(page, student):
     page.get_by_text("Run a contest").click()
-    click_when_connected(page, page.get_by_role("checkbox", name="Placebo"))
-    page.get_by_role("combobox", name="Method").click()
-    page.get_by_role("option", name="Warm start, then GRPO").click()
+    choose(page, "Golden benchmarks", "supply-chain")
+    unfold(page, "Samples", "Student:", "Controls", "Advanced")
+    page.get_by_role("checkbox", name="Placebo").click()
+    choose(page, "Method", "Warm start, then GRPO")
     page.get_by_label("Student model").fill(student)
     page.get_by_label("Training seeds").fill("1")
-    page.get_by_role("checkbox", name="supply-chain").click()
-    page.get_by_role("group", name="supply-chain").get_by_label("Sample").fill("3")
-    page.get_by_text("Advanced").click()
+    page.get_by_label("Sample").fill("3")
     page.get_by_role("checkbox", name="Measure trainability").click()
     for label, value in SETTINGS.items():
-        page.get_by_label(label).fill(str(value))
+        page.get_by_label(label, exact=True).fill(str(value))
     expect(page.get_by_role("region", name="Before you start")).to_contain_text("3 questions")
     page.get_by_role("button", name="Start the contest").click()
     page.wait_for_url(re.compile(r"/runs/\d"))
@@ -114,5 +114,5 @@ def test_from_a_blank_canvas_to_a_transcript(page, server, tiny_llama, request):
         expect(page.get_by_role("region", name=f"{side} transcript").locator(".turns > *").first).to_be_visible()
 
     page.goto(f"/runs/new?project={runs.get(run_id).project_key}")
-    page.get_by_role("checkbox", name="supply-chain").click()
+    choose(page, "Golden benchmarks", "supply-chain")
     expect(page.get_by_role("region", name="Before you start")).to_contain_text("scored on supply-chain once")

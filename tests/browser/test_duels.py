@@ -12,6 +12,7 @@ from builder.store import models as saved
 from builder.store import runs
 from students.policies.hosted.settings import Endpoint
 from tests.browser.canvas import click_when_connected
+from tests.browser.forms import choose, outlook, unfold
 from tests.support.duels import SHARPER, duel, ladder, models, plan
 
 
@@ -33,8 +34,12 @@ def test_a_duel_from_the_form_to_a_contest(page, endpoint):
         "Dynamic control",
     ):
         page.get_by_role("checkbox", name=name).click()
+    unfold(page, "Play:")
     page.get_by_label("Seeds").fill("2")
-    expect(page.get_by_role("region", name="Before you start")).to_contain_text(re.compile(r"Episodes\s*32"))
+    expect(outlook(page)).to_contain_text(re.compile(r"Episodes\s*32"))
+    page.reload()
+    expect(page.get_by_label("Seeds")).to_have_value("2")
+    expect(outlook(page)).to_contain_text(re.compile(r"Episodes\s*32.*The run pauses at its cap", re.DOTALL))
     page.get_by_role("button", name="Start the duel").click()
 
     expect(page.get_by_text("Finished", exact=True)).to_be_visible(timeout=90_000)
@@ -63,9 +68,9 @@ def test_a_duel_from_the_form_to_a_contest(page, endpoint):
     page.goto("/runs")
     page.get_by_role("link", name="<i>Ladder</i>").click()
     page.get_by_role("link", name="Send to a contest: model-2").click()
-    expect(page.get_by_role("checkbox", name="model-2").first).to_be_checked()
+    expect(page.get_by_role("region", name="Authors")).to_contain_text(re.compile(r"model-2\s*Already written"))
     expect(page.get_by_role("region", name="Before you start")).to_contain_text("Choose at least one golden benchmark")
-    page.get_by_role("checkbox", name="secret-word").click()
+    choose(page, "Golden benchmarks", "secret-word")
     page.get_by_role("button", name="Start the contest").click()
     page.wait_for_url(re.compile(r"/runs/\d"))
     [contest] = contests(run_id)
@@ -88,10 +93,10 @@ def test_a_pasted_author_is_answered_in_the_app(page, endpoint):
     expect(page.get_by_text("This duel has no environment 'nothing'")).to_be_visible()
 
 
-def test_what_failed_is_retried_at_the_corrected_address_with_the_cap_emptied(page, endpoint):
+def test_what_failed_is_retried_at_the_corrected_address_and_model_with_the_cap_emptied(page, endpoint):
     endpoint.respond = models(ladder)
     settings = duel(endpoint.url, endpoint={"retries": 0}, counter_move=False, cap={"tokens": 10**6})
-    moved = settings.authors[1].model_copy(update={"base_url": endpoint.url.replace("/v1", "/v0")})
+    moved = settings.authors[1].model_copy(update={"base_url": endpoint.url.replace("/v1", "/v0"), "model": "typo"})
     execute(run_id := create(settings.model_copy(update={"authors": (settings.authors[0], moved)})).id)
     for n in (1, 2):
         saved.save(f"model-{n}", Endpoint(base_url=endpoint.url, model=f"m{n}"))
@@ -99,6 +104,7 @@ def test_what_failed_is_retried_at_the_corrected_address_with_the_cap_emptied(pa
     expect(page.get_by_role("region", name="Play", exact=True)).to_contain_text("0 of 4, 4 failed")
     click_when_connected(page, page.get_by_role("button", name="Retry what failed"))
     expect(page.get_by_label("Address of model-2")).to_have_value(endpoint.url)
+    expect(page.get_by_label("Model of model-2")).to_have_value("m2")
     page.get_by_label("Token cap").fill("")
     page.get_by_role("dialog").get_by_role("button", name="Resume").click()
     expect(page.get_by_role("region", name="Head to head")).to_be_visible(timeout=90_000)

@@ -54,7 +54,7 @@ def test_a_model_is_added_from_a_preset_and_the_servers_list(page, endpoint):
     field("Output price").fill("7")
     field("Requests at once").fill("0")
     field("Extra headers").fill("X-Api-Key: abc")
-    press("Save", "Requests at once must be greater than or equal to 1. Extra headers: X-Api-Key seems to be secret")
+    press("Save", "Requests at once must be at least 1. Extra headers: X-Api-Key seems to be secret")
     expect(form).to_contain_text("name a variable in “Secret headers”")
     field("Requests at once").fill("2")
     field("Extra headers").fill("X-Title: Lab")

@@ -2,17 +2,24 @@
 
 import json
 import re
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
 
+from blocks.settings import with_train
+from blocks.templates import template
 from builder.contest import Contest
 from builder.contest.admission import admit
+from builder.contest.stored import StoredContest
 from builder.engine import lifecycle
-from builder.store import models, projects, runs
+from builder.store import locks, models, projects, runs
+from builder.store.tables import Stage
 from builder.study.creation import create_run
+from builder.web.setup.authors import saved_author
 from students.policies.hosted.spending import Ledger
 from tests.browser.canvas import click_when_connected
+from tests.browser.forms import choose, outlook, rewrite, started, unfold
 from tests.browser.staged import MARKUP, PAYS_ANYTHING, contest_of, finished_run, waiting_run
 from tests.support.contests import execute_inline, tiny_contest
 from tests.support.endpoint import says
@@ -34,36 +41,30 @@ def finished(server, tmp_path_factory):
         return finished_run(tmp_path_factory.mktemp("replies"), recipe={"rank": 4})
 
 
-def started(page, before=()):
-    page.wait_for_url(lambda url: bool(re.search(r"/(runs|studies)/\d", url)) and url.rsplit("/", 1)[1] not in before)
-    lifecycle.cancel(run_id := page.url.rsplit("/", 1)[1])
-    return runs.get(run_id)
-
-
-def outlook(page):
-    return page.get_by_role("region", name="Before you start")
-
-
 def test_a_half_filled_form_survives_and_its_options_make_a_study(page, tmp_path):
     (tmp_path / "own.jsonl").write_text(
         json.dumps({"messages": [{"role": r, "content": "Hi."} for r in ("user", "assistant")]})
     )
-    page.goto("/runs/new?project=calculator&golden=deliveries")
+    project = projects.create(with_train(template("calculator"), budget=500)).id
+    page.goto(f"/runs/new?project={project}&golden=deliveries")
     expect(outlook(page)).to_contain_text("that deliveries could detect")
     page.get_by_role("button", name="Add a pasted author").click()
     page.get_by_label("Pasted author").nth(1).fill("second")
-    for section in ("Authors at work", "More students and measures"):
-        page.get_by_text(section).click()
-    for name in ("Workbench", "A curriculum for each author", "Leave one out"):
-        page.get_by_role("checkbox", name=name).click()
+    unfold(page, "Student:", "Authors at work", "More students and measures")
+    page.get_by_role("checkbox", name="Workbench").click()
+    for number in (1, 2):
+        page.get_by_role("button", name="Add a curriculum").click()
+        expect(page.get_by_label("Trains on")).to_have_count(number)
+    page.get_by_role("checkbox", name="Leave one out").last.click()
     page.locator("input[type=file]").set_input_files(tmp_path / "own.jsonl")
     expect(page.get_by_label("Demonstrations")).to_have_value(re.compile("jsonl$"))
-    typed = {"Budget": "500", "Further token counts": "1,000, 2000", "Drafts of each": "2", "Tries for pass@k": "4"}
-    for label, value in (typed | {"Replies": "1"}).items():
+    page.get_by_role("button", name="Add a budget").click()
+    page.get_by_label("Budget", exact=True).nth(1).fill("1000")
+    for label, value in {"Drafts of each": "2", "Tries for pass@k": "4", "Replies": "1"}.items():
         page.get_by_label(label, exact=True).fill(value)
-    expect(outlook(page)).to_contain_text("Replies must be greater than or equal to 2")
+    expect(outlook(page)).to_contain_text("Replies must be at least 2.")
     page.get_by_label("Replies", exact=True).fill("3")
-    expect(outlook(page)).to_contain_text("500 or 1,000 or 2,000 tokens")
+    expect(outlook(page)).to_contain_text("500 or 1,000 tokens")
 
     page.goto("/models")
     page.goto("/runs/new")
@@ -71,9 +72,9 @@ def test_a_half_filled_form_survives_and_its_options_make_a_study(page, tmp_path
     expect(page.get_by_label("Pasted author").nth(1)).to_have_value("second")
     page.get_by_role("button", name="Start the contest").click()
     contest = Contest.model_validate(started(page).settings["contests"][0])
-    assert (contest.project, contest.budgets, contest.golden[0].name) == ("calculator", (500, 1000, 2000), "deliveries")
+    assert (contest.project, contest.budgets, contest.golden[0].name) == (project, (500, 1000), "deliveries")
     assert (contest.workbench.rounds, contest.drafts, contest.pass_at.tries) == (3, 2, 4) and contest.demonstrations
-    assert [(c.author, c.leave_one_out) for c in contest.curricula] == [("chat 1", True), ("second", True)]
+    assert [(c.author, c.leave_one_out) for c in contest.curricula] == [("chat 1", False), ("second", True)]
     page.goto("/runs/new")
     expect(outlook(page)).to_contain_text("could detect")
     expect(page.get_by_label("Pasted author")).to_have_count(1)
@@ -105,41 +106,104 @@ def test_each_revision_is_a_diff_beside_its_evidence_and_the_playground_follows(
     expect(second.get_by_label("Result of inspect()")).to_contain_text("Doing nothing earns 1.00")
     expect(second.get_by_label("Changes")).to_contain_text("+        return 1.0 if looked and right else 0.0")
     expect(playground).to_contain_text("Round 2")
+    expect(second.get_by_text("handed in", exact=True)).to_be_visible()
+    expect(page.get_by_role("region", name="Round 1").get_by_text("handed in", exact=True)).to_be_hidden()
 
 
-def test_a_module_is_edited_inspected_played_and_entered_under_ones_own_name(page, finished):
+def test_a_module_is_edited_inspected_played_compared_and_entered_under_ones_own_name(page, finished):
     page.goto(f"/runs/{finished}/author?lane=idle")
     page.get_by_role("link", name="Edit a copy at the bench").click()
-    module = page.get_by_role("textbox", name="Module")
-    expect(module).to_have_value(re.compile("def solve"))
-    expect(page.get_by_role("region", name="Playground")).to_contain_text("What is in locker")
-    module.fill(LOCKERS.replace("class Environment:", "class Environment"))
+    playground, module = (page.get_by_role("region", name=name, exact=True) for name in ("Playground", "Module"))
+    expect(playground).to_contain_text("What is in locker")
+    expect(module.locator(".cm-lineNumbers")).to_contain_text("12")
+    rewrite(page, LOCKERS.replace("class Environment:", "class Environment"))
     page.get_by_role("button", name="Inspect").click()
     expect(page.get_by_role("group", name="Finding loads")).to_contain_text("SyntaxError")
-    module.fill(mine := LOCKERS.replace("What is in", "Tell me about"))
+    expect(playground.get_by_role("alert")).to_contain_text("cannot be played")
+    rewrite(page, mine := LOCKERS.replace("What is in", "Tell me about"))
+    expect(module).to_contain_text("The module has changed since it was inspected.")
+    expect(module).not_to_contain_text("Inspection refuses it.")
     page.reload()
-    expect(module).to_have_value(mine)
-    page.get_by_role("button", name="Play", exact=True).click()
-    expect(page.get_by_role("region", name="Playground")).to_contain_text("Tell me about locker")
+    expect(playground).to_contain_text("Tell me about locker")
+
+    bench = page.url
+    page.get_by_role("button", name="Compare with the original").click()
+    expect(page.get_by_role("dialog")).to_contain_text("2 students")
+    page.mouse.click(2, 400)  # outside the dialog
+    page.get_by_role("button", name="Start the comparison").click()
+    comparison = StoredContest.of(started(page))
+    new, old = (author.paths[0].read_text() for author in comparison.authors)
+    assert (new, old.strip(), comparison.reference, comparison.recipe.rank) == (mine, LOCKERS.strip(), "old", 4)
+
+    page.goto(bench)
+    expect(playground).to_contain_text("Tell me about locker")
     page.get_by_label("Your name").fill("my own")
     page.get_by_role("button", name="Enter it").click()
     expect(outlook(page)).to_contain_text("12 questions")
     page.get_by_role("button", name="Start the contest").click()
-    [author] = Contest.model_validate(started(page).settings).authors
+    entered = Contest.model_validate(started(page).settings)
+    [author] = entered.authors
     assert (author.name, author.paths[0].read_text()) == ("my own", mine)
+    assert (entered.name, entered.repairs) == ("my own's edit of idle, from Staged", 2)
+
+    page.goto(bench)
+    page.get_by_role("button", name="Back to the original").click()
+    page.get_by_role("dialog").get_by_role("button", name="Discard").click()
+    expect(playground).to_contain_text("What is in locker")
 
 
-def test_the_canvas_drafts_an_environment_with_no_contest(page, endpoint):
+def test_a_draft_shows_its_cost_first_and_is_a_draft_when_run_again(page, endpoint):
     endpoint.script(says(fenced(LOCKERS)))
-    models.save("drafter", endpoint.settings())
+    models.save("drafter", endpoint.settings(input_price=1, output_price=2))
     page.goto(f"/projects/{projects.create(lockers_project()).id}")
     page.get_by_role("button", name="Draft", exact=True).click()
-    click_when_connected(page, page.get_by_role("button", name="drafter"))
+    expect(outlook(page)).to_contain_text("The run pauses at its cap of $")
+    page.get_by_role("button", name="Start the draft").click()
     expect(page.get_by_role("region", name="First attempt")).to_contain_text("accepted", timeout=90_000)
     expect(page.get_by_text("Finished", exact=True)).to_be_visible(timeout=60_000)
+    expect(page.locator(".run-header")).to_contain_text("costing $")
+    page.get_by_role("link", name="Questions").click()
+    expect(page.get_by_text("No answers yet")).to_be_visible()
     page.get_by_role("link", name="Overview").click()
-    expect(page.get_by_role("button", name="Train and score students")).to_be_visible()
+    click_when_connected(page, page.get_by_role("button", name="Train and score students"))
+    choose(page, "More benchmarks", "supply-chain", close_with="Tab")
+    expect(page.get_by_role("dialog")).to_contain_text("6 students")
+    page.get_by_role("button", name="Not now").click()
+    page.get_by_role("link", name="Run again").click()
+    expect(page.get_by_role("checkbox", name="Draft only")).to_be_checked()
+    expect(outlook(page)).to_contain_text("None. It stops after inspection")
     models.remove("drafter")
+
+
+def test_a_failed_run_is_run_again_with_its_corrected_model_and_compare_shows_the_difference(page, endpoint):
+    author = endpoint.settings(temperature=0.5).model_dump() | {"kind": "endpoint", "name": "mine", "model": "typo"}
+    failed = create_run(contest_of(author), lockers_project()).id
+    runs.change(failed, status="failed", error="There is no model typo.")
+    models.save("mine", saved := endpoint.settings())
+    page.goto(f"/runs/{failed}")
+    page.get_by_role("link", name="Run again").click()
+    expect(page.get_by_role("checkbox", name="mine")).to_be_checked()
+    models.remove("mine")
+
+    other = create_run(contest_of(saved_author("mine", saved), recipe={"rank": 4}), lockers_project()).id
+    page.goto(f"/runs/compare?runs={failed},{other}")
+    row = page.locator("tr.differs", has_text="Author mine").locator("td")
+    expect(row).to_contain_text([re.compile(r"typo at .*temperature 0\.5"), f"{saved.model} at"])
+    expect(page.locator("tr.differs", has_text="LoRA rank").locator("td")).to_have_text(["16", "4"])
+
+    runs.change(other, status="running", cancel_requested=True)
+    with locks.hold(other):
+        page.goto(f"/runs/{other}")
+        expect(page.get_by_text("Requests in flight get 5 seconds")).to_be_visible()
+
+
+def test_hosted_models_do_not_count_where_students_differ(page, finished, request):
+    [able] = (stage for stage in runs.stages(finished, StageKind.GOLDEN) if stage.lane == "able")  # it alone differs
+    request.addfinalizer(partial(runs.put, Stage(**able.model_dump())))
+    runs.put(PlayResult(reference="hosted").store(able))
+    page.goto(f"/runs/{finished}/questions")
+    click_when_connected(page, page.get_by_role("checkbox", name="Only where students differ"))
+    expect(page.get_by_text("No question splits them")).to_be_visible()
 
 
 def test_a_run_opens_with_its_answer_and_is_run_again_grown_compared_renamed_and_deleted(page, finished):
@@ -151,17 +215,16 @@ def test_a_run_opens_with_its_answer_and_is_run_again_grown_compared_renamed_and
     assert answer.bounding_box()["y"] < page.get_by_role("region", name="Leaderboard").bounding_box()["y"]
     page.get_by_role("link", name="Run again").click()
     expect(outlook(page)).to_contain_text("2 students")
+    expect(page.get_by_role("region", name="Also set")).to_contain_text(re.compile(r"LoRA rank\s*4"))
     page.get_by_role("button", name="Start the contest").click()
     again, first = (Contest.model_validate(run.settings) for run in (started(page), runs.get(finished)))
     assert again.model_dump(exclude={"project"}) == first.model_dump(exclude={"project"})
 
     page.goto(f"/runs/{finished}")
-    page.get_by_role("button", name="Settle it").click()
-    assert Contest.model_validate(started(page, [finished]).settings).seeds == (0, 1, 2)
-    page.goto(f"/runs/{finished}")
-    page.get_by_role("button", name="Grow this run").click()
-    page.get_by_label("More seeds").fill("2")
-    page.get_by_role("button", name="Grow", exact=True).click()
+    click_when_connected(page, page.get_by_role("button", name="Settle it"))
+    expect(page.get_by_label("More seeds")).to_have_value("2")
+    expect(page.get_by_role("dialog")).to_contain_text("6 students")
+    page.get_by_role("button", name="Start", exact=True).click()
     grown = started(page, [finished])
     assert (grown.settings["seeds"], grown.history["grown"]["run"]) == ([0, 1, 2], finished)
 
@@ -193,7 +256,7 @@ def test_the_demos_report_is_one_click_from_the_home_page(page):
 
 @pytest.mark.slow
 def test_a_study_shows_its_plot_and_its_contests(page, tmp_path, tiny_llama):
-    settings = {"budget": None, "budgets": [200, 400], "method": "warm_start", "play_held_out": False}
+    settings = {"budget": None, "budgets": [200, 400], "method": "warm_start"}
     study = execute_inline(create_run(tiny_contest(tmp_path, tiny_llama, **settings)).id)
     page.goto("/runs")
     page.locator(f'a[href="/studies/{study}"]').click()

@@ -10,7 +10,7 @@ from builder.reports import tally
 from builder.reports.report import report
 from builder.store import episodes, overview, runs
 from builder.store.tables import Run
-from builder.web.runs.grid import read_grid
+from builder.web.runs.grid import read_scores, with_details
 from builder.web.runs.state import read_state
 from golden.statistics import MOST_KEPT, RESAMPLES, _question_variance
 from students.types import Episode
@@ -59,9 +59,9 @@ def test_a_copy_is_whole_and_replaces_only_its_own_keys(each_database):
 
 def test_the_grid_agrees_with_the_stored_episodes():
     [run_id] = stock(contest_of(2, golden=[{"name": "supply-chain", "sample": 6}]), trained_on=8)
-    grid = read_grid(read_state(run_id), "supply-chain")
+    grid = read_scores(state := read_state(run_id), "supply-chain")
     assert (len(grid.questions), len(grid.players), grid.players[0]) == (6, 6, "baseline")
-    for question in grid.questions:
+    for question in with_details(state, "supply-chain", grid.questions):
         for player in grid.players:
             played = episodes.get(run_id, player, "golden supply-chain", question.key)
             found = sum(fact["found"] for fact in played.facts), len(played.facts)

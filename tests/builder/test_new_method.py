@@ -11,7 +11,7 @@ from builder.reports.export import FORMATS
 from builder.reports.report import report
 from builder.store import runs
 from builder.study.creation import create_run
-from builder.web.setup.sections import METHODS as MENU
+from builder.web.setup.labels import METHODS as MENU
 from students.training import methods
 from tests.builder.duels.test_duels import teachback
 from tests.support.contests import execute_inline, tiny_contest

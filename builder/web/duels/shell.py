@@ -12,7 +12,6 @@ from builder.engine.failures import failed_stages
 from builder.engine.status import awaited_replies
 from builder.store import runs
 from builder.store.tables import Attempt
-from builder.web.duels.downloads import DOWNLOADS
 from builder.web.parts import styled_frame
 from builder.web.runs.masthead import Masthead
 from builder.web.runs.state import status_of
@@ -54,7 +53,7 @@ def duel_frame(title: str) -> Iterator[None]:
 def header(first: State, tab: str) -> Callable[[State], None]:
     run = first.record.run
     tabs = {f"/duels/{run.id}{path}": label for label, path in TABS.items()}
-    masthead = Masthead(run, DOWNLOADS, tabs, f"/duels/{run.id}{TABS.get(tab, '/')}")
+    masthead = Masthead(run, tabs, f"/duels/{run.id}{TABS.get(tab, '/')}")
 
     def show(state: State) -> None:
         record = state.record

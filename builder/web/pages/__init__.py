@@ -19,7 +19,6 @@ PAGES = (
     "builder.web.pages.duel",  # after /duels/new, which it would match
     "builder.web.pages.duel_environments",
     "builder.web.pages.duel_review",
-    "builder.web.duels.downloads",
     "builder.web.pages.calibration",
     "builder.web.pages.study",
     "builder.web.pages.standings",

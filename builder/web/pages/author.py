@@ -1,5 +1,6 @@
 """One environment of a run: how its author came to it, what was found in it, and a playground."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from urllib.parse import urlencode
 
@@ -7,7 +8,9 @@ from nicegui import ui
 from nicegui.run import io_bound
 
 from blocks.support.errors import TeachbackError
+from builder.authoring.settings import OutsideAuthor
 from builder.contest import plan
+from builder.engine.environments import open_source, outside_sources
 from builder.engine.services import services_of
 from builder.engine.stages import AuthoringResult, TrainabilityResult
 from builder.reports.artifacts import accepted_sources, trained_students
@@ -15,8 +18,8 @@ from builder.store import runs
 from builder.store.keys import StageKind
 from builder.store.tables import Attempt
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
-from builder.web.parts import box, count, facts, notice, panel, styled_frame
-from builder.web.runs.attempts import attempt_card, attempt_name, draw_findings, draw_module
+from builder.web.parts import box, count, facts, hint, notice, panel, styled_frame
+from builder.web.runs.attempts import Shown, attempt_card, attempt_name, draw_findings, draw_module, handed_in
 from builder.web.runs.exporting import export_panel
 from builder.web.runs.header import header
 from builder.web.runs.playground import Playground
@@ -24,6 +27,8 @@ from builder.web.runs.record import draw_checks, leak_lines
 from builder.web.runs.replies import read_awaited, reply_form
 from builder.web.runs.state import author_url, read_state
 from builder.web.widgets import link_button
+from students.environments.contract import Module
+from students.environments.outside import Outside
 
 CONTROL = "Control"
 
@@ -34,32 +39,46 @@ async def author_page(run_id: str, lane: str = "") -> None:
     latest = [""]
 
     async def refresh() -> None:
-        state, stored = await io_bound(lambda: (read_state(run_id), _attempts(run_id, lane)))
+        state, stored = await io_bound(lambda: (read_state(run_id), runs.attempts_on(run_id, lane)))
         show_header(state)
         replies.show(
             await io_bound(read_awaited, replace(state, awaited=[a for a in state.awaited if a.environment == lane]))
         )
-        known.update({(attempt.lane, attempt.number): attempt for attempt in stored})
-        attempts.show({(attempt.lane, attempt.number): attempt for attempt in reversed(stored)})
         authoring, probe = (state.stage(lane, name) for name in (StageKind.AUTHORING, StageKind.TRAINABILITY))
         accepted = AuthoringResult.of(authoring)
+        final = handed_in(stored, accepted)
+        known.update({(attempt.lane, attempt.number): attempt for attempt in stored})
+        attempts.show({(attempt.lane, attempt.number): (attempt, attempt is final) for attempt in reversed(stored)})
         failure.show(authoring.error if authoring else None)
-        control.show(None if entry.author else accepted)
+        unprompted.show(accepted if outside or not entry.author else None)
         students = [s.name for s in trained_students(state.contest, state.stages) if s.environment == lane]
         exports.show(students if lane in accepted_sources(state.stages) else None)
         leaks.show(leak_lines(state, lane))
-        modules = [(attempt.source, attempt_name(attempt)) for attempt in stored if attempt.source]
-        modules.sort(key=lambda module: module[0] == accepted.source)
-        source, name = modules[-1] if modules else (accepted.source, CONTROL)
+        shown = final or next((attempt for attempt in reversed(stored) if attempt.source), None)
+        source, name = (shown.source, attempt_name(shown, at_workbench)) if shown else (accepted.source, lane)
         choice.show(accepted if accepted.drafts else None)
-        bench.visible = bool(source)
+        bench.visible = bool(source) and not outside
         trainability.show((TrainabilityResult.of(probe), source, name) if probe and probe.finished else None)
         if source and source != latest[0]:  # it follows the author, and otherwise stays where the user put it
             latest[0] = source
-            await playground.open(source, name)
+            playground.offer(source, name) if outside else await playground.open(source, name)
 
-    def draw_control(result: AuthoringResult | None) -> None:
-        if result and result.source:
+    def open_module(source: str) -> Module:
+        named = outside_sources(runs.get(run_id)) if outside else {}
+        return open_source(source, services_of(run_id), named, "all")
+
+    def draw_attempt(shown: Shown) -> Callable[[Shown], None]:
+        attempt, override = shown[0], first.contest.inspection.override
+        before = known.get((attempt.lane, attempt.number - 1))
+        return attempt_card(attempt, attempt_name(attempt, at_workbench), playground, override, before)
+
+    def draw_unprompted(result: AuthoringResult | None) -> None:
+        if result and outside and (result.source or result.findings):
+            with panel("Inspection", f"{outside.environment} is an outside environment, so it has no prompt."):
+                draw_findings(result.findings, result.source, lane, playground)
+                if not result.findings:
+                    hint("Inspection found nothing wrong.")
+        elif result and result.source:
             with panel(CONTROL, "This environment is Teachback's own, so it has no prompt."):
                 draw_module(result.source, result.findings, CONTROL, playground)
 
@@ -79,6 +98,9 @@ async def author_page(run_id: str, lane: str = "") -> None:
     with styled_frame("Author"):
         first = await io_bound(read_state, run_id)
         entry = _entry(plan.entries(first.contest), lane)
+        named = {author.name: author for author in first.contest.authors if isinstance(author, OutsideAuthor)}
+        outside = named.get(entry.author or "")
+        at_workbench = bool(first.contest.workbench and first.contest.workbench.serves(entry.author or ""))
         show_header = header(first, author_url(run_id, lane))
         replies = Keyed(reply_form).classes("stack")
         with box("halves top"):
@@ -92,25 +114,19 @@ async def author_page(run_id: str, lane: str = "") -> None:
                     )
                 choice = Region(_draw_choice)
                 exports: Region[list[str] | None] = Region(
-                    lambda students: None if students is None else export_panel(run_id, lane, students)
+                    lambda students: None if students is None else export_panel(run_id, lane, students, not outside)
                 )
-                attempts: Keyed[Attempt] = Keyed(
-                    lambda attempt: attempt_card(
-                        attempt,
-                        playground,
-                        first.contest.inspection.override,
-                        known.get((attempt.lane, attempt.number - 1)),
-                    )
-                ).classes("stack")
-                control, trainability = Region(draw_control), Region(draw_trainability)
+                attempts = Keyed(draw_attempt).classes("stack")
+                unprompted, trainability = Region(draw_unprompted), Region(draw_trainability)
                 with panel("Leak screen", "Its findings quote golden questions, and never go to a model."):
                     leaks = Region(draw_checks).classes("stack")
-            playground = Playground(first.contest.limits, await io_bound(services_of, run_id))
+            playground = Playground(first.contest.limits, open_module, _warning(outside) if outside else "")
         await keep_fresh(refresh)
 
 
-def _attempts(run_id: str, lane: str) -> list[Attempt]:
-    return [attempt for attempt in runs.attempts(run_id) if attempt.environment == lane]
+def _warning(author: OutsideAuthor) -> str:
+    framework, _, name = author.environment.partition(":")  # `Outside.parse` would refuse a file that has moved
+    return Outside(framework=framework, name=name).notice
 
 
 def _draw_choice(result: AuthoringResult | None) -> None:

@@ -1,115 +1,147 @@
-"""The bench for people: edit an environment's module, inspect it, play it, and enter it in a contest."""
+"""The bench for people: edit an environment's module, inspect it, play it, compare it and enter it in a contest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from urllib.parse import urlencode
 
 from nicegui import ui
-from nicegui.events import GenericEventArguments
 from nicegui.run import io_bound
 
 from blocks.support.errors import TeachbackError
-from blocks.support.files import digest
-from builder.contest.subject import ALONE, Subject
-from builder.duel.training import FROM_DUEL
-from builder.engine.services import services_of
-from builder.engine.shared_ledger import SharedLedger
-from builder.engine.stages import AuthoringResult
-from builder.store import runs
-from builder.store.keys import StageKind
 from builder.web.frame import reporting_errors
-from builder.web.keeping import kept_text, send_text
+from builder.web.keeping import Kept
 from builder.web.live import PATIENCE, Region
-from builder.web.parts import box, hint, notice, panel, styled_frame
+from builder.web.parts import box, confirm, dialog, hint, notice, panel, styled_frame
+from builder.web.runs import copies
 from builder.web.runs.attempts import draw_findings
 from builder.web.runs.playground import Playground
+from builder.web.setup.benchmarks import benchmark_choice
+from builder.web.setup.choices import choices
 from builder.web.setup.fields import checked_name, line
-from builder.web.setup.starts import keep_module
+from builder.web.setup.form import Form
+from builder.web.setup.launch import launcher
+from builder.web.setup.outlook import outlook
+from builder.web.setup.value import USUAL, Setup
 from builder.web.widgets import button, heading
-from students.environments.contract import MAX_SOURCE
-from students.environments.services import Services
+from students.environments.contract import MAX_SOURCE, load
 from students.inspection.findings import Finding, errors
-from students.types import Limits
 
-YOURS = "Your module"
+YOURS, ORIGINAL = "Your module", "The original"
+STALE = "The module has changed since it was inspected."
 
-
-@dataclass(frozen=True)
-class _Opened:
-    source: str
-    limits: Limits
-    services: Services
-    inspect: Callable[[str], list[Finding]]
-    form: dict[str, str]  # the query for a new-contest form like its run
+# CodeMirror's editable element needs a name, and its scrolling one a place in the tab order.
+_NAME_EDITOR = """getElement({id}).editorPromise.then(() => {{
+    const editor = getElement({id}).editor;
+    editor.contentDOM.setAttribute("aria-label", "Module");
+    editor.contentDOM.setAttribute("tabindex", "0");
+}})"""
 
 
 @ui.page("/bench", response_timeout=PATIENCE)
 async def bench_page(run: str = "", lane: str = "") -> None:
-    async def inspect(event: GenericEventArguments) -> None:
-        with reporting_errors():
-            source = _typed(event)
-            findings.show("Inspecting…")
-            findings.show((source, await io_bound(opened.inspect, source)))
-            await playground.open(source, YOURS)
-
-    async def play(event: GenericEventArguments) -> None:
-        with reporting_errors():
-            await playground.open(_typed(event), YOURS)
-            playground.reveal()
-
-    async def enter(event: GenericEventArguments) -> None:
-        with reporting_errors():
-            query = {"author": checked_name(name.value), "module": await io_bound(keep_module, _typed(event))}
-            ui.navigate.to(f"/runs/new?{urlencode(opened.form | query)}")
-
-    def draw(shown: tuple[str, list[Finding]] | str) -> None:
-        if isinstance(shown, str):
-            notice(shown)
-            return
-        notice(*(("Inspection refuses it.", "bad") if errors(shown[1]) else ("It passes inspection.", "good")))
-        draw_findings(shown[1], shown[0], YOURS, playground)
-
     with styled_frame("Bench"):
-        opened = await io_bound(_open, run, lane)
-        heading("Bench", f"A copy of {lane}, from run {run}. Your changes stay in this browser until you enter it.")
+        copy = await io_bound(copies.open_copy, run, lane)
+        subject = await io_bound(copy.subject)
+        heading("Bench", f"A copy of {lane}, from {copy.run_name}. This browser keeps your changes.")
         with box("halves top"):
-            with box("stack"):
-                with panel("Module"):
-                    area = kept_text("Module", f"bench:{digest(run + lane)}", opened.source)
-                    area.style("height: 60vh; max-height: none; white-space: pre; overflow: auto")
-                    with box("cluster"):
-                        send_text(button("Inspect", icon_name="search", primary=True), area, MAX_SOURCE, inspect)
-                        send_text(button("Play", icon_name="sports_esports"), area, MAX_SOURCE, play)
-                    findings: Region[tuple[str, list[Finding]] | str] = Region(draw).classes("stack")
-                with panel("Enter it in a contest"):
-                    with box("cluster top"):
-                        name = line("Your name", advice="As it will appear on the leaderboard").classes("grow")
-                        send_text(button("Enter it", icon_name="emoji_events"), area, MAX_SOURCE, enter)
-                    hint("If you have seen the benchmark's questions, your students have an edge that no model's have.")
-            playground = Playground(opened.limits, opened.services)
-        ui.timer(0, lambda: playground.open(opened.source, lane), once=True)
+            work = box("stack")
+            playground = Playground(subject.contest.limits, lambda source: load(source, subject.services()))
+        with work:
+            _Bench(run, copy, playground, subject.inspect)
 
 
-def _typed(event: GenericEventArguments) -> str:
-    if not isinstance(event.args, str):
-        raise TeachbackError(f"The module is longer than the limit of {MAX_SOURCE:,} characters.")
-    return event.args
+class _Bench:
+    def __init__(
+        self, run_id: str, copy: copies.Copy, playground: Playground, inspect: Callable[[str], list[Finding]]
+    ) -> None:
+        self._run_id, self._copy, self._playground, self._findings_of = run_id, copy, playground, inspect
+        self._kept = Kept(f"bench:{run_id}:{copy.lane}")
+        self._inspected: dict[str, list[Finding] | None] = {}  # the last text inspected, and its findings once known
+        with panel("Module"):
+            self._editor = ui.codemirror(copy.original, language="Python", theme="basicDark").classes("code-editor")
+            with box("cluster"):
+                button("Inspect", self._inspect, icon_name="search", primary=True)
+                button("Play", self._play, icon_name="sports_esports")
+                self._reverter = button("Back to the original", self._ask_to_revert, icon_name="history")
+            self._verdict: Region[tuple[str, list[Finding]] | str] = Region(self._draw_verdict).classes("stack")
+        with panel("Does it teach better?", "Students train on yours and on the original alike."), box("cluster"):
+            button("Compare with the original", self._compare, icon_name="compare_arrows")
+        with panel("Enter it in a contest"):
+            with box("cluster top"):
+                self._name = line("Your name", advice="As it will appear on the leaderboard").classes("grow")
+                button("Enter it", self._enter, icon_name="emoji_events")
+            hint("If you have seen the benchmark's questions, your students have an edge that no model's have.")
+        self._editor.disable()  # until the kept text is in it
+        self._reverter.visible = False
+        ui.timer(0, self._restore, once=True)
 
+    async def _restore(self) -> None:
+        self._editor.client.run_javascript(_NAME_EDITOR.format(id=self._editor.id))
+        self._editor.on_value_change(self._changed)
+        self._editor.value = await self._kept.read() or self._copy.original
+        self._editor.enable()
+        await self._open_in_playground(self._editor.value)
 
-def _open(run_id: str, lane: str) -> _Opened:
-    """A refused environment opens too, as its author last wrote it."""
-    run, services = runs.get(run_id), services_of(run_id)
-    tried = [attempt.source for attempt in runs.attempts_on(run_id, lane) if attempt.source]
-    if not (
-        source := AuthoringResult.of(runs.stage(run_id, lane, StageKind.AUTHORING)).source or (tried and tried[-1])
-    ):
-        raise TeachbackError(f"Run {run_id} has no module for “{lane}”.")
-    limits = Limits.model_validate(run.settings["limits"])
-    if run.kind == "contest":
-        inspect = partial(
-            Subject.of(run).inspect, services=services_of(run_id, failure=None), ledger=SharedLedger(run_id)
-        )
-        return _Opened(source, limits, services, inspect, {"again": run_id})
-    alone = Subject(ALONE.model_copy(update={"limits": limits}))
-    return _Opened(source, limits, services, alone.inspect, {"project": FROM_DUEL + run_id})
+    def _changed(self) -> None:
+        self._reverter.visible = edited = self._editor.value != self._copy.original
+        self._kept.write(self._editor.value) if edited else self._kept.forget()
+        self._show_verdict()
+
+    def _source(self) -> str:
+        if len(self._editor.value) > MAX_SOURCE:
+            raise TeachbackError(f"The module is longer than the limit of {MAX_SOURCE:,} characters.")
+        return self._editor.value
+
+    async def _open_in_playground(self, source: str) -> None:
+        await self._playground.open(source, ORIGINAL if source == self._copy.original else YOURS)
+
+    async def _inspect(self) -> None:
+        with reporting_errors():
+            self._inspected = {(source := self._source()): None}
+            self._show_verdict()
+            try:
+                self._inspected = {source: await io_bound(self._findings_of, source)}
+            finally:
+                self._inspected = {text: found for text, found in self._inspected.items() if found is not None}
+                self._show_verdict()
+            await self._open_in_playground(source)
+
+    def _show_verdict(self) -> None:
+        if (source := self._editor.value) not in self._inspected:
+            self._verdict.show(STALE if self._inspected else "")
+        else:
+            self._verdict.show("Inspecting…" if (found := self._inspected[source]) is None else (source, found))
+
+    def _draw_verdict(self, shown: tuple[str, list[Finding]] | str) -> None:
+        if isinstance(shown, tuple):
+            notice(*(("Inspection refuses it.", "bad") if errors(shown[1]) else ("It passes inspection.", "good")))
+            draw_findings(shown[1], shown[0], YOURS, self._playground)
+        elif shown:
+            notice(shown)
+
+    async def _play(self) -> None:
+        with reporting_errors():
+            await self._open_in_playground(self._source())
+            self._playground.reveal()
+
+    def _ask_to_revert(self) -> None:
+        async def revert() -> None:
+            self._editor.value = self._copy.original
+            await self._open_in_playground(self._copy.original)
+
+        confirm("Discard", "your changes", "The editor goes back to the module as its author wrote it.", revert)
+
+    async def _compare(self) -> None:
+        with reporting_errors():
+            if (source := self._source()) == self._copy.original:
+                raise TeachbackError("The module is still the original. Edit it first.")
+            form, offered = Form(await io_bound(self._copy.comparison, source), USUAL), await io_bound(choices)
+            with dialog("Compare with the original", "wide") as question:
+                hint("Your module is “new” and the original “old”. Students that it has already trained are reused.")
+                benchmark_choice(form, offered)
+                launcher("Start the comparison", lambda: Setup.read(form.values), outlook, Setup.start)
+                button("Not now", question.close)
+
+    async def _enter(self) -> None:
+        with reporting_errors():
+            named = self._run_id, self._copy.lane, checked_name(self._name.value), self._source()
+            ui.navigate.to(f"/runs/new?{urlencode(await io_bound(copies.entry_query, *named))}")

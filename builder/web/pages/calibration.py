@@ -1,31 +1,33 @@
-"""Calibrations so far, starting one, and one calibration's ladder."""
+"""Calibrations so far, starting one, and one calibration's results."""
 
 from typing import NamedTuple
 
-from fastapi import Response
-from nicegui import app, ui
+from nicegui import ui
 from nicegui.run import io_bound
 
 from blocks.settings import train_settings
 from builder.calibration import creation
-from builder.calibration.settings import KIND, Calibration
+from builder.calibration.settings import Calibration
 from builder.engine import lifecycle
 from builder.engine.children import contests_of
 from builder.engine.progress import duration, seconds_left
+from builder.engine.stages import is_done, of_kind
 from builder.store import runs
+from builder.store.keys import StageKind
 from builder.store.tables import Run, Stage
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
-from builder.web.pages.runs import Listed, run_row
 from builder.web.parts import box, count, escaped_html, facts, hint, panel, styled_frame
-from builder.web.runs import downloads
+from builder.web.runs.kinds import KINDS, address_of
+from builder.web.runs.listing import Listed, listed_in, run_row
 from builder.web.runs.masthead import Masthead
 from builder.web.runs.state import status_of
 from builder.web.setup.fields import option
-from builder.web.setup.launch import launch_panel, walkthrough
-from builder.web.widgets import heading
+from builder.web.setup.labels import METHODS, flattened, in_words, label_of
+from builder.web.setup.launch import Outlook, aside, launcher, walkthrough
+from builder.web.setup.value import USUAL
+from builder.web.widgets import heading, text
 
 SECTION = "/calibration"
-DOWNLOADS = {"json": downloads.SHARED["json"]}
 STEPS = (
     "A recorded environment is copied, and a known flaw is planted in each copy: in its tasks, or in its reward alone.",
     "Students train on every copy and are scored on a golden benchmark, as in any contest.",
@@ -38,86 +40,114 @@ class _Choice(NamedTuple):
     like: str | None
 
 
+class _Progress(NamedTuple):
+    """How far the contest between one environment's copies has got."""
+
+    subject: str
+    contest: str | None  # None until it has begun
+    students: int
+    scored: int
+    finished: int  # of its stages
+    planned: int
+
+
 @ui.page(SECTION, response_timeout=PATIENCE)
-async def calibrations_page() -> None:
+async def calibrations_page(like: str = "") -> None:
     async def refresh() -> None:
-        listed = await io_bound(lambda: {run.id: (run, status_of(run)) for run in runs.every() if run.kind == KIND})
-        rows.set_visibility(bool(listed))
-        rows.show(listed)
+        rows.show(await io_bound(listed_in, SECTION))
 
     with styled_frame("Calibration", SECTION):
-        contests = await io_bound(_finished_contests)
+        contests = {"": "The defaults", **await io_bound(_finished_contests)}
         heading("Calibration", "Can these settings tell a good environment from a bad one? Plant flaws and find out.")
         with box("with-aside"):
             with box("stack"):
                 rows: Keyed[Listed] = Keyed(lambda listed: run_row(listed[0])).classes("card run-list")
                 with walkthrough(STEPS):
-                    like = ui.select({"": "The defaults", **contests}, label="Settings to calibrate", value="")
-                    full = option("The full ladder", "Four environments in place of one. It takes much longer.")
+                    whose = ui.select(contests, label="Settings to calibrate", value=like if like in contests else "")
+                    full = option("The full calibration", "Four environments in place of one. It takes much longer.")
                     hint("For an environment of your own, run: teachback calibrate ENV.py")
-            launch_panel(
-                "Start the calibration", lambda: _Choice(bool(full.value), like.value or None), _outlook, facts, _start
-            )
+            with aside():
+                launcher("Start the calibration", lambda: _Choice(full.value, whose.value or None), _outlook, _start)
         await keep_fresh(refresh)
 
 
 @ui.page(SECTION + "/{run_id}", response_timeout=PATIENCE)
 async def calibration_page(run_id: str) -> None:
     async def refresh() -> None:
-        run, status, stages = await io_bound(_read, run_id)
-        left = seconds_left([s for own in stages.values() for s in own]) if status == "running" else None
+        run, status, progress, left = await io_bound(_read, run_id)
         masthead.show(run, status, awaits_reply=False, spends=False, time_left=duration(left) if left else "")
-        counts = {key: (sum(stage.finished for stage in own), len(own)) for key, own in stages.items()}
-        if [(status, counts)] != reported:
-            reported[:] = [(status, counts)]
-            contests.show(counts)
+        if [(status, progress)] != reported:
+            reported[:] = [(status, progress)]
+            contests.show(progress)
             ladder.show(await io_bound(_markup, run_id))
 
     reported: list[object] = []
     with styled_frame("Calibration", SECTION):
         first = await io_bound(runs.get, run_id)
-        Calibration.of(first)
-        masthead = Masthead(first, DOWNLOADS, {f"{SECTION}/{run_id}": "Ladder"}, f"{SECTION}/{run_id}")
+        tested = await io_bound(_tested, Calibration.of(first))
+        masthead = Masthead(first, {address_of(first): "Overview"}, address_of(first))
         with box("stack"):
             ladder: Region[str] = Region(lambda markup: escaped_html(markup).classes("stack"))
-            with panel(
-                "Contests", "Each environment's copies meet in a contest, which has the curves and transcripts."
-            ):
-                contests = Region(_draw_contests).classes("stack")
+            with box("halves"):
+                with panel("Contests", "Each environment's copies meet in a contest, with curves and transcripts."):
+                    contests = Region(_draw_contests).classes("stack")
+                with panel("Settings under test", "All others are the defaults."):
+                    facts(tested)
         await keep_fresh(refresh)
 
 
-@app.get(SECTION + "/{run_id}/download/{form}")
-def download(run_id: str, form: str) -> Response:
-    return downloads.run_file(run_id, form, DOWNLOADS, lambda run_id: Calibration.of(runs.get(run_id)))
-
-
 def _finished_contests() -> dict[str, str]:
-    own = (run for run in runs.every() if run.kind == "contest" and runs.whole(run.id).kind != KIND)
-    return {run.id: f"Those of {run.name} ({run.id})" for run in own if run.status == "done"}
-
-
-def _outlook(choice: _Choice) -> dict[str, str]:
-    planned = creation.ladder(full=choice.full, like=choice.like)
-    copies = sum(len(subject.rungs) for subject in planned.subjects)
-    students = {train_settings(subject.open_project()).student for subject in planned.subjects}
+    whole = {run.id: run for run in runs.every()}
     return {
-        "Environments": ", ".join(subject.name for subject in planned.subjects),
-        "Student": planned.training.get("student") or ", ".join(sorted(students)),
-        "Training": f"{count(copies * len(planned.training['seeds']), 'student')}, on {copies} copies",
+        run.id: f"Those of {run.name} ({run.id})"
+        for run in whole.values()
+        if KINDS[run.kind].comparable and run.status == "done" and not run.settings.get("draft_only")
+        if KINDS[whole.get(run.parent or "", run).kind].section != SECTION
     }
 
 
+def _planned(choice: _Choice) -> Calibration:
+    planned = creation.ladder(full=choice.full, like=choice.like)
+    whose = f"{runs.get(choice.like).name}'s settings" if choice.like else "the defaults"
+    return planned.model_copy(update={"name": f"{planned.name} of {whose}"})
+
+
+def _tested(calibration: Calibration) -> dict[str, str]:
+    """Return the student, the method, and every other setting that is not a contest's default, by label."""
+    train, usual = [train_settings(subject.open_project()) for subject in calibration.subjects], dict(flattened(USUAL))
+    own = {path: value for path, value in flattened(calibration.training) if value != usual.get(path)}
+    own["student"] = own.get("student") or sorted({one.student for one in train})
+    own["method"] = sorted({METHODS.get(method := own.get("method") or one.method, method) for one in train})
+    return {label_of(path): in_words(value) for path, value in own.items()}
+
+
+def _outlook(choice: _Choice) -> Outlook:
+    planned = _planned(choice)
+    copies = sum(len(subject.rungs) for subject in planned.subjects)
+    size = {
+        "Environments": ", ".join(subject.name for subject in planned.subjects),
+        "Training": f"{count(copies * len(planned.training['seeds']), 'student')}, on {copies} copies",
+    }
+    return Outlook(size | _tested(planned))
+
+
 def _start(choice: _Choice) -> str:
-    run = creation.create(creation.ladder(full=choice.full, like=choice.like))
-    lifecycle.launch(run.id)
-    return f"{SECTION}/{run.id}"
+    lifecycle.launch((run := creation.create(_planned(choice))).id)
+    return address_of(run)
 
 
-def _read(run_id: str) -> tuple[Run, str, dict[tuple[str, str], list[Stage]]]:
-    """The run, its status, and its contests' stages by subject and id."""
-    run = runs.get(run_id)
-    return run, status_of(run), {contest: runs.stages(contest[1]) for contest in contests_of(run_id).items()}
+def _read(run_id: str) -> tuple[Run, str, list[_Progress], float | None]:
+    """Return the run, its status, each contest's progress, and the seconds left."""
+    run, begun = runs.get(run_id), contests_of(run_id)
+    status, calibration, progress, every = status_of(run), Calibration.of(run), [], list[Stage]()
+    for subject in calibration.subjects:
+        stages = runs.stages(begun[subject.name]) if subject.name in begun else []
+        students = len(subject.rungs) * len((calibration.training | subject.training)["seeds"])
+        scored = sum(is_done(stage) and stage.key.lane.seed is not None for stage in of_kind(stages, StageKind.GOLDEN))
+        finished = sum(stage.finished for stage in stages)
+        progress.append(_Progress(subject.name, begun.get(subject.name), students, scored, finished, len(stages)))
+        every += stages
+    return run, status, progress, seconds_left(every) if status == "running" else None
 
 
 def _markup(run_id: str) -> str:
@@ -127,10 +157,9 @@ def _markup(run_id: str) -> str:
     return html.results(report(run_id))
 
 
-def _draw_contests(counts: dict[tuple[str, str], tuple[int, int]]) -> None:
-    if not counts:
-        hint("None has begun yet.")
-    for (subject, contest_id), (finished, planned) in counts.items():
-        with box("cluster"):
-            ui.link(subject, f"/runs/{contest_id}")
-            hint(f"{finished} of {count(planned, 'stage')} finished")
+def _draw_contests(progress: list[_Progress]) -> None:
+    for one in progress:
+        with box("grow"):
+            ui.link(one.subject, f"/runs/{one.contest}") if one.contest else text("span", one.subject)
+            stages = f"{one.finished:,} of the {count(one.planned, 'stage')} planned so far have finished."
+            hint(f"{one.scored} of {count(one.students, 'student')} scored. {stages if one.contest else 'Not begun.'}")

@@ -1,18 +1,18 @@
 """Every duel so far, and setting up a new one."""
 
+from functools import partial
+
 from nicegui import ui
 from nicegui.run import io_bound
 
-from builder.duel.settings import EXAMPLE, KIND, Duel, read_duel
-from builder.store import runs
-from builder.web.duels.form import form, launcher, students
+from builder.duel.settings import EXAMPLE, Duel, read_duel
+from builder.web.duels import form
 from builder.web.duels.shell import duel_frame
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
-from builder.web.pages.runs import Listed, run_row
-from builder.web.parts import box, facts
-from builder.web.runs.state import status_of
-from builder.web.setup.choices import choices
-from builder.web.setup.launch import walkthrough
+from builder.web.parts import box
+from builder.web.runs.listing import Listed, listed_in, run_row
+from builder.web.setup.kept import kept_form
+from builder.web.setup.launch import aside, launcher, walkthrough
 from builder.web.widgets import empty_state, heading, link_button
 
 EXAMPLE_STEPS = (
@@ -25,7 +25,7 @@ EXAMPLE_STEPS = (
 @ui.page("/duels", response_timeout=PATIENCE)
 async def duels_page() -> None:
     async def refresh() -> None:
-        listed = await io_bound(lambda: {run.id: (run, status_of(run)) for run in runs.every() if run.kind == KIND})
+        listed = await io_bound(listed_in, "/duels")
         nothing.show(not listed)
         rows.show(listed)
 
@@ -43,13 +43,10 @@ async def new_duel_page(example: str = "") -> None:
         if example:
             _example(await io_bound(read_duel, EXAMPLE))
             return
-        offered, trained = await io_bound(lambda: (choices(), students()))
+        trained = await io_bound(form.students)
         with heading("New duel", "It needs no training, so it is the cheap way to choose whom to train on."):
             link_button("Run the example instead", "/duels/new?example=1")
-        with box("with-aside"):
-            with box("stack"):
-                read = form(offered, trained)
-            launcher(read, "Start the duel")
+        kept_form("duel", lambda _: {}, form.make, partial(form.draw, trained), form.launch)
 
 
 def _advice(empty: bool) -> None:
@@ -62,7 +59,6 @@ def _example(duel: Duel) -> None:
     with heading("The example duel", "On your own machine, with no key and no GPU."):
         link_button("Set up your own", "/duels/new")
     with box("with-aside"):
-        with walkthrough(EXAMPLE_STEPS):
-            people = {"Authors": duel.authors, "Solvers": duel.solvers}
-            facts({role: ", ".join(one.name for one in ones) for role, ones in people.items()})
-        launcher(lambda: duel, "Start the example")
+        walkthrough(EXAMPLE_STEPS)
+        with aside():
+            launcher("Start the example", lambda: duel, form.outlook, form.start)

@@ -42,7 +42,7 @@ async def questions_page(run_id: str) -> None:
 
     async def arrange() -> None:
         students = [player for player in grid.players if player not in grid.references]
-        wanted = [q for q in grid.questions if not split.value or len({q.scores.get(s) for s in students}) > 1]
+        wanted = [q for q in grid.questions if not split.value or len(set(map(q.scores.get, students)) - {None}) > 1]
         size = min(PAGE_SIZE, math.ceil(PAGE_CELLS / max(1, len(grid.players))))
         pager.max = max(1, math.ceil(len(wanted) / size))
         pager.visible, pager.value = pager.max > 1, min(pager.value or 1, pager.max)
@@ -67,7 +67,7 @@ async def questions_page(run_id: str) -> None:
     with styled_frame("Questions"):
         state, page = await io_bound(read_state, run_id), ui.context.client.content
         show_header = header(state, f"/runs/{run_id}/questions")
-        labels = [choice.label for choice in state.contest.golden]
+        labels = [choice.label for choice in state.contest.golden] or ["None"]
         with box("card stack"):
             with box("cluster spread"):
                 golden = ui.select(labels, label="Benchmark", value=labels[0], on_change=refresh).classes("roomy")

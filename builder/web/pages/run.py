@@ -1,7 +1,7 @@
 """One run: the replies that it waits for, its results so far, and its pipeline."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nicegui import app, ui
 from nicegui.run import io_bound
@@ -36,7 +36,7 @@ async def run_page(run_id: str) -> None:
         state = unshown.pop() if opening else await io_bound(read_state, run_id)
         replies.show(await io_bound(read_awaited, state))
         if state.finished != reported:
-            markup, advice = await io_bound(_results, state, patient=not opening)
+            markup, *advice = await io_bound(_results, state, patient=not opening)
             next_steps.show(advice if state.status == "done" else None)
             results.show(markup)
             outcome.move(target_index=0 if state.status == "done" else 1)
@@ -53,8 +53,8 @@ async def run_page(run_id: str) -> None:
             show_pipeline = pipeline(first.contest, run_id)
             with box("stack region") as outcome:
                 results = Region(_draw_results)
-                next_steps: Region[list[Advice] | None] = Region(
-                    lambda advice: None if advice is None else draw_next_steps(first, advice)
+                next_steps: Region[list[Any] | None] = Region(
+                    lambda advice: None if advice is None else draw_next_steps(first, *advice)
                 )
             show_record = record(first)
         await keep_fresh(refresh)
@@ -68,13 +68,16 @@ def _draw_results(markup: str | None) -> None:
         escaped_html(markup).classes("stack")
 
 
-def _results(state: State, patient: bool) -> "tuple[str | None, list[Advice]]":
-    """The results as markup, or None if they would take long and the caller is not patient; and their advice."""
+def _results(state: State, patient: bool) -> "tuple[str | None, list[Advice], bool]":
+    """Return the results as markup, their advice, and whether the run's settings have been calibrated.
+
+    The markup is None if it would take long and the caller is not `patient`.
+    """
     if not any(stage.finished and stage.fingerprint for stage in state.stages) and state.status != "done":
-        return "", []
+        return "", [], True
     from builder.reports import html, report, tally  # SciPy is slow to import
 
     if not patient and not tally.is_at_hand(state.run.id, state.stages):
-        return None, []
+        return None, [], True
     found = report.report(state.run.id, state.stages)
-    return html.results(found).strip(), found.advice
+    return html.results(found).strip(), found.advice, found.calibration is not None

@@ -1,7 +1,6 @@
 """One study: its answer, its plot, and the contests that it is made of."""
 
-from fastapi import Response
-from nicegui import app, ui
+from nicegui import ui
 from nicegui.run import io_bound
 
 from builder.engine.kinds import run_of_kind
@@ -12,17 +11,12 @@ from builder.store import runs
 from builder.store.tables import Run
 from builder.study.creation import contests_by_project
 from builder.web.live import PATIENCE, Keyed, Region, keep_fresh
-from builder.web.pages.runs import Listed, run_row
 from builder.web.parts import box, escaped_html, styled_frame
-from builder.web.runs import downloads
+from builder.web.runs.listing import Listed, run_row
 from builder.web.runs.masthead import Masthead
 from builder.web.runs.replies import read_awaited, reply_form
 from builder.web.runs.state import State, read_state, status_of
-from builder.web.widgets import link_button, text
-
-DOWNLOADS = {form: downloads.SHARED[form] for form in ("html", "csv", "json")} | {
-    "svg": downloads.Download("Plot (SVG)", "svg", "image/svg+xml")
-}
+from builder.web.widgets import text
 
 
 @ui.page("/studies/{run_id}", response_timeout=PATIENCE)
@@ -43,20 +37,13 @@ async def study_page(run_id: str) -> None:
 
     with styled_frame("Study"):
         address = f"/studies/{run_id}"
-        masthead = Masthead(await io_bound(_study, run_id), DOWNLOADS, {address: "Overview"}, address)
+        masthead = Masthead(await io_bound(_study, run_id), {address: "Overview"}, address)
         replies = Keyed(reply_form).classes("stack")
         with box("stack"):
             results: Region[str] = Region(lambda markup: escaped_html(markup).classes("stack"))
-            with box("cluster spread"):
-                text("h2", "Its contests")
-                link_button("Run again", f"/runs/new?again={run_id}", icon_name="replay")
+            text("h2", "Its contests")
             rows: Keyed[Listed] = Keyed(lambda listed: run_row(listed[0])).classes("card run-list")
         await keep_fresh(refresh)
-
-
-@app.get("/studies/{run_id}/download/{form}")
-def download(run_id: str, form: str) -> Response:
-    return downloads.run_file(run_id, form, DOWNLOADS, _study)
 
 
 def _read(run_id: str) -> tuple[Run, str, bool, list[State]]:

@@ -8,6 +8,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from builder.engine.stages import AuthoringResult
 from builder.store.tables import Attempt
 from builder.web.live import Region
 from builder.web.parts import (
@@ -30,26 +31,30 @@ from students.types import Episode
 
 Findings = Sequence[Finding | dict[str, Any]]
 
-_AT_BENCH = "\nYou have a workbench, so"  # as a round's prompt says
+Shown = tuple[Attempt, bool]  # with whether it is the one that was handed in
 
 
-def attempt_name(attempt: Attempt) -> str:
-    step, at_bench = attempt.step, _AT_BENCH in attempt.prompt
-    name = (
-        f"Round {attempt.number + 1}" if at_bench else f"Repair {attempt.number}" if attempt.number else "First attempt"
-    )
-    return f"{step.capitalize()}: {name.lower()}" if step.startswith("draft ") else name
+def attempt_name(attempt: Attempt, at_workbench: bool) -> str:
+    name = f"Repair {attempt.number}" if attempt.number else "First attempt"
+    name = f"Round {attempt.number + 1}" if at_workbench else name
+    return f"{attempt.step.capitalize()}: {name.lower()}" if attempt.step else name
+
+
+def handed_in(attempts: Sequence[Attempt], accepted: AuthoringResult) -> Attempt | None:
+    """Find the attempt whose module was accepted. Among equals it is the last."""
+    own = [attempt for attempt in attempts if attempt.step == (accepted.chosen or "")]
+    return next((attempt for attempt in reversed(own) if attempt.source and attempt.source == accepted.source), None)
 
 
 def attempt_card(
-    first: Attempt, playground: Playground, override: tuple[str, ...], before: Attempt | None = None
-) -> Callable[[Attempt], None]:
+    first: Attempt, name: str, playground: Playground, override: tuple[str, ...], before: Attempt | None = None
+) -> Callable[[Shown], None]:
     """Show one attempt. Given the one `before` it, also show what the author was told and what it then changed."""
-    name = attempt_name(first)
     with labelled(box("card stack", "section"), name):
         with box("cluster"):
             text("h2", name)
             verdict: Region[tuple[str, Tone]] = Region(lambda shown: badge(*shown))
+            final = badge("handed in", "accent")
             tokens = text("span", "").classes("muted small")
         revision: Region[tuple[str | None] | None] = Region(
             lambda now: draw_revision(before, *now) if now and before else None
@@ -63,7 +68,8 @@ def attempt_card(
             with box("cluster"):
                 copy_button("Copy the prompt", prompt)
 
-    def show(attempt: Attempt) -> None:
+    def show(shown: Shown) -> None:
+        attempt, final.visible = shown
         verdict.show(_verdict(attempt, override))
         if attempt.reply_tokens is not None:
             tokens.text = f"{attempt.prompt_tokens or 0:,} tokens in, {attempt.reply_tokens:,} out"

@@ -7,15 +7,14 @@ from typing import Any
 
 from blocks.support.errors import TeachbackError
 from students.environments.authored import _reference_episode, _seed_of, assignments
-from students.environments.contract import Module, load
-from students.environments.services import Services
+from students.environments.contract import Module
 from students.loop import Play
-from students.types import EnvironmentFault, Episode, Limits, Parameter, Turn
+from students.types import Episode, Limits, Parameter, Turn
 
 
-def play(source: str, seed: int, turns: Sequence[Turn], limits: Limits, services: Services | None = None) -> Episode:
-    """The episode after these turns, which may not have ended it."""
-    [assignment] = assignments(_module(source, services), [seed])
+def play(module: Module, seed: int, turns: Sequence[Turn], limits: Limits) -> Episode:
+    """Return the episode after these turns, which may not have ended it."""
+    [assignment] = assignments(module, [seed])
     with closing(Play(assignment, limits)) as game:
         for turn in turns:
             if game.episode.ending is None:
@@ -23,8 +22,10 @@ def play(source: str, seed: int, turns: Sequence[Turn], limits: Limits, services
         return game.episode
 
 
-def solve(source: str, seed: int, limits: Limits, services: Services | None = None) -> Episode:
-    return _reference_episode(_module(source, services), seed, limits)
+def solve(module: Module, seed: int, limits: Limits) -> Episode:
+    if not module.has_solve:
+        raise TeachbackError("This environment has no reference solution.")
+    return _reference_episode(module, seed, limits)
 
 
 def seed_of(episode: Episode) -> str:
@@ -46,10 +47,3 @@ def _literal(typed: str) -> Any:
         return json.loads(typed, parse_constant=str)
     except (ValueError, RecursionError):
         return typed
-
-
-def _module(source: str, services: Services | None) -> Module:
-    try:
-        return load(source, services)
-    except EnvironmentFault as fault:
-        raise TeachbackError(f"This module cannot be played. {fault}") from fault

@@ -1,22 +1,29 @@
 """Lining several runs up. Scores stand together only if they come from one version of one benchmark."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from blocks.project import loads
 from blocks.settings import train_settings
-from builder.contest.plan import token_budget
-from builder.web.runs.state import STATUSES, read_state
-from builder.web.setup.sections import METHODS
+from blocks.support.files import digest
+from builder.authoring.settings import FileAuthor
+from builder.contest import Contest, plan
+from builder.contest.stored import StoredContest
+from builder.engine.settings import as_endpoint
+from builder.web.parts import dollars
+from builder.web.runs.state import STATUSES, State, read_state
+from builder.web.setup.authors import about_author, described
+from builder.web.setup.labels import METHODS, flattened, in_words, label_of
+from builder.web.setup.starts import module_of
 
 # The settings that have rows of their own. Any other gets one where the runs differ in it.
-_SHOWN = {"name", "project", "student", "method", "budget", "seeds", "environments", "controls", "limits", "authors"}
+_SHOWN = {"name", "project", "student", "method", "budget", "seeds", "environments", "controls", "limits"}
+_SHOWN |= {"authors", "golden"}
+_INSPECTORS = ("cheat", "reviewer")
 
 
 @dataclass(frozen=True)
-class Standing:
+class Scored:
     """One run on one benchmark."""
 
     run: str
@@ -30,7 +37,7 @@ class Standing:
 class Group:
     golden: str
     version: str
-    standings: list[Standing]
+    standings: list[Scored]
     cautions: list[str]
 
 
@@ -45,16 +52,15 @@ def compare(run_ids: list[str]) -> Comparison:
     from builder.reports import html  # SciPy is slow to import
     from builder.reports.report import report
 
-    names, facts, rest = {}, defaultdict(list), []
-    standings: dict[tuple[str, str], list[Standing]] = defaultdict(list)
+    names, facts, rest, authors = {}, defaultdict(list), [], []
+    standings: dict[tuple[str, str], list[Scored]] = defaultdict(list)
     for run_id in run_ids:
         state = read_state(run_id)
         results = report(run_id, state.stages)
         names[run_id], train = results.name, train_settings(loads(state.run.project))
-        budget = token_budget(train, state.stages)
+        budget = plan.token_budget(train, state.stages)
         for name, value in {
             "Status": STATUSES[state.status][0],
-            "Authors": ", ".join(author.name for author in state.contest.authors),
             "Student": results.student,
             "Method": METHODS[results.method or train.method],
             "Budget": f"{budget:,} tokens" if budget else "Not measured yet",
@@ -62,22 +68,27 @@ def compare(run_ids: list[str]) -> Comparison:
             "Environments per author": str(state.contest.environments),
             "Controls": ", ".join(name.replace("_", " ") for name, on in state.contest.controls if on) or "None",
             "Spec": results.spec_hash[:12],
-            "Benchmarks": ", ".join(golden.label for golden in state.contest.golden),
+            "Benchmarks": ", ".join(
+                g.label + f" ({g.sample} questions)" * bool(g.sample) for g in state.contest.golden
+            ),
             "Episode limits": f"{state.contest.limits.max_calls} calls, {state.contest.limits.max_tokens:,} tokens",
-            "Endpoint use": f"{results.tokens:,} tokens, costing {results.cost:.4f}",
+            "Endpoint use": f"{state.run.tokens:,} tokens, costing {dollars(state.run.cost)}",
         }.items():
             facts[name].append(value)
-        rest.append(dict(_flattened(state.contest.model_dump(mode="json", exclude=_SHOWN))))
+        authors.append(_authors(state))
+        rest.append(_other_settings(state.contest))
         for golden in state.contest.golden:
             rows = [r for r in results.leaderboard + results.references if r.golden == golden.label]
             if rows := [row for row in rows if row.kind != "scripted"]:
                 conclusion = results.conclusions.get(golden.label, "This run has no conclusion yet.")
                 standings[golden.label, results.versions[golden.name]].append(
-                    Standing(run_id, results.name, conclusion, rows[0].questions + rows[0].failed, html.standings(rows))
+                    Scored(run_id, results.name, conclusion, rows[0].questions + rows[0].failed, html.standings(rows))
                 )
-    for path in dict.fromkeys(path for settings in rest for path in settings):
-        if len(set(values := [settings.get(path, "None") for settings in rest])) > 1:
-            facts[path] = values
+    for label in dict.fromkeys(label for own in authors for label in own):
+        facts[label] = [own.get(label, "Not in this run") for own in authors]
+    for label in dict.fromkeys(label for settings in rest for label in settings):
+        if len(set(values := [settings.get(label, "None") for settings in rest])) > 1:
+            facts[label] = values
     groups = [
         Group(golden, version, members, _cautions(golden, members, sum(other == golden for other, _ in standings)))
         for (golden, version), members in sorted(standings.items())
@@ -85,15 +96,28 @@ def compare(run_ids: list[str]) -> Comparison:
     return Comparison(names, facts, groups)
 
 
-def _flattened(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Return each setting under its dotted path, as a contest file names it."""
-    for key, value in settings.items():
-        if isinstance(value, list) and value and all(isinstance(one, dict) for one in value):
-            value = {one.get("name", str(number)): one for number, one in enumerate(value)}
-        yield from _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, str(value))]
+def _authors(state: State) -> dict[str, str]:
+    """Say what stands behind each author's name, by the label of its row."""
+    found = {}
+    for author in state.contest.authors:
+        about = about_author(author.model_dump(mode="json"))
+        if isinstance(author, FileAuthor):  # its path says nothing of what it held
+            lanes = [entry.name for entry in plan.entries(state.contest) if entry.author == author.name]
+            about = f"Already written: {in_words([digest(module_of(state.run.id, lane) or '')[:8] for lane in lanes])}"
+        found[f"Author {author.name}"] = about
+    return found
 
 
-def _cautions(golden: str, members: list[Standing], versions: int) -> list[str]:
+def _other_settings(contest: StoredContest) -> dict[str, str]:
+    """Write out each setting that has no row of its own, by its label."""
+    settings = contest.model_dump(mode="json", include=Contest.model_fields.keys() - _SHOWN)
+    settings["hosted"] = [f"{model.name}: {described(as_endpoint(dict(model)))}" for model in contest.hosted]
+    for table, role in ((settings, "judge"), (settings, "user"), *((settings["inspection"], r) for r in _INSPECTORS)):
+        table[role] = table[role] and described(as_endpoint(table[role]))
+    return {label_of(path): in_words(value) for path, value in (*flattened(settings), *contest.removed.items())}
+
+
+def _cautions(golden: str, members: list[Scored], versions: int) -> list[str]:
     cautions = []
     if versions > 1:
         cautions.append(

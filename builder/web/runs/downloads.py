@@ -1,49 +1,59 @@
 """A run's files, and the style sheet that the app shares with the HTML report.
 
-No route here is async, so FastAPI runs each in a thread.
+No route here is async, so FastAPI runs each in a thread. A refusal is a page of text.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
-from typing import NamedTuple
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fastapi import Response
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import FileResponse, PlainTextResponse
 from nicegui import app
+from starlette.background import BackgroundTask
 
 from blocks.support.errors import TeachbackError
+from builder.home import home
 from builder.reports.artifacts import environment_bundle, student_bundle
-from builder.web.runs.state import read_state
+from builder.store import runs
+from builder.web.runs.kinds import KINDS
 from students.export.bundle import Bundle
 
 
-class Download(NamedTuple):
-    label: str
-    suffix: str
-    media_type: str
-
-
-SHARED = {
-    "html": Download("Report (HTML)", "html", "text/html"),
-    "csv": Download("Leaderboard (CSV)", "csv", "text/csv"),
-    "json": Download("Everything (JSON)", "json", "application/json"),
-    "episodes": Download("Episodes (JSON Lines)", "jsonl", "application/jsonl"),
-    "chat": Download("Chats, for training (JSON Lines)", "chat.jsonl", "application/jsonl"),
-}
-DOWNLOADS = SHARED | {
-    "golden-chat": Download("Golden chats, not for training (JSON Lines)", "do-not-train.jsonl", "application/jsonl")
-}
-
-
-@app.get("/runs/{run_id}/download/{form}")
 def download(run_id: str, form: str) -> Response:
-    return run_file(run_id, form, DOWNLOADS, read_state)
+    from builder.engine.formats import to_text  # SciPy is slow to import
+
+    try:
+        if not (offered := KINDS[runs.get(run_id).kind].downloads.get(form)):
+            raise TeachbackError(f"There is no format {form!r}.")
+        return _attachment(to_text(run_id, form), f"teachback-{run_id}.{offered.suffix}", offered.media_type)
+    except TeachbackError as error:
+        return PlainTextResponse(str(error), 404)
+
+
+for _kind in KINDS.values():
+    app.get(_kind.page + "/{run_id}/download/{form}")(download)
+
+
+@app.get("/runs/{run_id}/export/bundle")
+def run_bundle(run_id: str, golden: bool = False) -> Response:
+    """Send a run of any kind whole. It goes through a file, since adapters can be large."""
+    from builder.bundles.writing import write_bundle
+
+    scratch = TemporaryDirectory(dir=home(), prefix=".bundle-")
+    try:
+        write_bundle(run_id, path := Path(scratch.name, "bundle.zip"), golden)
+    except TeachbackError as error:
+        scratch.cleanup()
+        return PlainTextResponse(str(error), 404)
+    return FileResponse(path, filename=f"teachback-{run_id}.zip", background=BackgroundTask(scratch.cleanup))
 
 
 @app.get("/runs/{run_id}/export/environment")
 def environment_zip(run_id: str, lane: str, to: str) -> Response:
-    """Of a contest or a duel."""
+    """Send an environment of a contest or a duel as a package."""
     return _zipped(partial(environment_bundle, run_id, lane, to))
 
 
@@ -55,21 +65,6 @@ def student_zip(run_id: str, name: str) -> Response:
 @app.get("/results/results.css")
 def results_sheet() -> Response:
     return Response(files("builder.reports").joinpath("templates/results.css").read_text(), media_type="text/css")
-
-
-def run_file(run_id: str, form: str, offered: Mapping[str, Download], open_run: Callable[[str], object]) -> Response:
-    """`open_run` refuses a run of the other kind."""
-    from builder.engine.formats import to_text  # SciPy is slow to import
-
-    if form not in offered:
-        return PlainTextResponse(f"There is no format {form!r}.", 404)
-    try:
-        open_run(run_id)
-        return _attachment(
-            to_text(run_id, form), f"teachback-{run_id}.{offered[form].suffix}", offered[form].media_type
-        )
-    except TeachbackError as error:
-        return PlainTextResponse(str(error), 404)
 
 
 def _zipped(make: Callable[[], Bundle]) -> Response:

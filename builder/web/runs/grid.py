@@ -12,6 +12,8 @@ from builder.store.tables import Stage
 from builder.web.runs import markup
 from builder.web.runs.state import State
 
+WITHHELD = "This question was not in the bundle."
+
 _CELL_CLICKED = """(event) => {
     const cell = event.target.closest("button")?.parentElement;
     if (cell) emit(cell.parentElement.sectionRowIndex, cell.cellIndex - 1);
@@ -29,13 +31,8 @@ class Question:
 @dataclass(frozen=True)
 class Grid:
     players: list[str]  # the baseline first
-    references: list[str]  # the scripted ones among them
+    references: list[str]  # those among them that are no students: scripted policies and hosted models
     questions: list[Question]
-
-
-def read_grid(state: State, golden: str) -> Grid:
-    grid = read_scores(state, golden)
-    return replace(grid, questions=with_details(state, golden, grid.questions))
 
 
 def read_scores(state: State, golden: str) -> Grid:
@@ -47,7 +44,7 @@ def read_scores(state: State, golden: str) -> Grid:
             scores.setdefault(key, {})[stage.lane] = score
     return Grid(
         [stage.lane for stage in stages],
-        [stage.lane for stage in stages if PlayResult.of(stage).reference == "scripted"],
+        [stage.lane for stage in stages if PlayResult.of(stage).reference],
         [Question(key, "", scores[key], {}) for key in sorted(scores, key=lambda key: (len(key), key))],
     )
 
@@ -58,7 +55,7 @@ def with_details(state: State, golden: str, questions: Sequence[Question]) -> li
     found: dict[str, dict[str, tuple[int, int]]] = {key: {} for key in keys}
     for stage, facts in zip(stages, episodes.facts_of(stages, keys), strict=True):
         if unread := facts.keys() - texts.keys():
-            texts |= {played.key: played.body.get("task", "") for played in episodes.of_stage(stage, unread)}
+            texts |= {played.key: played.body.get("task", WITHHELD) for played in episodes.of_stage(stage, unread)}
         for key, needed in facts.items():
             found[key][stage.lane] = sum(fact["found"] for fact in needed), len(needed)
     return [replace(question, text=texts.get(question.key, ""), found=found[question.key]) for question in questions]

@@ -4,11 +4,8 @@ from collections.abc import Callable
 
 from builder.contest import plan
 from builder.engine.progress import duration, seconds_left
-from builder.store import runs
-from builder.web.runs.downloads import DOWNLOADS
-from builder.web.runs.masthead import ADVICE as ADVICE
 from builder.web.runs.masthead import Masthead
-from builder.web.runs.state import State, _address_of, author_url
+from builder.web.runs.state import State, author_url
 
 
 def header(first: State, current: str) -> Callable[[State], None]:
@@ -16,9 +13,7 @@ def header(first: State, current: str) -> Callable[[State], None]:
     run = first.run
     tabs = {f"/runs/{run.id}": "Overview", f"/runs/{run.id}/questions": "Questions"}
     tabs |= {author_url(run.id, entry.name): entry.name for entry in plan.entries(first.contest)}
-    whole = runs.whole(first.run.id)
-    tabs |= {_address_of(whole): f"Its {whole.kind}"} if first.run.parent else {}
-    masthead = Masthead(run, DOWNLOADS, tabs, current)
+    masthead = Masthead(run, tabs, current)
 
     def show(state: State) -> None:
         left = seconds_left(state.stages) if state.status == "running" else None
@@ -26,7 +21,7 @@ def header(first: State, current: str) -> Callable[[State], None]:
             state.run,
             state.status,
             awaits_reply=bool(state.awaited),
-            spends=bool(state.contest.endpoints()),
+            spends=bool(state.contest.endpoints() or state.contest.tinker),
             failures=state.failed,
             time_left=duration(left) if left else "",
         )

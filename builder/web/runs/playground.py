@@ -4,7 +4,7 @@ import asyncio
 import re
 import secrets
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 from nicegui import ui
 from nicegui.run import io_bound
@@ -15,16 +15,22 @@ from builder.web.parts import box, hint, labelled, notice, panel
 from builder.web.runs import by_hand, transcript
 from builder.web.setup.fields import line
 from builder.web.widgets import badge, button, empty_state
-from students.environments.services import Services
-from students.types import Call, Episode, Limits, Tool, Turn
+from students.environments.contract import Module
+from students.types import Call, EnvironmentFault, Episode, Limits, Tool, Turn
 
 
 class Playground:
-    def __init__(self, limits: Limits, services: Services | None = None) -> None:
-        self.source, self._services = "", services
+    """`open_module` opens a source. If that starts code with no sandbox, `warning` says so."""
+
+    def __init__(self, limits: Limits, open_module: Callable[[str], Module], warning: str = "") -> None:
+        self.source, self._open = "", lru_cache(1)(open_module)  # an outside environment takes seconds to start
         self._limits, self._episode, self._moving = limits, Episode(key="1"), asyncio.Lock()
-        with panel("Playground", "Play as a student would, in the same sandbox.").classes("sticky") as self._panel:
-            self._nothing = empty_state("sports_esports", "Nothing to play yet", "It opens once there is a module.")
+        lead = "Play as a student would" + ("." if warning else ", in the same sandbox.")
+        with panel("Playground", lead).classes("sticky") as self._panel:
+            if warning:
+                notice(warning, "warn")
+            with box("stack") as self._nothing:
+                empty_state("sports_esports", "Nothing to play yet", "It opens once there is an environment.")
             with box("stack") as self._table:
                 with box("cluster"):
                     self._which = badge("", "accent")
@@ -49,6 +55,11 @@ class Playground:
             self._seed.value = by_hand.seed_of(evidence)
         await self._replay(evidence.turns if evidence else [])
 
+    def offer(self, source: str, label: str) -> None:
+        """Open the source only once the user asks for it."""
+        with self._nothing.clear(), box("cluster"):
+            button("Start it and play", partial(self.open, source, label), icon_name="play_arrow", primary=True)
+
     def reveal(self) -> None:
         self._panel.client.run_javascript(f"getHtmlElement({self._panel.id}).scrollIntoView({{block: 'nearest'}})")
 
@@ -60,16 +71,14 @@ class Playground:
         await self._replay([])
 
     async def _replay(self, turns: list[Turn]) -> None:
-        await self._show(lambda: by_hand.play(self.source, self._typed_seed(), turns, self._limits, self._services))
+        await self._show(lambda module: by_hand.play(module, self._typed_seed(), turns, self._limits))
 
     async def _solve(self) -> None:
-        await self._show(lambda: by_hand.solve(self.source, self._typed_seed(), self._limits, self._services))
+        await self._show(lambda module: by_hand.solve(module, self._typed_seed(), self._limits))
 
     async def _go_on(self, change: Callable[[list[Turn]], list[Turn]]) -> None:
         await self._show(
-            lambda: by_hand.play(
-                self.source, int(self._episode.key), change(self._episode.turns), self._limits, self._services
-            )
+            lambda module: by_hand.play(module, int(self._episode.key), change(self._episode.turns), self._limits)
         )
 
     async def _take_back(self) -> None:
@@ -88,12 +97,12 @@ class Playground:
             raise TeachbackError("A seed is a whole number of up to 19 digits.")
         return int(seed)
 
-    async def _show(self, make: Callable[[], Episode]) -> None:
+    async def _show(self, make: Callable[[Module], Episode]) -> None:
         async with self._moving:  # each move builds on the one before
             try:
-                self._episode = await io_bound(make)
-            except TeachbackError as error:
-                self._story.show(str(error))
+                self._episode = await io_bound(lambda: make(self._open(self.source)))
+            except (TeachbackError, EnvironmentFault) as error:
+                self._story.show("This module cannot be played. " * isinstance(error, EnvironmentFault) + str(error))
                 self._moves.visible = False
             else:
                 self._story.show(self._episode)

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from blocks.project import loads
 from blocks.settings import train_settings
 from builder.contest import CONTEST, plan
+from builder.engine.shared_ledger import cap_of
 from builder.engine.stages import MethodResult, PreflightResult, ScreenResult
 from builder.store.keys import StageKind
 from builder.web.live import Region
-from builder.web.parts import CHECK_TONES, box, count, facts, folded, hint, panel, verbatim
+from builder.web.parts import CHECK_TONES, box, count, dollars, facts, folded, hint, panel, verbatim
 from builder.web.runs.state import State
-from builder.web.setup.sections import METHODS
+from builder.web.setup.labels import METHODS, in_words
 from builder.web.widgets import badge, text
 from students.training import methods
 
@@ -46,18 +47,21 @@ def record(first: State) -> Callable[[State], None]:
         for lane in (CONTEST, *(entry.name for entry in plan.entries(contest))):
             lines += leak_lines(state, lane)
         checks.show(lines)
-        cap, budget = contest.cap, plan.token_budget(train, state.stages)
+        cap, budget = cap_of(run), plan.token_budget(train, state.stages)
         settings.show(
             {
                 "Student": train.student,
                 "Method": METHODS[method],
-                "Its settings": ", ".join(f"{name} = {value}" for name, value in tuned.items()) or "Not known yet",
+                "Its settings": ", ".join(
+                    f"{name.replace('_', ' ')} {in_words(value)}" for name, value in tuned.items()
+                )
+                or "Not known yet",
                 "Budget": f"{budget:,} tokens for each student" if budget else "Not measured yet",
                 "Repeats": f"{count(contest.environments, 'environment')} per author, "
                 + count(len(contest.seeds), "training seed"),
                 "Call format": preflight.machine.call_format if preflight.machine else "Not known yet",
                 "Endpoint tokens": f"{run.tokens:,}" + ("" if cap.tokens is None else f" of at most {cap.tokens:,}"),
-                "Cost": f"{run.cost:.4f}" + ("" if cap.cost is None else f" of at most {cap.cost:g}"),
+                "Cost": dollars(run.cost) + ("" if cap.cost is None else f" of at most {dollars(cap.cost)}"),
             }
         )
 

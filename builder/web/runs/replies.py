@@ -10,7 +10,6 @@ from builder.store import runs
 from builder.store.tables import Attempt
 from builder.web.frame import reporting_errors
 from builder.web.parts import notice, panel
-from builder.web.pasting import MAX_REPLY as MAX_REPLY
 from builder.web.pasting import paste_boxes, pasted
 from builder.web.runs import steering
 from builder.web.runs.state import State, author_url
@@ -46,6 +45,6 @@ def reply_form(awaited: Awaited) -> None:
 
 
 def _store(attempt: Attempt, reply: str) -> None:
-    if runs.attempts(attempt.run_id, attempt.lane)[attempt.number].reply is not None:
+    if runs.attempts(runs.get(attempt.run_id).id, attempt.lane)[attempt.number].reply is not None:
         raise TeachbackError("This prompt has already been answered.")
     lifecycle.paste_reply(attempt.run_id, attempt.lane, reply)

@@ -9,6 +9,7 @@ from builder.store.tables import Played
 from builder.web.live import Region
 from builder.web.parts import box, dialog, hint, labelled
 from builder.web.runs import transcript
+from builder.web.runs.grid import WITHHELD
 from builder.web.widgets import badge, icon, text
 from students.types import Episode
 
@@ -22,7 +23,7 @@ async def open_transcripts(run_id: str, suite: str, key: str, players: list[str]
     with dialog(f"Question {key}", "transcripts") as opened:
         with labelled(box("icon-button dialog-close", "button"), "Close").on("click", opened.close, args=[]):
             icon("close")
-        transcript.said("Task", next((one.body.get("task", "") for one in played.values() if one), ""))
+        transcript.said("Task", next((one.body.get("task", WITHHELD) for one in played.values() if one), ""))
         with box("halves top"):
             for label, player in (("Left transcript", BASELINE), ("Right transcript", other)):
                 with labelled(box("stack", "section"), label):
@@ -35,6 +36,9 @@ async def open_transcripts(run_id: str, suite: str, key: str, players: list[str]
 def _draw(played: Played | None) -> None:
     if played is None:
         hint("This player has not played this question yet.")
+        return
+    if "task" not in played.body:
+        hint("Only its score was in the bundle: " + ("none." if played.score is None else f"{played.score:.0%}."))
         return
     episode = Episode.model_validate(played.body)
     with box("cluster"):

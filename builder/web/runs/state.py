@@ -64,8 +64,3 @@ def status_badge(status: str) -> None:
 
 def author_url(run_id: str, lane: str) -> str:
     return f"/runs/{run_id}/author?{urlencode({'lane': lane})}"
-
-
-def _address_of(run: Run) -> str:
-    section = {"contest": "runs", "duel": "duels", "calibration": "calibration", "study": "studies"}[run.kind]
-    return f"/{section}/{run.id}"

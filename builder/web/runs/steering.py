@@ -36,6 +36,7 @@ async def see_inspected(answered: Attempt) -> None:
 
 
 def _still_in_doubt(answered: Attempt) -> bool:
-    if runs.attempts(answered.run_id, answered.lane)[answered.number].findings is not None:
+    stored = runs.attempts(answered.run_id, answered.lane)  # none, if the run has been deleted
+    if not stored or stored[answered.number].findings is not None:
         return False
     return resume(answered.run_id, when=("waiting",)) in ("queued", "running")

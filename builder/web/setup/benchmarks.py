@@ -1,72 +1,67 @@
-"""The new-contest form's golden benchmarks."""
+"""A form's golden benchmarks."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any
+from contextlib import suppress
 
 from nicegui import ui
 from nicegui.run import io_bound
 
 from blocks.support.errors import TeachbackError
-from builder.web.frame import reporting_errors
-from builder.web.parts import box, hint, labelled, panel
-from builder.web.setup.choices import Offer, benchmark_offers, suited
-from builder.web.setup.fields import number, option
-from builder.web.setup.sections import Section
-from builder.web.setup.starts import Start
+from builder.engine.benchmarks import catalog
+from builder.engine.settings import Golden
+from builder.web.parts import box, hint, labelled
+from builder.web.setup.choices import Choices
+from builder.web.setup.fields import chips
+from builder.web.setup.form import Form
+from builder.web.widgets import text
 
 
-def benchmarks(
-    project: ui.select, start: Start | None = None, on_loaded: Callable[[], Awaitable[None]] | None = None
-) -> Section:
-    """The project's own is ticked, if it has one, until the user makes a choice of their own."""
-    chosen = {golden["name"]: golden for golden in (start or {}).get("golden", ())}
-    offers: list[Offer] = []
-    rows: dict[str, tuple[ui.checkbox, Section]] = {}
-    suggested: list[str] = []
+def benchmark_choice(form: Form, offered: Choices) -> None:
+    """Any benchmark can be chosen. If one cannot score a contest yet, the outlook says why and where to go."""
 
+    def names() -> list[str]:
+        return list(dict.fromkeys(golden["name"] for golden in form["golden"]))
+
+    def listed(wanted: list[str]) -> list[dict[str, object]]:
+        kept = [golden for golden in form["golden"] if golden["name"] in wanted]
+        return kept + [Golden(name=name).model_dump() for name in wanted if name not in names()]
+
+    options = {name: name for name in (*offered.benchmarks, *names())}
+    field = chips(form.labels["golden"], options, names(), "No author or student sees them before the scoring")
+    form.bind(field, "golden", listed)
+    form.watch(lambda: field.set_value(names()))
+
+
+def samples_and_tracks(form: Form) -> None:
+    def draw() -> None:
+        for index in range(len(form["golden"])):
+            _row(form, f"golden.{index}")
+
+    form.redrawn(draw, lambda: [golden["name"] for golden in form["golden"]])
+
+
+def is_adjusted(form: Form) -> bool:
+    """Whether any chosen benchmark has a sample, or a track other than the default."""
+    return any(golden.get("sample") is not None or golden.get("track", "bare") != "bare" for golden in form["golden"])
+
+
+def _row(form: Form, path: str) -> None:
     async def load() -> None:
-        offers.extend(await io_bound(benchmark_offers))
-        with section:
-            rows.update({offer.name: _row(offer, chosen.get(offer.name)) for offer in offers})
-        await suggest()
-        if on_loaded:
-            await on_loaded()
-        loading.visible = False
+        about.text, tracks = await io_bound(_opened, name)
+        track.set_options(list(dict.fromkeys([*tracks, track.value])))
 
-    async def suggest() -> None:
-        with reporting_errors():
-            name = await io_bound(suited, project.value)
-            if suggested == [other for other, (tick, _) in rows.items() if tick.value]:
-                suggested[:] = [name] if name else []
-                for other, (tick, _) in rows.items():
-                    tick.value = other == name
-
-    def read() -> dict[str, Any]:
-        if loading.visible:
-            raise TeachbackError("The benchmarks are still being opened.")
-        if not (ticked := [row() for tick, row in rows.values() if tick.value]):
-            raise TeachbackError("Choose at least one golden benchmark.")
-        return {"golden": ticked}
-
-    with panel("Golden benchmarks", "No author or student sees them before the scoring.") as section:
-        loading = hint("Opening the benchmarks. The first time, each is verified…")
-    ui.timer(0, load, once=True)
-    project.on_value_change(suggest)
-    return read
+    name, chosen = form[f"{path}.name"], form[f"{path}.track"] or "bare"
+    with labelled(box("choice"), name).props("role=group"):
+        with box("grow"):
+            text("b", name)
+            about = hint("")
+        with box("cluster top"):
+            track = form.bind(ui.select([chosen], label="Track", value=chosen), f"{path}.track")
+            form.number(f"{path}.sample", "Empty for as many as are needed")
+        ui.timer(0, load, once=True)
 
 
-def _row(offer: Offer, start: Start | None = None) -> tuple[ui.checkbox, Section]:
-    with labelled(box("choice"), offer.name).props("role=group"):
-        tick = option(offer.name, offer.description, value=bool(start) and not offer.obstacle)
-        if offer.obstacle:
-            tick.disable()
-            with box("small"):
-                hint(offer.obstacle)
-                ui.link("Open Benchmarks", "/golden")
-            return tick, dict
-        with box("cluster top").bind_visibility_from(tick, "value"):
-            track = ui.select(list(offer.tracks), label="Track", value=(start or {}).get("track", offer.tracks[0]))
-            sample = number(
-                "Sample", (start or {}).get("sample"), f"Empty for as many of {offer.questions:,} as are needed"
-            )
-    return tick, lambda: {"name": offer.name, "track": track.value, "sample": sample.value}
+def _opened(name: str) -> tuple[str, tuple[str, ...]]:
+    """Return the benchmark's description and its tracks."""
+    with suppress(TeachbackError):  # the outlook says why it does not open
+        return catalog().describe(name), tuple(catalog().open(name).tracks)
+    return "", ()

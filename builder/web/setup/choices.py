@@ -1,29 +1,18 @@
-"""What a new contest can be made of. Everything here reads the database or the disk."""
+"""What a new run can be made of. Everything here reads the database or the disk."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from blocks.project import Project, loads
+from blocks.settings import tool_inputs
 from blocks.support.errors import TeachbackError
+from blocks.support.files import read_text
 from blocks.templates import TEMPLATES, template
 from builder.authoring.recordings import recording_names
-from builder.duel.training import FROM_DUEL, _project_of
-from builder.engine.benchmarks import catalog, open_golden, own_benchmark
-from builder.engine.settings import Golden
-from builder.store import models, projects, runs
+from builder.engine.benchmarks import catalog, own_benchmark
+from builder.store import models, projects
 from students.policies.hosted.settings import Endpoint
-
-_AS_RUN = "run:"  # before a run's id, it names that run's copy of its project
-
-
-@dataclass(frozen=True)
-class Offer:
-    """A golden benchmark, as the form offers it."""
-
-    name: str
-    description: str
-    tracks: tuple[str, ...] = ()
-    questions: int = 0
-    obstacle: str | None = None  # why it cannot be chosen
 
 
 @dataclass(frozen=True)
@@ -31,39 +20,41 @@ class Choices:
     projects: dict[str, str]  # labels, by a saved project's id or a template's name
     models: dict[str, Endpoint]
     recordings: list[str]
+    benchmarks: list[str]
+    saved: list[str]  # the ids among `projects`
 
 
-def choices() -> Choices:
+def choices(project: str | None = None) -> Choices:
+    """The projects include `project`, even if that is a kept copy or has been deleted."""
     labels = {saved.id: saved.name for saved in projects.every()}
+    saved_ids = list(labels)
     labels |= {name: f"{template(name).name} (template)" for name in TEMPLATES}
-    return Choices(labels, models.every(), recording_names())
-
-
-def benchmark_offers() -> list[Offer]:
-    """Slow the first time, when every benchmark is verified."""
-    return [_offer(name) for name in catalog().names()]
+    if project and project not in labels:
+        try:
+            labels = {project: f"{project_named(project).name} (as it was run)"} | labels
+        except TeachbackError:
+            labels = {project: "A deleted project"} | labels
+    return Choices(labels, models.every(), recording_names(), catalog().names(), saved_ids)
 
 
 def project_named(key: str) -> Project:
-    """A template, a saved project, or the project that a run or a duel had."""
-    if key.startswith((_AS_RUN, FROM_DUEL)):
-        return _project_of(runs.get(key.removeprefix(_AS_RUN).removeprefix(FROM_DUEL)))
+    """Open a template by its name, a saved project by its id, or a kept copy by its path."""
+    if Path(key).is_absolute():
+        return loads(read_text(Path(key)))
     return template(key) if key in TEMPLATES else loads(projects.get(key).body)
 
 
-def suited(project_key: str) -> str | None:
-    """Return the name of the project's own benchmark. With none, the user must choose."""
-    own = own_benchmark(project_named(project_key))
-    return own.name if own else None
+def own_benchmarks(project: str) -> list[dict[str, object]]:
+    """Return the project's own benchmark as a contest lists it, or an empty list if it has none."""
+    with suppress(TeachbackError):  # the form says elsewhere that the project is gone
+        if own := project and own_benchmark(project_named(project)):
+            return [own.model_dump()]
+    return []
 
 
-def _offer(name: str) -> Offer:
-    description = ""
-    try:
-        description = catalog().describe(name)
-        if not catalog().installed(name):
-            return Offer(name, description, obstacle="Not installed.")
-        benchmark, items = open_golden(Golden(name=name))
-    except TeachbackError as error:
-        return Offer(name, description, obstacle=str(error))
-    return Offer(name, description, tuple(benchmark.tracks), len(items))
+def project_for(benchmark: str, offered: Choices) -> str | None:
+    """Find a project that has the benchmark's tools."""
+    with suppress(TeachbackError):  # the form says elsewhere why the benchmark does not open
+        if wanted := {tool.name for tool in catalog().tools(benchmark)}:
+            return next((key for key in offered.projects if tool_inputs(project_named(key)).keys() == wanted), None)
+    return None

@@ -1,14 +1,14 @@
 """Fields that the forms share."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nicegui import ui
 from pydantic import TypeAdapter, ValidationError
 
 from blocks.support.errors import TeachbackError
-from blocks.support.files import Model
+from blocks.support.files import Model, plain_words
 from builder.authoring.settings import Name
 from builder.contest import RESERVED_NAMES
 from builder.web.parts import box, hint
@@ -22,8 +22,8 @@ def number(label: str, value: float | None, advice: str = "") -> ui.number:
     return field
 
 
-def line(label: str, value: str = "", advice: str = "") -> ui.input:
-    field = ui.input(label, value=value).props("stack-label spellcheck=false")
+def line(label: str, value: str | None = "", advice: str = "") -> ui.input:
+    field = ui.input(label, value=value or "").props("stack-label spellcheck=false")
     if advice:
         field.props["hint"] = advice
     return field
@@ -34,6 +34,19 @@ def option(label: str, advice: str, *, value: bool = False) -> ui.checkbox:
         field = ui.checkbox(label, value=value).props("dense")
         hint(advice)
     return field
+
+
+def chips(label: str, options: Mapping[str, str], chosen: Sequence[str], advice: str = "") -> ui.select:
+    """A field in which any number of `options` are chosen."""
+    field = ui.select(dict(options), label=label, multiple=True, value=list(chosen)).props("use-chips stack-label")
+    if advice:
+        field.props["hint"] = advice
+    return field
+
+
+def listed(typed: str | None) -> list[str]:
+    """Split what was typed at its commas."""
+    return [word.strip() for word in (typed or "").split(",") if word.strip()]
 
 
 def checked_name(name: str | None) -> str:
@@ -74,11 +87,11 @@ def _sentence(fault: Mapping[str, Any], labels: Mapping[str, str]) -> str:
     label = next(
         (labels[key] for key in keys if key in labels), path[-1].replace("_", " ").capitalize() if path else ""
     )
-    message = in_labels(re.sub(r"^(Value error, |(Input|String|Tuple|List) (?=should))", "", fault["msg"]), labels)
+    message = in_labels(plain_words(fault), labels)
     if fault["type"] == "missing" or (label and fault["input"] in ("", None)):
         message = "must be filled in"
-    elif fault["type"] == "int_from_float":
-        message = "must be a whole number"
-    message = re.sub(r"^should\b", "must", message.removesuffix(" after validation, not 0"))
-    text = f"{label}{' ' if message.startswith(('must', 'cannot', 'seems')) else ': '}{message}" if label else message
+    if label and (verb := re.match(r"it |(?=must|cannot|seems)", message)):
+        text = f"{label} {message[verb.end() :]}"
+    else:
+        text = f"{label}: {message}" if label else message
     return text[0].upper() + text[1:] + "." * (not text.endswith((".", "?")))

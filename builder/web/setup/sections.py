@@ -1,182 +1,166 @@
-"""The sections of the new-contest form. Each returns a function that reads its part of the contest's settings."""
+"""The new-contest form's folded sections. Each draws the fields for some of the form's value."""
 
-import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from nicegui import ui
+from nicegui.run import io_bound
 
-from blocks.kinds import KINDS
+from blocks.settings import train_settings
 from blocks.support.errors import TeachbackError
-from builder.contest import Contest, Controls, Inspection
-from builder.engine.settings import as_endpoint
-from builder.web.parts import box, count, folded, panel
-from builder.web.setup.choices import Choices
-from builder.web.setup.fields import line, number, option
-from builder.web.setup.starts import Start, value_at
+from builder.authoring.budget import Workbench
+from builder.web.parts import box, count, hint
+from builder.web.setup import benchmarks
+from builder.web.setup.authors import model_choice, players_choice
+from builder.web.setup.choices import Choices, own_benchmarks, project_named
+from builder.web.setup.fields import line, listed, number, option
+from builder.web.setup.form import Form, remove_button
+from builder.web.setup.labels import METHODS, in_words
+from builder.web.widgets import button
 from students.inspection import OVERRIDABLE
 
-Section = Callable[[], dict[str, Any]]
 
-METHODS = KINDS["method"].fields[0].choices
-MAX_SEEDS = 32
-_LABELS = {  # of the form's fields, by their settings
-    "cap.cost": "Cost cap",
-    "cap.tokens": "Token cap",
-    "repairs": "Repairs",
-    "limits.max_calls": "Calls per episode",
-    "limits.max_tokens": "Tokens per episode",
-    "decoding.max_turn_tokens": "Tokens per turn",
-    "recipe.held_out": "Held-out seeds",
-    "recipe.group_size": "GRPO group size",
-    "workers": "Worker processes",
-    "environments": "Environments per author",
-    "budgets": "Further token counts",
-    "students": "Student model",
-    "drafts": "Drafts of each",
-    "workbench.rounds": "Replies",
-    "workbench.trials": "Trial trainings",
-    "workbench.trial_budget": "Tokens per trial",
-    "curricula": "Curriculum",
-    "curricula.environments": "Mixed curriculum",
-    "pass_at": "Tries for pass@k",
-    "wait": "Minutes to wait",
-    "input_price": "Input price",
-    "output_price": "Output price",
-}
-_ADVICE = {
-    "cap.cost": "Needs prices on the models",
-    "cap.tokens": "For all endpoints together",
-    "repairs": "For each environment",
-    "decoding.max_turn_tokens": "Empty to measure it",
-    "workers": "Empty to suit the machine",
-}
+def project(form: Form, offered: Choices) -> None:
+    """The project's own benchmark follows it, until the user makes a choice of their own."""
+    labels = offered.projects | {"": "None: the environments bring their own tools"}
+
+    async def choose(key: str) -> None:
+        before = form["project"]
+        form.set("project", key)
+        title.text = f"Project: {labels[key]}"
+        old, new = await io_bound(lambda: (own_benchmarks(before), own_benchmarks(key)))
+        if form["golden"] == old and form["project"] == key:
+            form.set("golden", new)
+
+    form.shows("project", "project_key")
+    with form.section(f"Project: {labels[form['project']]}") as title, box("fields"):
+        ui.select(labels, label="Project", value=form["project"], on_change=lambda event: choose(event.value))
+        form.line("name", "Empty for the project's").props("maxlength=120")
 
 
-def student(start: Start | None = None) -> Section:
-    at = partial(value_at, start or {})
-    students, budgets, old_seeds = (
-        at("students") or [at("student") or ""],
-        at("budgets") or [at("budget")],
-        at("seeds", []),
-    )
-    with panel("Student", "Every student starts from this model. An empty field keeps the project's Train block."):
-        model = line(
-            "Student model", ", ".join(students), "A Hugging Face name, or a folder. Several, with commas, make a study"
-        )
+def questions(form: Form) -> None:
+    with form.section("Samples and tracks", unfolded=benchmarks.is_adjusted(form)):
+        benchmarks.samples_and_tracks(form)
+
+
+def student(form: Form) -> None:
+    with form.section("Student: model, budget, method and seeds"):
+        hint("An empty field keeps the project's Train block. Several models or budgets make a study.")
+        with box("halves top"):
+            _one_or_several(form, "student", partial(line, advice="A Hugging Face name, or a folder"), "Add a model")
+            _one_or_several(form, "budget", partial(number, advice="Training tokens for each student"), "Add a budget")
         with box("fields"):
-            method = ui.select({"": "As in the project", **METHODS}, label="Method", value=at("method") or "")
-            budget = number("Budget", budgets[0], "Training tokens for each student")
-            seeds = number("Training seeds", len(old_seeds) or None, "Empty for three, and more if they are needed")
-            advice = "While there is time, an unsettled run adds seeds and questions"
-            wait = number(_LABELS["wait"], at("wait", Contest.model_fields["wait"].default), advice)
-        further = line(
-            "Further token counts",
-            ", ".join(map(str, budgets[1:])),
-            "With commas. They make a study of gain against tokens",
-        )
-
-    def read() -> dict[str, Any]:
-        if seeds.value is not None and seeds.value not in range(1, MAX_SEEDS + 1):
-            raise TeachbackError(f"Training seeds must be a whole number from 1 to {MAX_SEEDS}.")
-        names, more = _words(model), _words(further)
-        return {
-            "student": names[0] if len(names) == 1 else None,
-            "students": names if len(names) > 1 else [],
-            "method": method.value or None,
-            "budget": None if more else budget.value,
-            "budgets": [budget.value] * bool(budget.value) + more if more else [],
-            "seeds": old_seeds if seeds.value == len(old_seeds) else list(range(int(seeds.value or 0))),
-            "wait": wait.value,
-        }
-
-    return read
+            method = ui.select({"": "As in the project", **METHODS}, label="Method", value=form["method"] or "")
+            form.bind(method, "method", lambda chosen: chosen or None)
+            _seeds(form)
 
 
-def controls(offered: Choices, start: Start | None = None) -> Section:
-    at = partial(value_at, start or {})
-    with panel("Controls", "They show what a gain is worth. Each trained control costs one more student per seed."):
-        arms = {
-            name: option(label, advice, value=at(f"controls.{name}", getattr(Controls(), name)))
-            for name, label, advice in (
-                ("placebo", "Placebo", "The same budget on an unrelated environment."),
-                ("shuffled_rewards", "Shuffled rewards", "The first author's environment, its rewards mixed up."),
-                ("positive", "Positive control", "A sound environment of ours, for the order desk's tools."),
-            )
-        }
-        chosen = [_name_of(offered, stored) for stored in at("hosted", ())]
-        hosted = ui.select(list(offered.models), label="Hosted reference models", multiple=True, value=chosen)
-        hosted.props("use-chips stack-label").set_enabled(bool(offered.models))
-        hosted.props["hint"] = f"They play the benchmarks untrained. You have {count(len(offered.models), 'model')}"
-    return lambda: {
-        "controls": {name: arm.value for name, arm in arms.items()},
+def controls(form: Form, offered: Choices) -> None:
+    with form.section("Controls: placebo, shuffled rewards and hosted models"):
+        hint("They show what a gain is worth. Each trained control costs one more student per seed.")
+        form.option("controls.placebo", "The same budget on an unrelated environment.")
+        form.option("controls.shuffled_rewards", "The first author's environment, its rewards mixed up.")
+        form.option("controls.positive", "A sound environment of ours, for the order desk's tools.")
         # The suffix lets one model be both an author and a reference.
-        "hosted": [offered.models[name].model_dump() | {"name": f"{name[:52]} hosted"} for name in hosted.value],
-    }
+        hosted = {n: e.model_dump(mode="json") | {"name": f"{n[:52]} hosted"} for n, e in offered.models.items()}
+        advice = f"They play the benchmarks untrained. You have {count(len(hosted), 'model')}"
+        players_choice(form, "hosted", form.labels["hosted"], hosted, advice)
 
 
-def advanced(offered: Choices, start: Start | None = None) -> Section:
-    at, usual = partial(value_at, start or {}), Contest.model_construct(authors=()).model_dump()
+def authoring(form: Form, offered: Choices) -> None:
+    def draw_budget() -> None:
+        if form["workbench"]:
+            with box("fields"):
+                for key in ("rounds", "trials", "trial_budget"):
+                    form.number(f"workbench.{key}")
+                only = line("Only for", ", ".join(form["workbench.authors"] or ()), "Authors' names. Empty for all")
+                form.bind(only, "workbench.authors", lambda typed: listed(typed) or None)
 
-    def numbers(*paths: str) -> dict[str, ui.number]:
+    with form.section("Authors at work: workbench, drafts, judge and user"):
         with box("fields"):
-            return {
-                path: number(_LABELS[path], at(path, value_at(usual, path)), _ADVICE.get(path, "")) for path in paths
-            }
+            form.number("environments", "Judging authors takes three")
+            form.number("repairs", "For each environment")
+            form.number("drafts", "The best is kept, by inspection and trainability")
+        form.option("draft_only", "Stop once the environments are inspected, and train nobody.")
+        advice = "Each author can run and inspect its module, watch the student and order short trainings, then revise."
+        tick = option("Workbench", advice, value=bool(form["workbench"]))
+        form.bind(tick, "workbench", lambda wanted: Workbench().model_dump() if wanted else None)
+        form.redrawn(draw_budget, lambda: bool(form["workbench"]))
+        with box("fields"):
+            model_choice(form, "judge", offered, "It applies the project's Rubric blocks")
+            model_choice(form, "user", offered, "None leaves it to each module's script")
+            model_choice(form, "inspection.reviewer", offered, "It acts out the Good and Bad answers")
 
-    with box("card"), folded("Advanced: caps, inspection and limits"):
-        fields = numbers("cap.cost", "cap.tokens", "repairs")
-        override = ui.select(
-            list(OVERRIDABLE), label="Inspection overrides", multiple=True, value=list(at("inspection.override", ()))
+
+def advanced(form: Form, offered: Choices) -> None:
+    with form.section("Advanced: caps, inspection and limits"):
+        with box("fields"):
+            caps(form)
+        advice = "Errors of these checks will not block training. The run says so"
+        form.several("inspection.override", {check: check for check in OVERRIDABLE}, advice)
+        model_choice(
+            form, "inspection.cheat", offered, "It reads each environment and tries to be paid without the work"
         )
-        override.props('use-chips stack-label hint="Errors of these checks will not block training. The run says so"')
-        advice = "It reads each environment and tries to be paid without the work"
-        cheat = _model_choice(offered, "Cheating model", at("inspection.cheat"), advice)
-        trainability = option(
-            "Measure trainability",
-            "The student's reward spread and hint lift.",
-            value=at("inspection.trainability", Inspection().trainability),
-        )
-        fields |= numbers(
-            "limits.max_calls",
-            "limits.max_tokens",
-            "decoding.max_turn_tokens",
-            "recipe.held_out",
-            "recipe.group_size",
-            "workers",
-        )
-
-    def read() -> dict[str, Any]:
-        rules = {
-            "override": override.value,
-            "cheat": offered.models.get(cheat.value),
-            "trainability": trainability.value,
-        }
-        settings: dict[str, Any] = {"inspection": rules}
-        for path, field in fields.items():
-            table, _, key = path.rpartition(".")
-            (settings.setdefault(table, {}) if table else settings)[key] = field.value
-        return settings
-
-    return read
+        form.option("inspection.trainability", "The student's reward spread and hint lift.")
+        with box("fields"):
+            for path in ("limits.max_calls", "limits.max_tokens", "recipe.held_out", "recipe.group_size"):
+                form.number(path)
+            form.number("decoding.max_turn_tokens", "Empty to measure it")
+            form.number("workers", "Empty to suit the machine")
 
 
-def _model_choice(offered: Choices, label: str, stored: dict[str, Any] | None, advice: str) -> ui.select:
-    field = ui.select(
-        {"": "None", **{name: name for name in offered.models}},
-        label=label,
-        value=_name_of(offered, stored) if stored else "",
-    )
-    field.props["hint"] = advice
-    return field
+def caps(form: Form) -> None:
+    form.number("cap.cost", "In dollars. Empty for the high estimate")
+    form.number("cap.tokens", "Empty for the high estimate")
 
 
-def _name_of(offered: Choices, stored: dict[str, Any]) -> str:
-    return next(name for name, endpoint in offered.models.items() if endpoint == as_endpoint(stored))
+def _seeds(form: Form) -> None:
+    seeds, advice = form["seeds"], "Empty for three, and more if they are needed"
+    if isinstance(seeds, list):
+        advice = advice if seeds == list(range(len(seeds))) else f"They came as {in_words(seeds)}"
+        seeds = len(seeds) or None
+    form.bind(number(form.labels["seeds"], seeds, advice), "seeds", lambda typed: [] if typed is None else typed)
 
 
-def _words(field: ui.input) -> list[str]:
-    """What a field lists, with commas between. A comma inside a number, as in 48,000, is none."""
-    listed = re.sub(r"(?<=\d),(?=\d{3}\b)", "", field.value or "")
-    return [word.strip() for word in listed.split(",") if word.strip()]
+def _one_or_several(form: Form, key: str, field: Callable[[str, Any], ui.input | ui.number], adding: str) -> None:
+    """Draw a field for each of the values of `student` or `students`, or of `budget` or `budgets`."""
+
+    def values() -> list[Any]:
+        return list(form[f"{key}s"] or [form[key]])
+
+    def put(new: list[Any]) -> None:
+        form.values[key] = None if new[1:] else new[0]
+        form.set(f"{key}s", new if new[1:] else [])
+
+    def change(index: int, typed: Any) -> None:
+        put([*values()[:index], (typed.strip() or None) if isinstance(typed, str) else typed, *values()[index + 1 :]])
+
+    def remove(index: int) -> None:
+        put(values()[:index] + values()[index + 1 :])
+
+    async def add() -> None:
+        own = await io_bound(_from_train_block, form["project"], key)
+        first, *rest = values()
+        put([first or own, *rest, None])
+
+    def draw() -> None:
+        for index, value in enumerate(shown := values()):
+            with box("cluster top nowrap"):
+                entry = field(form.labels[key], value).classes("grow")
+                entry.on_value_change(lambda event, index=index: change(index, event.value))
+                if shown[1:]:
+                    remove_button(f"Remove this {key}", partial(remove, index))
+
+    form.shows(key, f"{key}s")
+    with box("stack"):
+        form.redrawn(draw, lambda: len(values()))
+        with box("cluster"):
+            button(adding, add, icon_name="add")
+
+
+def _from_train_block(project_key: str, key: str) -> Any:
+    with suppress(TeachbackError):  # the outlook says what is wrong with the project
+        return getattr(train_settings(project_named(project_key)), key)
+    return None

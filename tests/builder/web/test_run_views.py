@@ -1,9 +1,9 @@
 import pytest
 
-from blocks.support.errors import TeachbackError
 from builder.contest import plan
 from builder.web.runs import by_hand
 from builder.web.runs.lanes import lanes
+from students.environments.contract import load
 from students.types import Episode, Limits, Parameter, Turn
 from tests.browser.staged import contest_of
 from tests.support.modules import graded_by
@@ -30,9 +30,7 @@ def test_the_seed_of_any_evidence():
 
 
 def test_a_broken_module_is_explained():
-    with pytest.raises(TeachbackError, match="SyntaxError"):
-        by_hand.play("class Environment(", 1, [], Limits())
-    crashed = by_hand.play(graded_by("1 / 0"), 1, [Turn(text="a"), Turn(text="b")], Limits())
+    crashed = by_hand.play(load(graded_by("1 / 0")), 1, [Turn(text="a"), Turn(text="b")], Limits())
     assert crashed.reward is None and "ZeroDivisionError" in crashed.failure
 
 
