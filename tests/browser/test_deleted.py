@@ -62,6 +62,7 @@ def test_a_run_behind_a_form_a_bench_copy_and_other_tabs(page, tmp_path):
         assert page.request.get(f"/runs/{run_id}/{address}").status == 404
 
 
+@pytest.mark.slow
 def test_a_project_and_a_saved_model_behind_a_form_and_a_run(page, endpoint):
     project = projects.create(lockers_project()).id
     models.save("mine", endpoint.settings())

@@ -13,7 +13,9 @@ from builder.contest import Contest
 from builder.contest.admission import admit
 from builder.contest.stored import StoredContest
 from builder.engine import lifecycle
+from builder.engine.stages import PlayResult
 from builder.store import locks, models, projects, runs
+from builder.store.keys import StageKind
 from builder.store.tables import Stage
 from builder.study.creation import create_run
 from builder.web.setup.authors import saved_author

@@ -22,19 +22,20 @@ class Choices:
     recordings: list[str]
     benchmarks: list[str]
     saved: list[str]  # the ids among `projects`
+    deleted: str | None  # the one of `projects` that no longer opens
 
 
 def choices(project: str | None = None) -> Choices:
     """The projects include `project`, even if that is a kept copy or has been deleted."""
     labels = {saved.id: saved.name for saved in projects.every()}
-    saved_ids = list(labels)
+    saved_ids, deleted = list(labels), None
     labels |= {name: f"{template(name).name} (template)" for name in TEMPLATES}
     if project and project not in labels:
         try:
             labels = {project: f"{project_named(project).name} (as it was run)"} | labels
         except TeachbackError:
-            labels = {project: "A deleted project"} | labels
-    return Choices(labels, models.every(), recording_names(), catalog().names(), saved_ids)
+            labels, deleted = {project: "A deleted project"} | labels, project
+    return Choices(labels, models.every(), recording_names(), catalog().names(), saved_ids, deleted)
 
 
 def project_named(key: str) -> Project:

@@ -35,7 +35,7 @@ def project(form: Form, offered: Choices) -> None:
             form.set("golden", new)
 
     form.shows("project", "project_key")
-    with form.section(f"Project: {labels[form['project']]}") as title, box("fields"):
+    with form.section(f"Project: {labels[form['project']]}", unfolded=bool(offered.deleted)) as title, box("fields"):
         ui.select(labels, label="Project", value=form["project"], on_change=lambda event: choose(event.value))
         form.line("name", "Empty for the project's").props("maxlength=120")
 
