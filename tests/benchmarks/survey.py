@@ -1,12 +1,13 @@
 """Inspects every Reasoning Gym generator, single-player TextArena game and AgentDojo suite, for docs/survey.md.
 
-    python -m tests.benchmarks.survey [FRAMEWORK or FRAMEWORK:NAME ...] [--out FILE.jsonl]
+    python -m tests.benchmarks.survey [FRAMEWORK or FRAMEWORK:NAME ...] [--python PATH] [--out FILE.jsonl]
 
 Each finding's episode is played again by a direct call to its framework, and the two rewards are printed side by side.
 """
 
 import argparse
 import json
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -33,6 +34,7 @@ def environments(named, python):
 
 def findings_of(outside):
     try:
+        print(outside, file=sys.stderr)
         return errors(inspect_outside(outside, LIMITS))
     except WorkerFailure as failure:
         return [Finding(check="not_inspected", severity="error", message=str(failure))]
@@ -62,8 +64,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["reasoning-gym", "textarena", "agentdojo"])
     parser.add_argument("--out", type=Path, help="Also write each finding here, with its episode.")
+    parser.add_argument("--python", type=Path, help="An interpreter that has them. Without it, one is built.")
     arguments = parser.parse_args()
-    rows = [row for named in arguments.names for row in survey(named, framework_python("games"))]
+    python = arguments.python or framework_python("games")
+    rows = [row for named in arguments.names for row in survey(named, python)]
     if arguments.out:
         arguments.out.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
