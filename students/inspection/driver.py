@@ -57,7 +57,7 @@ def run_rules(bench: Trials, listed: Sequence[Rule], override: Collection[str] =
     stopped: dict[str, str] = {}  # the reason, by what a rule needs
     for rule in listed:
         reason = stopped.get(rule.needs)
-        if not reason and rule.needs == "references" and not bench.references:
+        if not reason and rule.needs == "references" and not isinstance(bench, Bench) and not bench.references:
             reason = "no reference solution earns full marks" if bench.target.reference else NO_REFERENCE
         if reason:
             skipped.setdefault(reason, []).append(rule.name)
