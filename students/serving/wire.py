@@ -85,6 +85,8 @@ class ChatRequest:
 def completion(turn: Turn, model: str) -> dict[str, Any]:
     """Return the reply that carries `turn`. A student that is going round in circles is cut off with no text."""
     message: Message = {"role": "assistant", "content": turn.text or (None if turn.calls else "")}
+    if turn.stuck:
+        message["stuck"] = True  # our own field, by which a hosted policy gives the episode that ending
     if thinking := split_thinking(turn.raw)[0]:
         message["reasoning_content"] = thinking
     for call in turn.calls:

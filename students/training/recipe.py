@@ -32,8 +32,8 @@ class Recipe(Strict):
 
     temperature: float = Field(default=1.0, gt=0)
     held_out: int = Field(default=12, ge=2)  # seeds for measuring a student on its own environment
-    # Where the trainers send their metrics. It is left out of the repr, by which finished work is found and reused.
-    report_to: tuple[Literal["wandb", "tensorboard", "trackio"], ...] = Field(default=(), repr=False)
+
+    report_to: tuple[Literal["wandb", "tensorboard", "trackio"], ...] = ()  # where metrics are sent
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,12 @@ def test_an_unreadable_call_is_run_by_no_client_and_the_student_is_told_what_it_
     assert (turn.raw, turn.calls[0].output) == ("open_locker(L7", {"error": fault})
 
 
+def test_a_student_that_goes_round_in_circles_ends_stuck_as_it_does_here():
+    with Batcher(Recorded(Turn(stuck=True))) as respond, ChatServer(respond) as server:
+        [episode] = play_all(assignments(load(LOCKERS), [0]), hosted(server, Limits()), Limits())
+    assert (episode.ending, episode.turns) == ("stuck", [])
+
+
 def test_openais_client_streams_calls_and_goes_on_with_the_conversation_after_a_failure():
     call = Call(name="open_locker", arguments={"locker": "L7"})
     policy = Recorded(Turn(calls=[call]), MemoryError("full"), Turn(text="drum"), Turn(text="No."))

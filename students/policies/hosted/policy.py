@@ -52,6 +52,8 @@ class HostedPolicy:
             return Turn(cut_off=True), {}
         except EndpointFailure as failure:
             return Turn(failure=str(failure)), {}
+        if reply.message.get("stuck"):  # only a served student says so
+            return Turn(stuck=True), {}
         if self._native or any(call.fault for call in reply.calls):
             turn = Turn(text=split_thinking(reply.text)[1], calls=reply.calls, raw=reply.text)
         else:

@@ -78,7 +78,7 @@ class Ledger:
         `check` is called before a request is sent or retried, and `interrupt` while one is in flight.
         """
         self.cap, self.spent, self.check = cap or Cap(), spent or Spend(), check or (lambda: None)
-        self._cap, self._check = self.cap, self.check
+
         self._on_change, self._interrupt, self._polled = on_change, interrupt, monotonic()
         self._held: list[Spend] = []
         self._turn = threading.Condition()
