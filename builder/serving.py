@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from blocks.project import loads
-from blocks.settings import train_settings
+from blocks.settings import tool_inputs, train_settings
 from blocks.support.atomic import replacing
 from blocks.support.errors import TeachbackError
 from blocks.support.files import suggest
@@ -22,15 +22,26 @@ from students.policies.local.engines import student_policy
 from students.serving.batching import Batcher
 from students.serving.merging import require_fit, save_merged
 from students.serving.server import ChatServer
+from students.types import INSTRUCTION, Episode
 
 
 @contextmanager
 def serving(run_id: str, name: str, port: int = 0) -> Iterator[ChatServer]:
     """Serve one of a run's students, or its baseline, with the run's own prompt format, decoding and token limit."""
     setting, adapter = _setting(run_id), None if name == BASELINE else _adapter(run_id, name)
-    policy, _ = student_policy(setting.student, setting.decoding, setting.limits, adapter)
+    run = runs.get(run_id)
+    own_tools = tool_inputs(loads(run.project)).keys()
+    measured, usual = setting.decoding.turn_tokens, StoredContest.of(run).decoding.turn_tokens
+
+    def turn_tokens(episode: Episode) -> int:
+        """As in scoring, the measured limit on a turn is for the project's own tasks alone."""
+        tools = {tool.name for tool in episode.tools}
+        return measured if tools and tools <= own_tools and episode.instruction == INSTRUCTION else usual
+
+    decoding = setting.decoding.model_copy(update={"max_turn_tokens": max(measured, usual)})
+    policy, _ = student_policy(setting.student, decoding, setting.limits, adapter)
     _require_same_base(run_id, setting.student)
-    with Batcher(policy) as respond, ChatServer(respond, name, port) as server:
+    with Batcher(policy, turn_tokens) as respond, ChatServer(respond, name, port) as server:
         yield server
 
 

@@ -6,6 +6,7 @@ goes on with that episode, as it would in the episode loop.
 """
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from queue import SimpleQueue
@@ -42,8 +43,9 @@ class _Asked:
 class Batcher:
     """Answers requests from many threads with one policy, which plays them together, within a `with` block."""
 
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
+    def __init__(self, policy: Policy, turn_tokens: Callable[[Episode], int | None] = lambda episode: None) -> None:
+        """`turn_tokens` may give an episode's turns a lower limit than the policy's own."""
+        self._policy, self._turn_tokens = policy, turn_tokens
         self._seats: Seats | None = getattr(policy, "seats", None)  # a policy that works in tokens has them
         self._queue: SimpleQueue[_Asked | None] = SimpleQueue()
         self._playing: dict[int, tuple[Episode, _Asked]] = {}
@@ -63,7 +65,9 @@ class Batcher:
         for name, plain in _FIXED.items():
             if request.body.get(name) not in (None, *plain):
                 raise BadRequest(f"The student decodes as it was scored, and takes no other {name}. Leave it out.")
-        self._queue.put(asked := _Asked(request.episode(), request.max_tokens))
+        episode = request.episode()
+        longest = min(filter(None, (request.max_tokens, self._turn_tokens(episode))), default=None)
+        self._queue.put(asked := _Asked(episode, longest))
         return asked.reply.result()
 
     def _play(self) -> None:
