@@ -56,7 +56,7 @@ def compare(run_ids: list[str]) -> Comparison:
     standings: dict[tuple[str, str], list[Scored]] = defaultdict(list)
     for run_id in run_ids:
         state = read_state(run_id)
-        results = report(run_id, state.stages)
+        results = report(run_id, state.stages, diagnosed=False)
         names[run_id], train = results.name, train_settings(loads(state.run.project))
         budget = plan.token_budget(train, state.stages)
         for name, value in {
