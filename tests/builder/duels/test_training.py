@@ -6,11 +6,11 @@ from builder.duel.creation import create
 from builder.duel.report import report
 from builder.duel.training import send
 from builder.engine.execution import execute
+from builder.engine.formats import to_text
 from builder.reports.export import to_html
 from builder.reports.report import report as contest_report
 from builder.store import episodes, runs
 from builder.store.keys import StageKind
-from builder.engine.formats import to_text
 from tests.support.duels import SHARPER, duel, ladder, models
 
 
