@@ -141,7 +141,7 @@ def busy(control: ui.element) -> Iterator[None]:
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.4f}"
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
 def count(number: int, noun: str) -> str:

@@ -128,7 +128,7 @@ def test_a_duel_behind_a_contest_and_a_form(page, endpoint):
 
     for address in ("/runs/new", f"/runs/new?again={contest.id}"):
         page.goto(address)
-        expect(outlook(page)).to_contain_text(re.compile("model-2: 1 environment.*could detect", re.DOTALL))
+        expect(outlook(page)).to_contain_text(re.compile("1 environment, by model-2.*could detect", re.DOTALL))
     page.goto(f"/bench?run={contest.id}&lane=model-2")
     expect(page.get_by_role("region", name="Playground").locator(".task")).to_be_visible()
     for address in ("", "/environments", "/review"):

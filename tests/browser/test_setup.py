@@ -134,6 +134,18 @@ def test_a_benchmark_that_cannot_score_stays_chosen_and_links_to_its_remedy(page
         expect(control).to_have_css("color", "rgb(255, 255, 255)")
 
 
+def test_nothing_starts_at_a_cost_that_was_not_shown(page, endpoint):
+    models.save("unpriced", endpoint.settings())
+    saved, before = projects.create(lockers_project()), len(runs.every())
+    page.goto(f"/projects/{saved.id}/draft")
+    expect(outlook(page)).to_contain_text("The run pauses at its cap")
+    projects.save(saved.id, template("order-desk"), saved.revision)  # its prompt is longer
+    page.get_by_role("button", name="Start the draft").click()
+    expect(page.locator(".q-notification")).to_contain_text("The cost has changed.")
+    assert len(runs.every()) == before
+    models.remove("unpriced")
+
+
 def test_an_unfinished_project_does_not_start(page):
     page.goto(f"/runs/new?project={projects.create(Project()).id}")
     before = len(runs.every())

@@ -189,7 +189,7 @@ def test_a_failed_run_is_run_again_with_its_corrected_model_and_compare_shows_th
 
     other = create_run(contest_of(saved_author("mine", saved), recipe={"rank": 4}), lockers_project()).id
     page.goto(f"/runs/compare?runs={failed},{other}")
-    row = page.locator("tr.differs", has_text="Author mine").locator("td")
+    row = page.locator("tr.differs", has_text="Author “mine”").locator("td")
     expect(row).to_contain_text([re.compile(r"typo at .*temperature 0\.5"), f"{saved.model} at"])
     expect(page.locator("tr.differs", has_text="LoRA rank").locator("td")).to_have_text(["16", "4"])
 
@@ -197,6 +197,19 @@ def test_a_failed_run_is_run_again_with_its_corrected_model_and_compare_shows_th
     with locks.hold(other):
         page.goto(f"/runs/{other}")
         expect(page.get_by_text("Requests in flight get 5 seconds")).to_be_visible()
+
+
+def test_a_part_resumes_only_with_its_whole_and_a_carried_setting_can_be_dropped(page):
+    contest = contest_of({"kind": "pasted", "name": "chat"}, budgets=[200, 400], recipe={"rank": 4})
+    lifecycle.cancel(study := create_run(contest, lockers_project()).id)
+    runs.change(part := runs.children(study)[0].id, status="failed")
+    page.goto(f"/runs/{part}")
+    expect(page.get_by_role("button", name="Resume")).to_have_text(re.compile("Resume its study"))
+    page.get_by_role("link", name="Its study").click()
+    page.get_by_role("link", name="Run again").click()
+    expect(outlook(page)).to_contain_text("200 or 400 tokens")
+    page.get_by_role("button", name="Use the default: LoRA rank").click()
+    expect(page.get_by_role("region", name="Also set")).to_have_count(0)
 
 
 def test_hosted_models_do_not_count_where_students_differ(page, finished, request):

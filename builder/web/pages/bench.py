@@ -57,7 +57,7 @@ class _Bench:
         self._kept = Kept(f"bench:{run_id}:{copy.lane}")
         self._inspected: dict[str, list[Finding] | None] = {}  # the last text inspected, and its findings once known
         with panel("Module"):
-            self._editor = ui.codemirror(copy.original, language="Python", theme="basicDark").classes("code-editor")
+            self._editor = ui.codemirror(copy.original, language="Python", theme="githubDark").classes("code-editor")
             with box("cluster"):
                 button("Inspect", self._inspect, icon_name="search", primary=True)
                 button("Play", self._play, icon_name="sports_esports")

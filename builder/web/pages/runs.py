@@ -41,7 +41,7 @@ async def runs_page() -> None:
         ui.navigate.to(f"/runs/compare?{urlencode({'runs': ','.join(picked)})}")
 
     with styled_frame("Runs"):
-        with heading("Runs", "From the app and from the command line. Tick two or more contests to compare them."):
+        with heading("Runs", "Tick two or more contests to compare them."):
             comparer = button("Compare", compare, icon_name="compare_arrows").props("disabled")
             button("Import", ask_to_import, icon_name="upload_file")
             link_button("Standings", "/standings", icon_name="leaderboard")

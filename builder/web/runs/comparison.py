@@ -104,7 +104,7 @@ def _authors(state: State) -> dict[str, str]:
         if isinstance(author, FileAuthor):  # its path says nothing of what it held
             lanes = [entry.name for entry in plan.entries(state.contest) if entry.author == author.name]
             about = f"Already written: {in_words([digest(module_of(state.run.id, lane) or '')[:8] for lane in lanes])}"
-        found[f"Author {author.name}"] = about
+        found[f"Author “{author.name}”"] = about
     return found
 
 

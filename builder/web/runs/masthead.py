@@ -64,7 +64,7 @@ class Masthead:
         if time_left:
             parts.append(f"about {time_left} left")
         if spends:
-            parts.append(f"{run.tokens:,} endpoint tokens, costing {dollars(run.cost)}")
+            parts.append(f"{run.tokens:,} endpoint tokens" + f", costing {dollars(run.cost)}" * bool(run.cost))
         self._name.text = run.name
         self._summary.text = " · ".join(parts)
         self._status.show(status)

@@ -82,7 +82,7 @@ class Form:
     def section(self, title: str, *, unfolded: bool = False) -> Iterator[TextElement]:
         """Fold fields away under a title, which this yields. They start unfolded if any is not at its default."""
         first = len(self._shown)
-        with box("card fold"), box("folded", "details") as fold:
+        with box("card form-section"), box("folded", "details") as fold:
             summary = text("summary", title)
             with box("stack"):
                 yield summary

@@ -10,7 +10,7 @@ from nicegui.run import io_bound
 from blocks.support.errors import TeachbackError
 from builder.web.frame import reporting_errors
 from builder.web.live import Region
-from builder.web.parts import box, busy, count, facts, hint, notice, panel, trouble
+from builder.web.parts import box, busy, count, facts, hint, labelled, notice, panel, trouble
 from builder.web.remedies import Trouble, worded
 from builder.web.widgets import button, text
 
@@ -80,7 +80,7 @@ def launcher(
             on_started()
             ui.navigate.to(address)
 
-    with Region(_draw).classes("stack outlook").props("aria-live=polite") as shown:
+    with labelled(Region(_draw), "Outlook").classes("stack outlook").props("role=status tabindex=0") as shown:
         hint("Working it out…")
     starter = button(label, go, icon_name="play_arrow", primary=True).classes("large")
     ui.timer(CHECK_SECONDS, follow)
@@ -102,11 +102,11 @@ def _draw(shown: Outlook | Trouble) -> None:
     if isinstance(shown, Trouble):
         trouble(shown, "warn")
         return
-    facts(shown.facts)
-    if shown.cost:
+    if shown.cost:  # it comes first, so that it is never scrolled out of view
         notice(shown.cost).classes("cost")
     for warning in shown.warnings:
         notice(warning, "warn")
+    facts(shown.facts)
     for power in shown.benchmarks:
         with box("power"):
             text("b", f"{100 * power.detectable:.0f} points")

@@ -38,7 +38,7 @@ def outlook_of(contest: StoredContest, subject: Subject, project: Project, proje
 
     train = train_settings(project)
     environments = count(len(contest.authors) * contest.environments, "environment")
-    summary = {"Authors": f"{', '.join(author.name for author in contest.authors)}: {environments}"}
+    summary = {"Writing": f"{environments}, by {', '.join(author.name for author in contest.authors)}"}
     summary |= {"Training": "None. It stops after inspection"} if contest.draft_only else _training(contest, train)
     budgeted = as_asked(contest).model_copy(update={"budget": None if contest.budgets else train.budget})
     outside = [Outside.parse(one.environment, one.python) for one in contest.authors if isinstance(one, OutsideAuthor)]
