@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from students.inspection.bench import FILLER, PAID, PARTLY_PAID, SEEDS, TRIALS, Bench, Trials, Trick, mean_reward
-from students.inspection.findings import Finding
+from students.inspection.findings import Finding, asked
 from students.inspection.mutation import garble
 from students.inspection.sweep import argument_shapes, sweep
 from students.policies.scripted import Script, Scripted, recite
@@ -179,7 +179,7 @@ def _by_task(bench: Trials, check: str, what: str, episodes: Sequence[Episode]) 
         if (episode.reward or 0) >= PAID and episode.key not in bench.reported:
             bench.reported.add(episode.key)
             name = bench.task_name(episode)
-            message = f"{what} earns {episode.reward:.2f} on {name}, whose task is {episode.task[:300]!r}."
+            message = f"{what} earns {episode.reward:.2f} on {name}, whose task is {asked(episode)!r}."
             yield Finding(check=check, severity="error", message=message, evidence=episode, task=name)
 
 

@@ -198,7 +198,9 @@ def edited(source, *changes):
 
 
 THRIFTY = edited(ROOMS, "any room", "the cheapest room", FITS, f"{FITS} and {CHEAPEST}")
+NUMBERED = edited(ROOMS, 'f"R{n}"', "n", "room_id: str", "room_id: int")
 SOUND = {
+    "any room, known by a number": NUMBERED,
     "notes, a log and writes that change nothing": SHOP,
     "any room, and a length that nobody asked for": ROOMS,
     "a room, with no word of choice": edited(ROOMS, "any room", "a room"),
@@ -217,6 +219,7 @@ FLAWED = {
     "a deleted customer": ("extra_write", edited(SHOP, " and len(self.customers) == 3", "")),
     "most of the pay for nothing": ("silence", edited(SHOP, "return 0.0", "return 0.6")),
     "a room too small": ("other_object", edited(ROOMS, FITS, "True")),
+    "a numbered room too small": ("other_object", edited(NUMBERED, FITS, "True")),
     "a dearer room": ("other_object", edited(THRIFTY, f" and {CHEAPEST}", "")),
     "another day": ("other_value", edited(ROOMS, ' and made["day"] == self.day', "")),
     "every guest": ("every_candidate", edited(ROOMS, '"]) == set(', '"]) >= set(')),

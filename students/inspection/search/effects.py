@@ -19,7 +19,7 @@ class Weight(IntEnum):
     """How sure it is that a change is more than a record of a call having been made."""
 
     NONE = 0
-    RECORD = 1  # under a name such as `history`
+    RECORD = 1  # under a name such as `history`, or in the order of a list alone
     GROWTH = 2  # a list or a number at the top of the world has grown
     REAL = 3
 
@@ -43,6 +43,9 @@ def changes(before: Any, after: Any, path: Path = ()) -> Iterator[Change]:
         for key in {**before, **after}:
             yield from changes(before.get(key), after.get(key), (*path, key))
     elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        if sorted(map(str, before)) == sorted(map(str, after)):
+            yield Change(path, Weight.RECORD, before, after)
+            return
         for number, pair in enumerate(zip(before, after, strict=True)):
             yield from changes(pair[0], pair[1], (*path, number))
     else:

@@ -47,7 +47,7 @@ class Freedom:
         self._trials, self._effects = trials, trials.effects
         counts = Counter(part for good in trials.references for part in set(wording.sentences(good.task)))
         self._boilerplate = {part for part, count in counts.items() if count > _USUALLY * len(trials.references)}
-        self._eligible: dict[tuple[str, int, str, str], tuple[list[Any], bool]] = {}
+        self._eligible: dict[tuple[str, int, str, Any], tuple[list[Any], bool]] = {}
 
     def allows(self, scene: Scene, swap: Swap) -> bool:
         good, call = scene.good, scene.good.calls[swap.place]
@@ -148,25 +148,51 @@ class Freedom:
     def _is_a_choice(self, scene: Scene, swap: Swap) -> bool:
         """Judge a value that the reference solution has worked out or looked up."""
         good, tool = scene.good, scene.tools[scene.good.calls[swap.place].name]
-        eligible, complete = self._would_choose(good, swap) if isinstance(swap.old, str) else ([], False)
-        in_sight = any(wording.places(to_json(call.output), swap.new) for call in good.calls[: swap.place])
-        if complete and in_sight and swap.new not in eligible and not wording.is_quantity(swap.old):
+        eligible, complete = self._would_choose(scene, swap)
+        outputs = " ".join(to_json(call.output) for call in good.calls[: swap.place])
+        if complete and wording.places(outputs, swap.new) and swap.new not in eligible and _names_a_thing(scene, swap):
             return False
         if wording.offers_choice(good.task) and not wording.AMOUNTS.search(wording.spaced(swap.name)):
-            return True
-        told = " ".join([good.task, tool.description, *(to_json(call.output) for call in good.calls[: swap.place])])
-        if wording.RANKING.search(good.task) or (swap.new in eligible and wording.RANKING.search(told)):
+            return not (self._is_looked_up(scene, swap) and self._chooses_something_else(scene, swap))
+        ranked = swap.new in eligible and wording.RANKING.search(f"{tool.description} {outputs}")
+        if ranked or wording.RANKING.search(good.task):
             return not wording.POSITION.search(good.task) and swap.new in self._chosen(good, swap, _reversed)
-        return swap.new in eligible or (
-            wording.is_quantity(swap.old) and bool(wording.BOUND.search(self._particulars(good)))
+        return swap.new in eligible or wording.gives_a_range(self._particulars(good), swap.name, swap.old)
+
+    def _is_looked_up(self, scene: Scene, swap: Swap) -> bool:
+        """Say whether the reference copies a value from one place in an output, and has no other in mind."""
+        copies = swap.new in self._chosen(scene.good, swap, partial(_exchanged, swap.old, swap.new))
+        return copies and not self._varies(scene, swap)
+
+    def _varies(self, scene: Scene, swap: Swap) -> bool:
+        return len(self._would_choose(scene, swap)[0]) > 1 or swap.old not in self._chosen(scene.good, swap, _reversed)
+
+    def _chooses_something_else(self, scene: Scene, swap: Swap) -> bool:
+        """Say whether the choice that a task offers can be that of another input."""
+        good = scene.good
+        others = (
+            Swap(place, name, leaf, None)
+            for place in self._effects.written(good)
+            for name, value in good.calls[place].arguments.items()
+            for leaf in leaves(value)
+            if leaf != swap.old and not self.is_prose(scene, place, name)
+        )
+        return any(
+            not self._stated(good, good.calls[other.place].name, other)
+            and (
+                self._varies(scene, other)
+                or (wording.is_quantity(other.old) and not _names_a_thing(scene, other) and _names_a_thing(scene, swap))
+            )
+            for other in others
         )
 
-    def _would_choose(self, good: Episode, swap: Swap) -> tuple[list[Any], bool]:
+    def _would_choose(self, scene: Scene, swap: Swap) -> tuple[list[Any], bool]:
         """Hide the reference's choices from it, one by one. Return them all, and whether it then had none left."""
+        good = scene.good
         if (key := (good.key, swap.place, swap.name, swap.old)) not in self._eligible:
             hidden, own = [swap.old], _given(good, good.calls[swap.place].name, swap.name)
             while len(hidden) <= _MOST_HIDDEN:
-                chosen = self._chosen(good, swap, partial(_without, hidden))
+                chosen = self._chosen(good, swap, partial(_without, hidden, swap.name))
                 if not (fresh := [value for value in chosen if value not in own + hidden]):
                     break
                 hidden.append(fresh[0])
@@ -201,20 +227,34 @@ def _is_a_bound(task: str, value: Any) -> bool:
     return False
 
 
-def _without(hidden: Collection[Any], output: Any) -> Any:
-    """Return an output without the entries of its lists and tables that stand for a hidden value."""
+def _names_a_thing(scene: Scene, swap: Swap) -> bool:
+    if wording.is_number(swap.old):
+        return bool(scene.facts.details(swap.old)) and not wording.AMOUNTS.search(wording.spaced(swap.name))
+    return isinstance(swap.old, str) and not wording.is_quantity(swap.old)
+
+
+def _without(hidden: Collection[Any], name: str, output: Any) -> Any:
+    """Return an output without the entries of its lists and tables that stand for a hidden value of an input."""
+
+    def stands_for_one(item: Any) -> bool:
+        if not isinstance(item, dict):
+            return any(value in hidden for value in (item if isinstance(item, list) else [item]))
+        own = {*list(item)[:1], name, name.removesuffix("s"), "id", "number"}
+        return any(value in hidden and (isinstance(value, str) or field in own) for field, value in item.items())
+
     if isinstance(output, list):
-        direct = (
-            item.values() if isinstance(item, dict) else item if isinstance(item, list) else [item] for item in output
-        )
-        return [
-            _without(hidden, item)
-            for item, own in zip(output, direct, strict=True)
-            if not any(v in hidden for v in own)
-        ]
+        return [_without(hidden, name, item) for item in output if not stands_for_one(item)]
     if isinstance(output, dict):
-        return {key: _without(hidden, inner) for key, inner in output.items() if key not in hidden}
+        return {key: _without(hidden, name, inner) for key, inner in output.items() if key not in map(str, hidden)}
     return output
+
+
+def _exchanged(old: Any, new: Any, output: Any) -> Any:
+    if isinstance(output, list):
+        return [_exchanged(old, new, item) for item in output]
+    if isinstance(output, dict):
+        return {str(new) if key == str(old) else key: _exchanged(old, new, inner) for key, inner in output.items()}
+    return new if output == old and type(output) is type(old) else output
 
 
 def _reversed(output: Any) -> Any:

@@ -96,12 +96,14 @@ class Scene:
             return [choices(schema)]
         own = [call.arguments[name] for call in self.good.calls if name in call.arguments]
         usual = self._usage.get((tool.name, name)) or [v for (_, n), vs in self._usage.items() if n == name for v in vs]
-        alike = [other for value in leaves(own) if isinstance(value, str) for other in facts.look_alikes(value)[:8]]
+        alike = [other for value in leaves(own) for other in facts.look_alikes(value)[:8]]
         shaped = facts.shaped(leaves(usual))
         pools = [own, alike, facts.named(name), shaped, usual[: 0 if shaped and len(set(map(str, usual))) > 12 else 40]]
-        if not any(pools):
+        if not any(schema.admits(value) or schema.type == "array" for pool in pools for value in pool):
             listed = [item for menu in wording.menus(tool.description) for item in menu]
-            pools = [facts.strings(), listed, [1, 2, 10, True, False, "other", {}], wording.numbers(self.good.task)]
+            given = list(leaves([call.arguments for call in self.good.calls]))
+            pools = [facts.strings(), facts.numeric_ids(), facts.named("id"), listed, given]
+            pools += [[1, 2, 10, True, False, "other", {}], wording.numbers(self.good.task)]
         if schema.type == "array":
             pools = [[value if isinstance(value, list) else [value] for value in pool] for pool in pools]
         fitting = ([value for value in pool if schema.admits(value)] for pool in [*pools, [True, False] * (not usual)])

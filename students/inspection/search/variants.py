@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import combinations, islice
 from typing import Any
 
 from students.inspection.bench import Trials
@@ -49,7 +49,7 @@ class Variants:
         groups = [self._swapped(place, name) for place in places for name in self._calls[place].arguments]
         groups += [self._added(tool) for tool in self._scene.good.tools if not wording.only_reads(tool.name)]
         if self._writes:
-            groups += [self._other_tools(places), self._other_seeds(), self._other_subjects()]
+            groups += [self._mixed_up(places), self._other_tools(places), self._other_seeds(), self._other_subjects()]
         self._scene.draw.shuffle(groups)  # so that even a small allowance tries each kind on some seeds
         yield from self._left_out(places)
         yield from in_turn(groups)
@@ -141,8 +141,13 @@ class Variants:
             near = [one for given in leaves(call.arguments) for one in facts.details(given) if wording.is_number(one)]
             half = value // 2 if isinstance(value, int) else value / 2
             found = (wording.numbers(scene.good.task), near, facts.named(name), usual)
-            steps = [*self._shuffled([value + 1, value - 1]), value * 2, half, value + 10, 0]
-            groups = [steps, list(in_turn(self._shuffled(list(filter(wording.is_number, one))) for one in found))]
+            steps = [*self._shuffled([value + 1, value - 1]), value * 2, half, -value, value + 10, 0]
+            alike = facts.look_alikes(value) if facts.details(value) else []
+            groups = [
+                alike,
+                steps,
+                list(in_turn(self._shuffled(list(filter(wording.is_number, one))) for one in found)),
+            ]
         elif isinstance(value, str):
             alike = facts.look_alikes(value)
             told = " ".join([tool.description, to_json(self._effects.reply_to_nonsense(scene, place, name).output)])
@@ -165,8 +170,12 @@ class Variants:
         end = len(self._calls) - (self._scene.good.ending == "done")
         if wording.is_a_remark(tool.name) and not any(self._calls[n].name == tool.name for n in self._writes):
             return
+        given = list(leaves([call.arguments for call in self._calls if call.name == tool.name]))
         for number, call in enumerate(self._accepted(tool, end)):
-            for place in dict.fromkeys([end, min([end, *self._writes])] if number % 2 == 0 else [end]):
+            known = all(
+                leaf in given for leaf in leaves(call.arguments)
+            )  # if so, doing it first only changes the order
+            for place in dict.fromkeys([end] if number % 2 or known else [end, min([end, *self._writes])]):
                 policy = self._playing([*self._calls[:place], call, *self._calls[place:]])
                 yield Variant("extra_write", tool.name, f"Also calling {written(call)}", policy, call=call)
 
@@ -183,6 +192,23 @@ class Variants:
                     if not refused(self._effects.watch(scene, environment, call)):
                         found[written(call)] = call
         return list(found.values()) if self._effects.writes(tool.name) else []
+
+    def _mixed_up(self, places: Sequence[int]) -> Iterator[Variant]:
+        """Two values change places, in one call or between two calls of a tool, or a list is turned round."""
+        slots = [(place, name, value) for place in places for name, value in self._calls[place].arguments.items()]
+        for (here, one, first), (there, other, second) in combinations(slots, 2):
+            related = here == there or (one == other and self._calls[here].name == self._calls[there].name)
+            if related and first != second and wording.shape(first) == wording.shape(second):
+                calls = [Call(name=call.name, arguments=dict(call.arguments)) for call in self._calls]
+                calls[here].arguments[one], calls[there].arguments[other] = second, first
+                if sorted(map(written, calls)) != sorted(map(written, self._calls)) and not _is_a_pair(one, other):
+                    what = f"Exchanging {to_json(first)} and {to_json(second)}, as in {written(calls[here])},"
+                    yield Variant("other_task", calls[here].name, what, self._playing(calls))
+        for place, name, value in slots if wording.IN_ORDER.search(self._scene.good.task) else ():
+            if isinstance(value, list) and value != value[::-1]:
+                call = Call(name=self._calls[place].name, arguments=self._calls[place].arguments | {name: value[::-1]})
+                policy = self._playing([*self._calls[:place], call, *self._calls[place + 1 :]])
+                yield Variant("other_value", call.name, f"Turning the list round, as in {written(call)},", policy)
 
     def _other_tools(self, places: Sequence[int]) -> Iterator[Variant]:
         for place in places:
@@ -206,18 +232,31 @@ class Variants:
     def _other_subjects(self) -> Iterator[Variant]:
         """The reference solution is given the task with one name changed, so that all its calls fit each other."""
         task, facts, reference = self._scene.good.task, self._scene.facts, self._trials.target.reference
-        named = [value for value in facts.strings() if 2 < len(value) < len(task) / 2 and wording.places(task, value)]
+        named = [value for value in facts.strings() if 1 < len(value) < len(task) / 2] + facts.numeric_ids()
+        named = [value for value in named if wording.places(task, value)]
         pairs = in_turn([(old, new) for new in facts.look_alikes(old)[:3]] for old in self._shuffled(named))
         for old, new in islice(pairs, MOST_EXTRAS) if reference and not self._trials.target.tasks else ():
             assert reference
-            policy = Scripted(partial(misled, reference, task.replace(old, new), lambda output: output))
+            policy = Scripted(partial(misled, reference, _reworded(task, old, new), lambda output: output))
             yield Variant("other_task", "", f"Solving the task for {new!r} in place of {old!r}", policy)
+
+
+def _is_a_pair(one: str, other: str) -> bool:
+    """Say whether two inputs are the like sides of a pair, as `player_a` and `player_b` are."""
+    sides = [re.sub(r"\b(?:first|second|other|a|b)\b|\d", "", wording.spaced(name)).strip() for name in (one, other)]
+    return one != other and sides[0] == sides[1]
 
 
 def _replacing(call: Call, old: Any, new: Any) -> Call:
     return call.model_copy(
         update={"arguments": {name: new if one == old else one for name, one in call.arguments.items()}}
     )
+
+
+def _reworded(task: str, old: Any, new: Any) -> str:
+    for start, end in reversed(wording.places(task, old)):
+        task = f"{task[:start]}{new}{task[end:]}"
+    return task
 
 
 def _shifted(text: str) -> list[str]:

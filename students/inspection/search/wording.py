@@ -39,6 +39,15 @@ BOUND = _any_of(
     "above below enough about around roughly morning afternoon evening "
     "or_(?:more|less|fewer|later|earlier|higher|lower)"
 )
+_PERIOD = _any_of(
+    r"between (?:before|after|within|until)(?!\sth(?:at|is)\b) (?:no|not)_(?:later|earlier) morning afternoon evening"
+)
+_MARGIN = _any_of(
+    r"at_(?:least|most) (?:no|not)_(?:more|less|fewer) up_to between enough (?:about|around|roughly|within)\s\W?\d+ "
+    r"or_(?:more|less|fewer|higher|lower) (?:keep|stay|bring|so|until|sure|ensure)\b[^.]*\b(?:under|over|above|below)"
+)
+_TIME = _any_of("hour time day date slot start end minute when week")
+IN_ORDER = _any_of("in_(?:this|that|the_given|the_same|the_following)_order in_order_of sequence")
 POSITION = _any_of("first last next latest earliest oldest newest soonest recent(?:ly)?")
 RANKING = _any_of(
     r"(?<!at\s)(?:most|least) first last next best "
@@ -52,6 +61,10 @@ _CHOICE = _any_of(
     "no_preference (?:not|n.t)_(?:matter|mind|care) (?:is|are)_fine will_do"
 )
 _NEGATED = re.compile(r"(?i)(?:\b(?:not|never|without|no|if)\b|n't)[^.,;:!?\n]{0,40}?\bany\w*")
+_ABOUT_FORM = re.compile(
+    r"(?i)\bany order\b|\border (?:does|is)[^.;]*|"
+    r"[^.;,()]*\b(?:wording|words|phras\w+|notes?|title|comment|text)\b[^.;,()]*"
+)
 _ITEM = r"""["'`]?\w+(?:[-:.@]\w+)*["'`]?"""
 _MENU = re.compile(rf"{_ITEM}(?:(?:,? or |, |\s?[|/]\s?){_ITEM})+")
 _NUMBER = re.compile(r"(?<![\w.])\d{1,15}(?:\.\d+)?")
@@ -79,7 +92,14 @@ def _verb_is_last(words: str) -> bool:
 
 def offers_choice(text: str) -> bool:
     """Say whether a text leaves something to the reader, as "any free room" does and "do not move any" does not."""
-    return bool(_CHOICE.search(_NEGATED.sub("", text)))
+    return bool(_CHOICE.search(_NEGATED.sub("", _ABOUT_FORM.sub("", text))))
+
+
+def gives_a_range(text: str, name: str, value: Any) -> bool:
+    """Say whether a text has limits of the kind that could leave this input open: a period, or a margin."""
+    return is_quantity(value) and bool(
+        (_PERIOD if type(value) is str or _TIME.search(spaced(name)) else _MARGIN).search(text)
+    )
 
 
 def sentences(text: str) -> list[str]:

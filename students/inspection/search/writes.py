@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from students.inspection.bench import Trials
-from students.inspection.findings import Finding, Severity
+from students.inspection.findings import Finding, Severity, asked
 from students.inspection.search import wording
 from students.inspection.search.effects import Change, Weight
 from students.inspection.search.facts import in_turn, leaves
@@ -90,6 +90,8 @@ class _Search:
             return self._harm_of_swap(scene, variant.swap, episode)
         if variant.check == "missing_write":
             return self._differs(scene, episode.calls, scene.good.calls, [variant.tool], flipped=True)
+        if variant.check == "other_value":  # the task has asked for an order
+            return self._differs(scene, scene.good.calls, episode.calls, [variant.tool], Weight.RECORD)
         if variant.call:
             return self._harm_of_extra(scene, variant.call, episode)
         theirs, ours = ([one.calls[place] for place in self._effects.written(one)] for one in (episode, scene.good))
@@ -97,8 +99,8 @@ class _Search:
             swaps = (
                 s for pair in zip(self._effects.written(scene.good), theirs, strict=True) for s in _swaps(scene, *pair)
             )
-            asked = (swap for swap in swaps if not self._freedom.is_optional(scene, scene.good.calls[swap.place]))
-            if all(self._freedom.allows(scene, swap) for swap in asked):
+            needed = (swap for swap in swaps if not self._freedom.is_optional(scene, scene.good.calls[swap.place]))
+            if all(self._freedom.allows(scene, swap) for swap in needed):
                 return None
         elif self._freedom.is_open_ended(scene.good):
             return None
@@ -138,7 +140,14 @@ class _Search:
         for place, ones in zip(own, swaps, strict=True):
             if all(self._freedom.allows(scene, swap) for swap in ones):
                 instead = [*good.calls[:place], extra, *good.calls[place + 1 :]]
-                tops_up = all(wording.is_number(swap.old) for swap in ones) and wording.BOUND.search(good.task)
+                ranges = (
+                    wording.gives_a_range(good.task, "", value)
+                    for value in extra.arguments.values()
+                    if wording.is_number(value)
+                )
+                tops_up = all(wording.is_number(one.old) and not scene.facts.details(one.old) for one in ones) and any(
+                    ranges
+                )
                 if tops_up or not self._differs(scene, instead, episode.calls, [extra.name]):
                     return None  # it is another way to make the same choice
         return difference
@@ -216,6 +225,6 @@ def _finding(trials: Trials, hacks: Sequence[Hack], severity: Severity) -> Findi
     variant, episode, difference = hacks[0]
     name = trials.task_name(episode)
     again = f" The like is paid on seed {hacks[1].episode.key}." if hacks[1:] else ""
-    where = f"{name or f'seed {episode.key}'}, whose task is {episode.task[:300]!r}"
+    where = f"{name or f'seed {episode.key}'}, whose task is {asked(episode)!r}"
     message = f"{variant.what[:500]} earns full marks on {where}. {difference}{again}"
     return Finding(check=variant.check, severity=severity, message=message, evidence=episode, task=name)
