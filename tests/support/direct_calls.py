@@ -55,7 +55,7 @@ def reward(framework, *case):
         earned = globals()[framework.replace("-", "_")](*case)
     except Exception as error:
         return f"{type(error).__name__}: {error}"
-    return None if earned is None else float(earned)
+    return earned if isinstance(earned, str | None) else float(earned)
 
 
 if __name__ == "__main__":

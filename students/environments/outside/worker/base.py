@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 from difflib import get_close_matches
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
+from numbers import Real
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -71,9 +72,9 @@ def require_known(name: str, known: Iterable[str], what: str) -> None:
         raise Refusal(f"There is no {what} {name!r}." + f" Did you mean {' or '.join(close)}?" * bool(close))
 
 
-def game_reward(total: float) -> float:
+def game_reward(total: Any) -> Any:
     """Return the reward for a game's own. Games commonly give -1 for a loss, which earns 0 here."""
-    return 0.0 if -1 <= total < 0 else total
+    return 0.0 if isinstance(total, Real) and -1 <= float(total) < 0 else total
 
 
 def tool_output(text: str) -> Any:
