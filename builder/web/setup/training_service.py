@@ -27,7 +27,7 @@ def training_service(form: Form) -> None:
         hint("The student must be one that the service offers.")
         with box("fields"):
             if place() == "server":
-                form.line("tinker.base_url", "SkyRL's, for example")
+                form.line("tinker.base_url", "Such as http://127.0.0.1:8000")
             form.line("tinker.key_variable", "Its name, not the key. Empty if none is needed", empty=None)
         with box("fields"):
             for path in ("tinker.prefill_price", "tinker.sample_price", "tinker.train_price"):
