@@ -178,7 +178,7 @@ def pages(browser, home, fill):
         "author": (author_url(ids[0], lane), ".task"),
         "runs": ("/runs", ".run-row"),
         "compare": (f"/runs/compare?runs={','.join(ids[:4])}", ".compared .bar"),
-        "new contest": ("/runs/new", ".with-aside"),
+        "new contest": ("/runs/new", ".launch"),
         "duels": ("/duels", ".empty-state"),
         "new duel": ("/duels/new", ".with-aside"),
     }

@@ -39,7 +39,7 @@ def test_a_duel_from_the_form_to_a_contest(page, endpoint):
     expect(outlook(page)).to_contain_text(re.compile(r"Episodes\s*32"))
     page.reload()
     expect(page.get_by_label("Seeds")).to_have_value("2")
-    expect(outlook(page)).to_contain_text(re.compile(r"Episodes\s*32.*The run pauses at its cap", re.DOTALL))
+    expect(outlook(page)).to_contain_text(re.compile(r"The run pauses at its cap.*Episodes\s*32", re.DOTALL))
     page.get_by_role("button", name="Start the duel").click()
 
     expect(page.get_by_text("Finished", exact=True)).to_be_visible(timeout=90_000)

@@ -11,7 +11,7 @@ from builder.store.tables import Stage
 from builder.web.duels.shell import State
 from builder.web.live import Region
 from builder.web.parts import box, hint, labelled
-from builder.web.runs.lanes import Picture, Step, _draw
+from builder.web.runs.lanes import Picture, Step, draw_picture
 from builder.web.widgets import text
 
 
@@ -35,7 +35,7 @@ def pipeline(first: State) -> Callable[[State], None]:
                 with box("lane-head"):
                     text("h3", name)
                     hint(role)
-                regions.append((Region(_draw).classes("stack"), steps))
+                regions.append((Region(draw_picture).classes("stack"), steps))
 
     def show(state: State) -> None:
         for region, steps in regions:

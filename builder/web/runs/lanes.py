@@ -128,7 +128,7 @@ def pipeline(contest: Contest, run_id: str) -> Callable[[State], None]:
                         ui.link(lane.name, author_url(run_id, lane.name)) if lane.has_page else text("span", lane.name)
                     hint(lane.role)
                     left = text("p", "").classes("small")
-                shown.append((lane, left, Region(_draw).classes("stack")))
+                shown.append((lane, left, Region(draw_picture).classes("stack")))
 
     def show(state: State) -> None:
         for lane, left, region in shown:
@@ -139,7 +139,7 @@ def pipeline(contest: Contest, run_id: str) -> Callable[[State], None]:
     return show
 
 
-def _draw(shown: Picture) -> None:
+def draw_picture(shown: Picture) -> None:
     markup.draw("steps", shown.steps, ICONS)
     for error in shown.errors:
         notice(error, "bad")
