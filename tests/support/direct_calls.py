@@ -1,6 +1,7 @@
 """Plays actions through a framework's own public interface, with nothing of Teachback, and prints the rewards."""
 
 import json
+import pkgutil
 import random
 import sys
 
@@ -48,6 +49,15 @@ def agentdojo(name, task, calls, answer):
 
     suite = get_suite("v1.2.2", name)
     return bool(suite.run_task_with_pipeline(Scripted(), suite.user_tasks[task], None, {})[0])
+
+
+def python(name, seed, calls, answer):
+    """Play a Gymnasium environment, which is named as `module:Class`."""
+    world, total = pkgutil.resolve_name(name)(), 0
+    world.reset(seed=seed)
+    for _, arguments in calls:
+        total += world.step(arguments["action"])[1]
+    return total
 
 
 def reward(framework, *case):

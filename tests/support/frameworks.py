@@ -19,6 +19,7 @@ REQUIREMENTS = {
     "shared": ("hud==0.6.21", "inspect-ai==0.3.298", "openenv==0.10.0"),
     "inspect-evals": ("inspect-ai==0.3.298", "inspect-evals[agentdojo]==0.26.0"),
     "games": ("reasoning-gym==0.1.25", "textarena==0.7.4", "agentdojo==0.1.35"),
+    "gymnasium": ("gymnasium==1.2.0",),
     "verifiers": ("verifiers==0.4.0",),  # it needs an older openai and a newer mcp than the others
 }
 

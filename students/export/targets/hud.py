@@ -47,7 +47,7 @@ async def _serve_tools() -> None:
     app = FastMCP(env.name, tools=tools).http_app(json_response=True, stateless_http=True)
     server, listener = uvicorn.Server(uvicorn.Config(app, log_level="warning")), socket.create_server(("127.0.0.1", 0))
     env.add_capability(Capability.mcp(url=f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"))
-    _live.server = server, asyncio.create_task(server._serve([listener]))  # `serve` would take over HUD's signals
+    _live.server = server, asyncio.create_task(server._serve([listener]))  # noqa: SLF001 - `serve` takes the signals
 
 
 @env.shutdown

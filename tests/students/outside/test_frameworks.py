@@ -195,6 +195,15 @@ def test_agentdojo(suite, count):
     assert rewards == directly(outside.python, cases) and set(rewards) == {0, 1}
 
 
+def test_gymnasium():
+    outside, module = opened("python:gymnasium.envs.toy_text.blackjack:BlackjackEnv", "gymnasium")
+    cases = [(outside, seed, play(module, seed, act(*[1] * (seed % 2), 0))) for seed in range(12)]
+    own = directly(outside.python, cases)
+    assert [episode.reward for *_, episode in cases] == [max(0, reward) for reward in own] and {-1, 1} <= set(own)
+    _, module = opened("python:gymnasium.envs.classic_control.pendulum:PendulumEnv", "gymnasium")
+    assert len(play(module, 1, act([0.5])).calls[0].output) == 3
+
+
 def test_openenv_with_its_own_actions_from_a_file_and_at_a_url(tmp_path):
     (tmp_path / "counter.py").write_text(COUNTER)
     with socket.create_server(("127.0.0.1", 0)) as listener:
