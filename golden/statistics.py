@@ -81,7 +81,7 @@ def variance_components(first: Arm, second: Arm, weights: Rewards) -> tuple[floa
     weight = np.array([weights[key] for key in keys])
     units = [_units(arm, keys) for arm in (first, second)]
     difference = units[0].mean(axis=0) - units[1].mean(axis=0)
-    parts = [(_question_variance(difference, weight), max(1, _effective_size(weight.tolist()) - 1))]
+    parts = [(question_variance(difference, weight), max(1, _effective_size(weight.tolist()) - 1))]
     parts += [(np.average(u, axis=1, weights=weight).var(ddof=1) / len(u), len(u) - 1) for u in units if len(u) > 1]
     return float(np.average(difference, weights=weight)), len(keys), parts
 
@@ -187,7 +187,7 @@ def _units(arm: Arm, keys: Sequence[str]) -> np.ndarray:
     return environments[0] if len(environments) == 1 else np.array([seeds.mean(axis=0) for seeds in environments])
 
 
-def _question_variance(difference: np.ndarray, weight: np.ndarray) -> float:
+def question_variance(difference: np.ndarray, weight: np.ndarray) -> float:
     difference, weight = np.append(difference, [1, -1]), np.append(weight, [weight.mean()] * 2)
     resamples = _kept_resamples(len(weight)) if len(weight) <= MOST_KEPT else _resamples(len(weight))
     gains = np.concatenate([(counts @ (difference * weight)) / (counts @ weight) for counts in resamples])

@@ -57,6 +57,8 @@ def present(run_id: str, result: dict[str, Any], as_json: bool, whole: bool = Tr
     result |= (found := kind_of(runs.get(run_id)).report(run_id)).model_dump(mode="json")
     if not as_json:
         print_document(document := found.document(), whole)
+        if whole and found.error:  # a run that has just ended raises its own
+            out.print(f"\n{found.error}", soft_wrap=True)
         if not whole and any(section.folded and section.shown for section in document.sections):
             out.print(f"\nFor all the figures and notes: teachback runs show {run_id}", soft_wrap=True)
 

@@ -60,7 +60,8 @@ def group_mistakes(episodes: Sequence[Episode], solutions: Mapping[str, Episode]
         [(place, times)] = Counter(step.place for _, step in own).most_common(1)
         episode, step = next(pair for pair in own if pair[1].place == place)
         where = (f": {place}" if times == len(own) else f", {times} of them at {place}") * bool(place)
-        summary = f"{len(own)} of {len(episodes)} episodes {'first ' * bool(solutions)}went wrong with {_WORDS[kind][0]}{where}."
+        went = "first went wrong" if solutions else "went wrong"
+        summary = f"{len(own)} of {len(episodes)} episodes {went} with {_WORDS[kind][0]}{where}."
         example = f"For {quoted(episode.task)}, it {step.did}."
         found.append(Mistake(kind=kind, count=len(own), summary=summary, advice=_WORDS[kind][1], example=example))
     return found

@@ -8,6 +8,7 @@ from builder.engine import lifecycle
 from builder.engine.progress import Progress
 from builder.store import runs
 from builder.store.keys import StageKind
+from tests.browser.axe import FIND_OVERFLOW
 from tests.browser.canvas import click_when_connected
 from tests.browser.staged import MARKUP, QUESTIONS, finished_run, waiting_run
 from tests.support.stages import stage_in
@@ -50,6 +51,17 @@ def test_the_leaderboard_draws_scores_and_explains_them(page, finished):
     expect(page.get_by_role("region", name="Checks")).to_contain_text("Nearly full.")
     expect(page.get_by_role("region", name="Set-up", exact=True)).to_contain_text("1,234")
     assert_markup_is_text(page)
+
+
+def test_a_real_winner_fits_the_first_screen_and_a_phone(page):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.goto("/example")
+    board = page.get_by_role("region", name="Leaderboard on deliveries")
+    expect(board.get_by_role("rowheader")).to_contain_text(["recorded", "narrowed copy", "placebo"])
+    expect(board.locator(".dot")).to_have_count(9)
+    expect(board.locator(".conclusion")).to_be_in_viewport(ratio=1)
+    page.set_viewport_size({"width": 390, "height": 720})
+    assert page.evaluate(FIND_OVERFLOW) == []
 
 
 def test_a_cell_opens_transcripts_beside_the_baseline(page, finished):
@@ -173,7 +185,7 @@ def test_a_stopped_run_says_why_and_resumes_with_a_higher_cap(page):
     expect(page.locator(".status")).to_have_text("Interrupted")
 
     lifecycle.change_cap(run_id, tokens=10)
-    runs.change(run_id, status="failed", error=f"Stopped at the cap. {MARKUP}", versions={"supply-chain": "older"})
+    runs.change(run_id, status="paused", error=f"Stopped at the cap. {MARKUP}", versions={"supply-chain": "older"})
     assert_markup_is_text(page)
     page.get_by_role("button", name="Resume").click()
     page.get_by_label("Token cap").fill("5000")

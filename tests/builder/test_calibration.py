@@ -1,5 +1,6 @@
 import json
 import re
+from unittest.mock import patch
 
 import pytest
 
@@ -7,17 +8,15 @@ from blocks.project import dumps
 from blocks.support.errors import TeachbackError
 from builder.authoring.recordings import _recorded_module
 from builder.calibration import creation
-from builder.calibration.conduct import conduct
 from builder.calibration.report import report
 from builder.calibration.settings import Calibration, Rung
-from builder.contest import Contest
 from builder.contest.admission import admit
+from builder.contest.stored import StoredContest
 from builder.engine import lifecycle
 from builder.engine.benchmarks import catalog
 from builder.engine.children import contests_of
 from builder.engine.execution import execute
 from builder.engine.formats import to_text
-from builder.engine.playing import Cancelled
 from builder.reports import html
 from builder.reports.report import report as contest_report
 from builder.store import runs
@@ -106,12 +105,12 @@ def begun(calibration):
     """Take a calibration as far as its first contest's admission, and return its id, that contest and its copies."""
     accepted = {}
 
-    def admit_only(contest_id):
-        run = runs.get(contest_id)
-        accepted.update(admit(run, Contest.model_validate(run.settings), Ledger()))
+    def admit_only(session):
+        accepted.update(admit(session.run, StoredContest.of(session.run), Ledger()))
+        return "cancelled"
 
-    with pytest.raises(Cancelled):
-        conduct(run_id := creation.create(calibration).id, admit_only)
+    with patch("builder.contest.conduct.conduct", admit_only):
+        execute(run_id := creation.create(calibration).id)
     [contest_id] = contests_of(run_id).values()
     return run_id, runs.get(contest_id), accepted
 
@@ -121,7 +120,7 @@ def test_a_domain_with_no_template_is_calibrated_under_its_own_project_and_bench
     (module := tmp_path / "mine.py").write_text(CALENDAR)
     (tmp_path / "other.py").write_text(re.sub(r'NAMES = ".*"', 'NAMES = "Rae Sam Tia Uma Vic"', CALENDAR))
     (project := tmp_path / "calendar.json").write_text(CALENDAR_PROJECT)
-    with pytest.raises(TeachbackError, match="teachback golden add NAME"):
+    with pytest.raises(TeachbackError, match="No installed benchmark has the tools"):
         creation.ladder(module, project=str(project))
     catalog().add("diary", tmp_path / "other.py", Options(size=16))
     planned = creation.ladder(module, project=str(project))
@@ -168,9 +167,9 @@ def test_a_stored_calibration_with_settings_for_its_subject_resumes_with_them():
 @pytest.mark.parametrize(
     ("source", "options", "said"),
     [
-        (LOCKERS, {"golden": "deliveries"}, "with --project"),
+        (LOCKERS, {"golden": "deliveries"}, "so name its project"),
         (LOCKERS, {"project": "calculator"}, r"which has calculate\(expression\)"),
-        (LOCKERS, {"full": True}, "use --size"),
+        (LOCKERS, {"full": True}, "can have smaller flaws"),
         (_recorded_module("returns-one-shot"), {"project": "polite-returns"}, "no judge"),
     ],
     ids=["no template", "other tools", "full", "rubric"],

@@ -12,7 +12,7 @@ from builder.store import episodes, overview, runs
 from builder.store.tables import Run
 from builder.web.runs.grid import read_scores, with_details
 from builder.web.runs.state import read_state
-from golden.statistics import MOST_KEPT, RESAMPLES, _question_variance
+from golden.statistics import MOST_KEPT, RESAMPLES, question_variance
 from students.types import Episode
 from tests.support.postgres import postgres
 from tests.support.stages import key_of, stage_in, unstored
@@ -75,7 +75,7 @@ def test_resampling_in_blocks_gives_the_plain_bootstrap(n):
     values, weights = np.append(difference, [1, -1]), np.append(weight, [weight.mean()] * 2)
     drawn = np.random.default_rng(0).integers(n + 2, size=(RESAMPLES, n + 2))
     plain = np.average(values[drawn], axis=1, weights=weights[drawn]).var() * (n + 2) / n
-    assert _question_variance(difference, weight) == pytest.approx(plain, rel=1e-9)
+    assert question_variance(difference, weight) == pytest.approx(plain, rel=1e-9)
 
 
 def test_a_large_contests_scores_are_kept_until_a_stage_changes(home, monkeypatch):

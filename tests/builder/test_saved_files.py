@@ -83,5 +83,5 @@ def test_no_exported_cell_is_a_formula(tmp_path, monkeypatch, start):
     assert set(cells.values()) == {f"'{text}", "-0.25", "-0.5", "0.0", "0", "False", "0.95"} and f"'{text}" in cells
     # The only text in a duel's CSV is its models' names.
     for name in ('"recorded-a"', '"SmolLM2-135M"'):
-        with pytest.raises(TeachbackError, match="name: String should match"):
+        with pytest.raises(TeachbackError, match="name: .* a character that is not allowed"):
             read(read_duel, tmp_path, SAMPLES[read_duel].replace(name, json.dumps(f"{start}A1")))
