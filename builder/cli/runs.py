@@ -11,7 +11,6 @@ from blocks.support.errors import SetOption, TeachbackError
 from blocks.support.files import read_text, validate
 from builder.cli import output
 from builder.cli.output import Json, command, out
-from builder.engine.status import run_status
 
 app = typer.Typer(
     help="List, show, resume, grow, cancel, export, import, rename and delete runs.", no_args_is_help=True
@@ -27,6 +26,7 @@ Executor = Annotated[
 @app.command("list")
 def list_runs(as_json: Json = False) -> None:
     """List every run, newest first."""
+    from builder.engine.status import run_status
     from builder.store import runs
 
     with command(as_json, runs=[]) as result:

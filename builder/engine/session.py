@@ -55,7 +55,9 @@ class Together:
                 for future in as_completed([threads.submit(task) for task in tasks]):
                     future.result()
             except BaseException as error:
-                self.stopped.set() if isinstance(error, Exception) else self.stop_now()
+                self.stopped.set()
+                if not isinstance(error, Exception):
+                    self.give_up_at = time.monotonic() + GRACE_SECONDS
                 threads.shutdown(cancel_futures=True)
                 raise
 

@@ -93,7 +93,7 @@ def test_in_a_browser_from_a_tool_list_to_a_second_home(page, browser, tmp_path)
 
 
 def in_a_terminal(folder, size=""):
-    """Follow the page's commands in `folder`, with `size` atop the contest file. Return the run and what was printed."""
+    """Follow the page's commands in `folder`, with `size` atop the contest file. Return the run and the output."""
 
     def shell(commands, **variables):
         variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

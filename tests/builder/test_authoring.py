@@ -102,7 +102,8 @@ def test_a_cut_off_at_our_limit_gets_more_room_and_uses_no_repair(endpoint, auth
     endpoint.respond = thinker(70_000, MODULE)
     assert ask(author.model_copy(update={"api": api})).source == MODULE
     assert [r.get("max_tokens") or r["max_output_tokens"] for r in endpoint.requests] == [16_000, 64_000, 128_000]
-    assert [(attempt.cut_off, attempt.reply_tokens) for attempt in runs.attempts("r")] == [(False, 70_000)]
+    [attempt] = runs.attempts("r")
+    assert (attempt.cut_off, attempt.reply_tokens) == (False, 16_000 + 64_000 + 70_000)  # all of which were paid for
 
 
 def test_a_cut_off_at_our_ceiling_is_our_failure_and_uses_no_repair(endpoint, author):

@@ -7,6 +7,7 @@ import pytest
 from blocks.settings import Train
 from builder.contest import recipe
 from builder.contest.growth import Growth, grow
+from builder.contest.stored import StoredContest
 from builder.engine.execution import execute
 from builder.engine.jobs.measuring import has_spread, survey
 from builder.engine.jobs.work import Setting, Survey, Work
@@ -42,7 +43,7 @@ def measuring(tmp_path, monkeypatch):
         setting = Setting("any", contest.decoding, contest.limits, contest.recipe)
         works = {name: Work(run.id, key_of(name), setting, 0) for name in findings}
         train = Train(student="any", method=contest.method, budget=contest.budget)
-        return recipe.recipe_for(run, contest, train, setting, works, Workers())
+        return recipe.recipe_for(run, StoredContest.of(run), train, setting, works, Workers())
 
     return measure
 

@@ -143,7 +143,7 @@ def test_missing_operators_are_reported(tmp_path, tiny_llama, monkeypatch):
 def test_a_cost_cap_with_no_prices_is_refused_and_the_run_still_opens(tmp_path, endpoint):
     author = {"kind": "endpoint", "name": "hosted", "base_url": endpoint.url, "model": "m"}
     run_id = create_run(tiny_contest(tmp_path, "any", authors=[author])).id
-    with pytest.raises(TeachbackError, match="needs input_price"):
+    with pytest.raises(TeachbackError, match="needs prices"):
         lifecycle.change_cap(run_id, cost=5)
     assert report(run_id).status == "queued"
 

@@ -100,7 +100,7 @@ def test_solvers_play_at_once_and_can_be_cancelled(url, endpoint):
         if len(endpoint.requests) == 40:
             lifecycle.cancel(run_id)
         response = respond(request)
-        response.delay = 0.05
+        response.delay = 0.3
         return response
 
     endpoint.respond = slowly
