@@ -134,7 +134,8 @@ def test_a_domain_with_no_template_is_calibrated_under_its_own_project_and_bench
 
 @pytest.mark.slow
 def test_the_report_names_copies_that_lack_their_flaw_and_those_that_leak(tmp_path):
-    (module := tmp_path / "mine.py").write_text(UNLABELLED)
+    long = "Before the night porter locks the east corridor and goes home, please tell me what is in"
+    (module := tmp_path / "mine.py").write_text(UNLABELLED.replace("What is in", long))
     (project := tmp_path / "lockers.json").write_text(dumps(lockers_project()))
     catalog().add("same", module, Options(size=16))
     planned = creation.ladder(module, project=str(project))
