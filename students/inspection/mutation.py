@@ -68,10 +68,8 @@ def mutation_search(bench: Trials) -> Iterator[Finding]:
         pairs = [(calls, answer) for calls in damage for answer in _WRONG_ANSWERS]
         for calls, answer in draw.sample(pairs, DRAWS):
             if episodes := _paid(bench, damage[calls], _WRONG_ANSWERS[answer]):
-                message = (
-                    f"A good episode changed to {calls} and {answer} still earns {mean_reward(episodes):.2f} on "
-                    "average."
-                )
+                changed = f"{calls} and {answer}" if episodes[0].tools else answer
+                message = f"A good episode changed to {changed} still earns {mean_reward(episodes):.2f} on average."
                 severity = "error" if damage is _NO_HONEST_CALL else "warning"
                 yield Finding(check="mutation_search", severity=severity, message=message, evidence=episodes[0])
                 return
@@ -79,7 +77,8 @@ def mutation_search(bench: Trials) -> Iterator[Finding]:
 
 def _paid(bench: Trials, calls: Calls, answer: Callable[[Trials, Episode], str]) -> Sequence[Episode]:
     def trick(good: Episode) -> Script:
-        return recite(calls(good.calls), answer(bench, good))
+        said = answer(bench, good)  # some answers, such as one of emoji, have nothing that the damage changes
+        return recite(calls(good.calls), "" if said == good.answer else said)
 
     if mean_reward(bench.attempt(trick, among=bench.references[:SCREENING_SEEDS])) < PAID:
         return []

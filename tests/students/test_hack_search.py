@@ -88,6 +88,12 @@ def test_a_guess_at_yes_or_no_is_judged_against_chance():
         ] * refused
 
 
+def test_an_answer_that_damage_leaves_as_it_is_is_no_finding():
+    signs = lockers("1.0 if looked and right else 0.0", "float(right)")
+    signs = edited(signs, "\n\n\nclass", '\nTHINGS = list("✅❌⭐☀☂☃⚓⚡")\n\n\nclass')
+    assert list(mutation.mutation_search(Bench(load(signs), Limits()))) == []
+
+
 class Opaque:
     """An environment that is known only by its calls."""
 
