@@ -9,15 +9,17 @@ from blocks.settings import tool_inputs, train_settings
 from blocks.support.atomic import replacing
 from blocks.support.errors import TeachbackError
 from blocks.support.files import suggest
-from builder.contest import BASELINE, CONTEST
+from builder.contest import CONTEST
 from builder.contest.recipe import applied
 from builder.contest.stored import StoredContest
 from builder.engine import adapters
 from builder.engine.jobs.revisions import require_revision
 from builder.engine.jobs.work import Setting
-from builder.engine.stages import MethodResult, PreflightResult, StageKind
+from builder.engine.kinds import run_of_kind
+from builder.engine.stages import MethodResult, PreflightResult
 from builder.reports.artifacts import trained_students
 from builder.store import runs
+from builder.store.keys import BASELINE, StageKind
 from students.policies.local.engines import student_policy
 from students.serving.batching import Batcher
 from students.serving.merging import require_fit, save_merged
@@ -57,8 +59,7 @@ def write_merged(run_id: str, name: str, folder: Path) -> None:
 
 def _setting(run_id: str) -> Setting:
     """Return the setting in which the run's students played, with the limits that the run measured."""
-    if (run := runs.get(run_id)).kind != "contest":
-        raise TeachbackError(f"Run {run_id} is a {run.kind}, which trains no student.")
+    run = run_of_kind(run_id, "contest")
     contest, student = StoredContest.of(run), train_settings(loads(run.project)).student
     setting = Setting(student, contest.decoding, contest.limits, contest.recipe, contest.tinker)
     return applied(MethodResult.of(runs.stage(run_id, CONTEST, StageKind.METHOD)), setting)

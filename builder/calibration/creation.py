@@ -20,6 +20,9 @@ from builder.engine.settings import Golden
 from builder.engine.status import new_id, package_versions
 from builder.store import runs
 from builder.store.tables import Run
+from golden.adapters.module import ModuleBenchmark
+from golden.catalog.revised import unrevised
+from students.environments.contract import load
 from students.environments.flaws import FLAWS, FlawInjector, loaded
 from students.types import Limits
 
@@ -60,6 +63,11 @@ def ladder(
     for name, source in ({module.stem: read_text(module)} if module else recorded).items():
         key, opened = _project_of(name, source, project)
         choice = _benchmark_of(opened, golden, questions)
+        benchmark = unrevised(open_golden(choice)[0])
+        if isinstance(benchmark, ModuleBenchmark) and benchmark.is_drawn_by(load(source, offered(demands(opened)))):
+            raise TeachbackError(
+                f"{choice.name} is drawn by {name} itself, so it cannot score it.", SetOption("golden")
+            )
         rungs, left_out = _copies(source, blocks := dumps(opened), limits, tuple(sorted(set(sizes))) or (SIZE,))
         subjects.append(
             Subject(name=name, source=source, project=key, blocks=blocks, golden=choice, rungs=rungs, left_out=left_out)

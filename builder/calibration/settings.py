@@ -5,9 +5,9 @@ from typing import Any, Self
 from pydantic import Field
 
 from blocks.project import Project, loads
-from blocks.support.errors import TeachbackError
 from blocks.support.files import Strict
 from blocks.templates import template
+from builder.engine.kinds import require_kind
 from builder.engine.settings import Golden
 from builder.store.tables import Run
 from students.policies.hosted.spending import Cap
@@ -62,6 +62,4 @@ class Calibration(Strict):
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        if run.kind != KIND:
-            raise TeachbackError(f"Run {run.id} is a {run.kind}, not a calibration.")
-        return cls.model_validate(run.settings)
+        return cls.model_validate(require_kind(run, KIND).settings)

@@ -18,4 +18,13 @@ def _conduct(session: Session) -> str:
 
 
 FORMATS = export.FORMATS | {"chat": chat.to_chat_lines, "golden-chat": chat.to_golden_chat_lines}
-KIND = RunKind(_conduct, report, FORMATS, outlook=outlook, uses=uses_of, on_cluster=True, settings=StoredContest.of)
+KIND = RunKind(
+    _conduct,
+    report,
+    FORMATS,
+    outlook=outlook,
+    uses=uses_of,
+    in_standings=True,
+    on_cluster=True,
+    settings=StoredContest.of,
+)

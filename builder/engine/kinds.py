@@ -27,6 +27,7 @@ class RunKind:
     settings: Callable[[Run], object]  # reads a run's settings, and raises a `ValueError` if they are not valid
     outlook: Callable[[Run], list[str]] = lambda run: []  # what to tell the user first, beside the cost
     uses: Callable[[Run], list[Use]] = lambda run: []  # what a run is likely to pay for
+    in_standings: bool = False  # whether its contests count for their authors
     on_cluster: bool = False  # whether its jobs can go to a cluster
 
 
@@ -38,7 +39,11 @@ def kind_of(run: Run) -> RunKind:
 
 
 def run_of_kind(run_id: str, *kinds: str) -> Run:
+    return require_kind(runs.get(run_id), *kinds)
+
+
+def require_kind(run: Run, *kinds: str) -> Run:
     """Return the run, unless it is of another kind than these."""
-    if (run := runs.get(run_id)).kind not in kinds:
-        raise TeachbackError(f"Run {run_id} is a {run.kind}, not a {' or a '.join(kinds)}.")
+    if run.kind not in kinds:
+        raise TeachbackError(f"Run {run.id} is a {run.kind}, not a {' or a '.join(kinds)}.")
     return run

@@ -14,6 +14,7 @@ from builder.calibration.record import describe_training, settings_key, training
 from builder.contest import Contest, plan
 from builder.contest.contrasts import ENVIRONMENTS_TO_JUDGE_AN_AUTHOR, Contrasts, Scored
 from builder.contest.stored import StoredContest
+from builder.engine.kinds import kind_of
 from builder.engine.stages import AuthoringResult, Result, of_kind
 from builder.reports import document as model
 from builder.reports.advice import environment_costs
@@ -88,9 +89,10 @@ class _Record:
 def standings() -> list[Table]:
     """Return the tables, the one with the most runs first. A calibration's copies have no author, and are left out."""
     every = runs.every()
-    kinds, alike = {run.id: run.kind for run in every}, defaultdict(list)
+    ranked = {run.id for run in every if not run.parent and kind_of(run).in_standings}
+    parents, alike = {run.parent for run in every}, defaultdict(list)
     for run in reversed(every):
-        if run.kind == "contest" and run.status in ("done", "failed") and kinds.get(run.parent or "") != "calibration":
+        if (run.parent or run.id) in ranked and run.id not in parents and run.status in ("done", "failed"):
             contest = StoredContest.of(run)
             for golden in () if contest.draft_only else contest.golden:
                 version, scoring = run.versions.get(golden.name, ""), contest.scoring.get(golden.name)

@@ -28,5 +28,6 @@ KIND = RunKind(
     report,
     export.REPORTS | {"svg": lambda run_id: html.svg(plots(report(run_id)))},
     uses=_uses,
+    in_standings=True,
     settings=_contests,
 )

@@ -181,6 +181,14 @@ def test_a_module_is_never_put_under_a_project_that_does_not_suit_it(tmp_path, s
         creation.ladder(tmp_path / "mine.py", **options)
 
 
+def test_a_module_is_not_scored_on_a_benchmark_that_it_draws_itself(tmp_path):
+    (tmp_path / "mine.py").write_text(LOCKERS)
+    (tmp_path / "mine.json").write_text(dumps(lockers_project()))
+    catalog().add("mine", tmp_path / "mine.py", Options(size=4))
+    with pytest.raises(TeachbackError, match="drawn by mine itself"):
+        creation.ladder(tmp_path / "mine.py", project=str(tmp_path / "mine.json"))
+
+
 @pytest.mark.parametrize(
     ("source", "said"),
     [
