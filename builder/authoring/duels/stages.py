@@ -12,7 +12,7 @@ from typing import Any
 
 from builder.authoring.attempts import _inspect_reply
 from builder.authoring.dialogue import Dialogue, failures
-from builder.authoring.dialogue import Refused as Refused
+from builder.authoring.dialogue import Refused
 from builder.authoring.duels import checks
 from builder.authoring.duels.prompts import Topic, prompt
 from builder.authoring.duels.replies import plan_faults, read_plan, review_faults

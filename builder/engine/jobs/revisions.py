@@ -34,4 +34,4 @@ def _content(stamps: tuple[tuple[Path, int, int, int], ...]) -> str:
     for path, *_ in stamps:
         with path.open("rb") as file:
             hashes.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
-    return _BY_CONTENT + digest(repr(hashes))
+    return _BY_CONTENT + digest(str(hashes))  # pairs of plain strings, in the form that stored runs hold

@@ -101,12 +101,6 @@ class LayoutFields:
         await self._on_change()
 
 
-def with_field(error: TeachbackError) -> str:
-    """Return the error's cause, and the field of the dialog that puts it right if there is one."""
-    label = FIELDS.get(error.remedy.name) if isinstance(error.remedy, SetOption) else None
-    return f"{error} See “{label}” above." if label else str(error)
-
-
 def draw_preview(reading: Reading | str | None) -> None:
     """Show the notes on a reading and its first questions. A string is why the file could not be read."""
     if isinstance(reading, str):

@@ -20,7 +20,7 @@ from builder.curation import drafts, importing, papers
 from builder.engine.benchmarks import catalog
 from builder.store import models
 from builder.web.golden import drafting
-from builder.web.golden.preview import LayoutFields, draw_preview, with_field
+from builder.web.golden.preview import FIELDS, LayoutFields, draw_preview
 from builder.web.live import Region
 from builder.web.parts import box, busy, dialog, folded, hint, labelled, notice
 from builder.web.setup.fields import line, number
@@ -28,6 +28,7 @@ from builder.web.widgets import button, icon, text
 from golden.cases.reading import Cases
 from golden.catalog.adding import Options, Outline, Reading, outline, read
 from golden.catalog.registry import name_for
+from builder.web.remedies import worded
 
 PASTED = ""
 
@@ -181,7 +182,7 @@ class _OwnBenchmark:
             reading = shown[-1]
             self._layout.show(offered[-1], reading.remedy if isinstance(reading, TeachbackError) else None)
             self._for_tools.show(isinstance(reading, Cases) or bool(self._tools and self._tools.files))
-            self._preview.show(with_field(reading) if isinstance(reading, TeachbackError) else reading)
+            self._preview.show(worded(reading, FIELDS).message if isinstance(reading, TeachbackError) else reading)
 
     async def _submit(self) -> str:
         def add(name: str, path: Path) -> None:
@@ -235,7 +236,7 @@ def finish(form: ui.dialog, label: str, submit: Callable[[], Awaitable[str]]) ->
             with busy(starter):
                 ui.navigate.to(await submit())
         except TeachbackError as error:
-            fault.show(with_field(error))
+            fault.show(worded(error, FIELDS).message)
 
     fault: Region[str] = Region(lambda message: message and notice(message, "bad"))
     with box("cluster end"):

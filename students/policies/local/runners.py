@@ -10,7 +10,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from students.backends.cpu.stack import Stack, norm, suits
-from students.backends.cpu.stack import plain_attention as plain_attention
+from students.backends.cpu.stack import plain_attention
 from students.policies.local.footprint import cache_shape
 
 GROWTH = 192  # spare positions in a cache
