@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from blocks.support.hashing import content_hash
 from students.types import Assignment, Environment, Episode, Policy
 
-_LIKELIHOOD = "oracle likelihood"  # a measure of a student on any benchmark that has an oracle
+LIKELIHOOD = "oracle likelihood"  # a measure of a student on any benchmark that has an oracle
 
 
 class Item(BaseModel, frozen=True):

@@ -6,14 +6,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from builder.authoring.replies import _FENCE, _THINKING, as_written
+from builder.authoring.replies import FENCE, THINKING, as_written
 from students.diagnosis import for_author
-from students.environments.authored import _reference_episode, assignments
+from students.environments.authored import assignments, reference_episode
 from students.environments.contract import Module, seeds
 from students.inspection.bench import mean_reward
 from students.inspection.findings import Finding
 from students.loop import Play
-from students.rendering.formats import TextFormat, _parse_call, to_json
+from students.rendering.formats import TextFormat, parse_call, to_json
 from students.types import Call, EnvironmentFault, Episode, Limits, Parameter, Tool, Turn
 
 MOST_ACTIONS = 6  # in one round
@@ -78,14 +78,14 @@ def actions_in(reply: str) -> list[Call]:
     """Return the actions that a reply names. Each is a line of its own, outside the module's code."""
     unknown = "There is no such action. The actions are " + ", ".join(_BY_NAME) + "."
     return [
-        _parse_call(name, line, _BY_NAME[name]) if name in _BY_NAME else Call(name=name, fault=unknown)
+        parse_call(name, line, _BY_NAME[name]) if name in _BY_NAME else Call(name=name, fault=unknown)
         for line, name in _ACTION.findall(_without_module(reply))
     ]
 
 
 def holds_code(reply: str) -> bool:
     """Whether the reply has a block of code that was meant as a module, or as a part of one."""
-    return any(_CODE.search(fence["code"]) for fence in _FENCE.finditer(_without_thinking(reply)))
+    return any(_CODE.search(fence["code"]) for fence in FENCE.finditer(_without_thinking(reply)))
 
 
 def notes_in(reply: str) -> str:
@@ -127,7 +127,7 @@ def _result(call: Call, lab: Lab, source: str, findings: Sequence[Finding]) -> s
         )
     module = lab.load(source)
     if call.name == "solve":
-        return _episodes([_reference_episode(module, seed, lab.limits) for seed in seeds("workbench", SHOWN)])
+        return _episodes([reference_episode(module, seed, lab.limits) for seed in seeds("workbench", SHOWN)])
     return _run(module, lab.limits, **{name: call.arguments.get(name) for name in ("seed", "calls", "answer")})
 
 
@@ -174,8 +174,8 @@ def _transcript(episode: Episode) -> str:
 
 def _without_module(reply: str) -> str:
     text = _without_thinking(reply)
-    return _FENCE.sub(lambda fence: "" if _CODE.search(fence["code"]) else fence["code"], text)
+    return FENCE.sub(lambda fence: "" if _CODE.search(fence["code"]) else fence["code"], text)
 
 
 def _without_thinking(reply: str) -> str:
-    return _THINKING.sub("", as_written(reply), count=1)
+    return THINKING.sub("", as_written(reply), count=1)

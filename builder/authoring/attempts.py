@@ -30,7 +30,7 @@ class Brief:
     demands: SpecRequirements = field(default_factory=SpecRequirements)
 
 
-def _accepted(brief: Brief, dialogue: Dialogue, step: str = "") -> Attempt:
+def accepted_attempt(brief: Brief, dialogue: Dialogue, step: str = "") -> Attempt:
     """The attempt that passed inspection. Raises `Refused`, and whatever `dialogue` raises."""
 
     def prompt(refused: Attempt | None) -> str:
@@ -43,7 +43,7 @@ def _accepted(brief: Brief, dialogue: Dialogue, step: str = "") -> Attempt:
     dialogue.cut_off = CUT_OFF
     try:
         attempt = dialogue.repair(
-            step, prompt, partial(_inspect_reply, brief.inspect), brief.repairs + 1, brief.override
+            step, prompt, partial(inspect_reply, brief.inspect), brief.repairs + 1, brief.override
         )
     except NoReply as error:
         if (asked := dialogue.steps.count(step)) == 1:
@@ -55,11 +55,11 @@ def _accepted(brief: Brief, dialogue: Dialogue, step: str = "") -> Attempt:
     return attempt
 
 
-def _inspect_reply(inspect: Callable[[str], list[Finding]], attempt: Attempt) -> list[Finding]:
+def inspect_reply(inspect: Callable[[str], list[Finding]], attempt: Attempt) -> list[Finding]:
     """Set the attempt's source to the module in its reply, and inspect that."""
     attempt.source = extract_module(attempt.reply or "")
     return inspect(attempt.source) if attempt.source else [Finding(check="loads", severity="error", message=NO_MODULE)]
 
 
-def _findings(attempt: Attempt) -> list[Finding]:
+def findings_of(attempt: Attempt) -> list[Finding]:
     return [Finding.model_validate(finding) for finding in attempt.findings or []]

@@ -21,7 +21,7 @@ from builder.authoring.actions import (
 from builder.authoring.attempts import CUT_OFF, NO_MODULE, Brief
 from builder.authoring.budget import Workbench
 from builder.authoring.dialogue import Dialogue, Refused, failures
-from builder.authoring.prompts import _workbench_prompt
+from builder.authoring.prompts import workbench_prompt
 from builder.authoring.replies import extract_module
 from builder.store.tables import Attempt
 from students.inspection.findings import Finding
@@ -49,7 +49,7 @@ class Session:
         raise Refused(f"Refused: {failures(self.rounds[-1], self.brief.override)[0]} No rounds were left.")
 
     def _prompt(self) -> str:
-        return _workbench_prompt(
+        return workbench_prompt(
             self.brief.spec,
             self.brief.limits,
             self.brief.demands,

@@ -14,11 +14,11 @@ from typing import Any
 from sqlmodel import SQLModel
 
 from blocks.support.files import Strict
-from builder.store.tables import Attempt, Played, Run, Stage, _Reply
+from builder.store.tables import Attempt, Played, Reply, Run, Stage
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-TABLES: tuple[type[SQLModel], ...] = (Run, Stage, Attempt, Played, _Reply)  # each refers only to the first
+TABLES: tuple[type[SQLModel], ...] = (Run, Stage, Attempt, Played, Reply)  # each refers only to the first
 ADAPTERS, INPUTS = "adapters", "inputs"  # the folders of a run that travel
 SAFE_BENCHMARKS = (
     "generated",

@@ -16,7 +16,7 @@ from blocks.support.files import read_text
 from builder.bundles import ADAPTERS, FORMAT, INPUTS, MANIFEST, SAFE_BENCHMARKS, TABLES, Manifest, contests_in, file_of
 from builder.engine import adapters
 from builder.engine.benchmarks import catalog, pack
-from builder.engine.stages import AuthoringResult, _DemonstrationsResult
+from builder.engine.stages import AuthoringResult, DemonstrationsResult
 from builder.engine.status import run_status
 from builder.home import home
 from builder.store import runs, transfer
@@ -111,7 +111,7 @@ def _write_inputs(bundle: ZipFile, family: list[Run]) -> dict[str, str]:
                     [text for s in own if s.key.lane.draw == draw and len(own) == len(paths) for text in _replies(s)],
                 )
         for stage in runs.stages(run.id, StageKind.DEMONSTRATIONS):
-            write(run.settings["demonstrations"], [_DemonstrationsResult.of(stage).text])
+            write(run.settings["demonstrations"], [DemonstrationsResult.of(stage).text])
     return names
 
 

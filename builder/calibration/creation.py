@@ -10,7 +10,7 @@ from blocks.settings import tool_inputs
 from blocks.support.errors import SetOption, TeachbackError
 from blocks.support.files import read_text
 from blocks.templates import TEMPLATES, open_project, template
-from builder.authoring.recordings import _recorded_module
+from builder.authoring.recordings import recorded_module
 from builder.calibration.record import training_of
 from builder.calibration.settings import KIND, MOST_COPIES, Calibration, LeftOut, Rung, Subject
 from builder.engine.benchmarks import open_golden, own_benchmark
@@ -58,7 +58,7 @@ def ladder(
         raise TeachbackError(f"A ladder has room for {(MOST_COPIES - SOUND_COPIES) // len(FLAWS)} sizes of each flaw.")
     training = (training_of(run_of_kind(like, "contest")) if like else {}) | {"seeds": list(range(seeds))}
     limits = Limits.model_validate(training.get("limits", {}))
-    recorded = {name: _recorded_module(name) for name in RECORDINGS[: None if full else 1]}
+    recorded = {name: recorded_module(name) for name in RECORDINGS[: None if full else 1]}
     subjects = []
     for name, source in ({module.stem: read_text(module)} if module else recorded).items():
         key, opened = _project_of(name, source, project)

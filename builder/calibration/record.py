@@ -36,7 +36,7 @@ def settings_key(run: Run) -> str:
 
 def latest_for(run: Run) -> SummaryResult | None:
     """Return the latest calibration's summary whose contest trained and played as this run does."""
-    for stage in reversed(overview._finished(StageKind.SUMMARY)):
+    for stage in reversed(overview.finished_stages(StageKind.SUMMARY)):
         with suppress(TeachbackError):  # its contest has been deleted
             if settings_key(runs.get(contests_of(stage.run_id).get(stage.lane, ""))) == settings_key(run):
                 return SummaryResult.of(stage)

@@ -18,7 +18,7 @@ from builder.reports.document import Document, Presentable, Sheet
 from builder.store import episodes, runs
 from builder.store.keys import StageKind, golden_stage
 from golden import ordering as ladder
-from golden.benchmark import _LIKELIHOOD
+from golden.benchmark import LIKELIHOOD
 from golden.ordering import Pair, Students
 from students.environments.flaws import FLAWS
 
@@ -103,7 +103,7 @@ class _Scored:
             played = episodes.outcomes_of([stage for stage in stages if stage])
             scores = [{o.key: o.score for o in own if o.score is not None} for own in played]
             values = [
-                {o.key: o.measures[_LIKELIHOOD]["value"] for o in own if _LIKELIHOOD in o.measures} for own in played
+                {o.key: o.measures[LIKELIHOOD]["value"] for o in own if LIKELIHOOD in o.measures} for own in played
             ]
             for kept, students in ((self.scores, scores), (self.likelihoods, values)):
                 if len(students) == self.seeds and all(students):

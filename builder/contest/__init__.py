@@ -81,7 +81,7 @@ class HostedModel(Endpoint):
     name: Name
 
 
-def _bare_names(entries: Any) -> Any:
+def bare_names(entries: Any) -> Any:
     """A benchmark may be given by its name alone."""
     return [{"name": e} if isinstance(e, str) else e for e in entries] if isinstance(entries, list | tuple) else entries
 
@@ -124,7 +124,7 @@ class Contest(Strict):
     cap: Cap = Cap()
     tinker: Tinker | None = None  # train and sample on a service that speaks the Tinker API
 
-    _golden_by_name = field_validator("golden", mode="before")(_bare_names)
+    _golden_by_name = field_validator("golden", mode="before")(bare_names)
 
     @model_validator(mode="before")
     @classmethod

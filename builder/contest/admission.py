@@ -19,7 +19,7 @@ from builder.engine.environments import open_source, outside_authors, outside_so
 from builder.engine.progress import Progress
 from builder.engine.services import services_of
 from builder.engine.session import Together
-from builder.engine.stages import AuthoringResult, Leak, ScreenResult, _DemonstrationsResult
+from builder.engine.stages import AuthoringResult, DemonstrationsResult, Leak, ScreenResult
 from builder.engine.writing import write, write_all
 from builder.store import runs
 from builder.store.keys import Lane, StageKey, StageKind
@@ -39,15 +39,15 @@ def screen_spec(run: Run, contest: Contest) -> None:
     if not stage.finished:
         screen, data = _screen(run, contest), services_of(run.id).data
         leaks = screen.screen_text(run.spec) + (screen.screen_data(texts(data)) if data else [])
-        if own := _demonstrations_of(run.id):
+        if own := demonstrations_of(run.id):
             leaks += screen.screen_episodes(read_demonstrations(own).episodes)
         _end_screen(Progress(stage), leaks)
     if stage.error:
         raise TeachbackError(f"{stage.error} Take it out of the project and start a new run.")
 
 
-def _demonstrations_of(run_id: str) -> str:
-    return _DemonstrationsResult.of(runs.stage(run_id, DEMONSTRATIONS, StageKind.DEMONSTRATIONS)).text
+def demonstrations_of(run_id: str) -> str:
+    return DemonstrationsResult.of(runs.stage(run_id, DEMONSTRATIONS, StageKind.DEMONSTRATIONS)).text
 
 
 def admit(
@@ -69,7 +69,7 @@ def admit(
         stage = runs.stage_at(run.id, replace(own.key, kind=StageKind.SCREEN))
         if not stage.finished:
             module = open_source(source, services_of(run.id), outside, "all")
-            _end_screen(Progress(stage), screen().screen_module(module._without_models()))
+            _end_screen(Progress(stage), screen().screen_module(module.without_models()))
         if not stage.error:
             sources[own.lane] = source
     return sources

@@ -11,7 +11,7 @@ from blocks.project import loads
 from blocks.settings import train_settings
 from blocks.support.errors import TeachbackError
 from builder.contest import CONTEST, Contest, plan
-from builder.contest.admission import _demonstrations_of, admit, screen_spec
+from builder.contest.admission import admit, demonstrations_of, screen_spec
 from builder.contest.lab import StudentLab
 from builder.contest.overlap import note_overlap
 from builder.contest.regrading import pin_benchmarks
@@ -19,15 +19,15 @@ from builder.contest.stored import StoredContest
 from builder.contest.training import Training
 from builder.contest.waiting import next_look
 from builder.engine import preflight
-from builder.engine.benchmarks import _transfer_to, open_pinned
+from builder.engine.benchmarks import open_pinned, transfer_to
 from builder.engine.cards import workers_for
 from builder.engine.cluster import Cluster
 from builder.engine.golden_play import play_golden
 from builder.engine.jobs.work import Setting
-from builder.engine.playing import _end_play
+from builder.engine.playing import end_play
 from builder.engine.session import Session, checked
 from builder.engine.stages import Check, Machine, PreflightResult
-from builder.engine.status import _HELD, awaited_replies
+from builder.engine.status import HELD, awaited_replies
 from builder.engine.workers import Workers, cores
 from builder.store import runs
 from builder.store.keys import BASELINE, Lane, StageKey, StageKind
@@ -57,7 +57,7 @@ def conduct(session: Session, until: Literal["written", "trained", "scored"] = "
     if not any(entry.author and entry.name in sources for entry in plan.entries(contest)):
         raise TeachbackError("No author delivered an environment that passed inspection and the leak screen.")
     if machine is None or contest.draft_only or until == "written":
-        return "done" if contest.draft_only else _HELD
+        return "done" if contest.draft_only else HELD
     with workers:  # which free their memory before the references play
         Training(run, contest, train, machine, sources, workers).run(score=until == "scored")
         contest = note_overlap(run.id) if until == "scored" else contest
@@ -69,7 +69,7 @@ def conduct(session: Session, until: Literal["written", "trained", "scored"] = "
             Training(run, contest, train, machine, sources, workers).run()
             contest = note_overlap(run.id)
     if until == "trained":
-        return _HELD
+        return HELD
     _play_references(session, contest)
 
     return "done"
@@ -101,7 +101,7 @@ def _preflight(session: Session, contest: Contest, setting: Setting, workers: Wo
     return PreflightResult(
         checks=checks + _notes_on_files(run) + preflight.check_endpoints(contest, session.ledger),
         machine=machine,
-        transfer={label: _transfer_to(*one, loads(run.project)) for label, one in opened.items()},
+        transfer={label: transfer_to(*one, loads(run.project)) for label, one in opened.items()},
         detectable={label: smallest_detectable_gain(len(items)) for label, (_, items) in opened.items()},
     )
 
@@ -110,7 +110,7 @@ def _notes_on_files(run: Run) -> list[Check]:
     """What was changed or left out when the project's data and the user's demonstrations were read."""
     files = [block.value("file") for block in loads(run.project).root.walk() if block.kind == "data"]
     read = [("data", note) for file in files for note in data.notes(file)]
-    if text := _demonstrations_of(run.id):
+    if text := demonstrations_of(run.id):
         read += [("demonstrations", note) for note in read_demonstrations(text).notes]
     return [Check(name=name, status="warning", message=note) for name, note in read]
 
@@ -129,4 +129,4 @@ def _play_references(session: Session, contest: Contest) -> None:
                 stage.finished = False
                 policy = scripted.get(player) or HostedPolicy(Chat(hosted[player], session.ledger), contest.limits)
                 progress = play_golden(stage, golden, policy, contest.limits, version)
-                _end_play(progress, reference="hosted" if player in hosted else "scripted")
+                end_play(progress, reference="hosted" if player in hosted else "scripted")

@@ -16,7 +16,7 @@ from builder.engine.benchmarks import open_golden
 from builder.engine.players import require_authors
 from builder.engine.progress import Progress
 from builder.engine.settings import ExecutorName
-from builder.engine.stages import _DemonstrationsResult
+from builder.engine.stages import DemonstrationsResult
 from builder.engine.status import new_id, package_versions, require_executor
 from builder.store import runs
 from builder.store.keys import Lane, StageKey, StageKind
@@ -64,7 +64,7 @@ def create(
     )
     if shown:
         key = StageKey(Lane(DEMONSTRATIONS), StageKind.DEMONSTRATIONS)
-        Progress(runs.stage_at(run.id, key)).end(_DemonstrationsResult(text=shown))
+        Progress(runs.stage_at(run.id, key)).end(DemonstrationsResult(text=shown))
     return run
 
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from blocks.support.files import digest
-from builder.authoring.recordings import _recorded_module
+from builder.authoring.recordings import recorded_module
 from builder.authoring.settings import FileAuthor, RecordedAuthor
 from builder.contest import Contest, Controls
 from builder.engine.benchmarks import catalog
@@ -46,7 +46,7 @@ def demo_note(contest: Contest) -> str:
 
 
 def _parcel_dispatch() -> Contest:
-    narrowed = FlawInjector(_recorded_module(_RECORDING), Limits()).copy("narrow", _NARROWED)
+    narrowed = FlawInjector(recorded_module(_RECORDING), Limits()).copy("narrow", _NARROWED)
     if not (path := home("demo") / f"{digest(narrowed)[:16]}.py").is_file():
         path.write_text(narrowed, encoding="utf-8")
     return Contest(

@@ -5,7 +5,7 @@ from functools import partial
 
 from builder.authoring import workbench
 from builder.authoring.actions import Evidence
-from builder.authoring.attempts import Brief, _accepted, _findings
+from builder.authoring.attempts import Brief, accepted_attempt, findings_of
 from builder.authoring.authors import NoReply, Outage
 from builder.authoring.dialogue import Dialogue, Refused
 from builder.authoring.recordings import find_reply, recording
@@ -54,7 +54,7 @@ def _write(
     contest: Contest, brief: Brief, author: AuthorSettings, lab: StudentLab | None, dialogue: Dialogue, step: str
 ) -> Attempt:
     if not (contest.workbench and contest.workbench.serves(author.name)):
-        return _accepted(brief, dialogue, step)
+        return accepted_attempt(brief, dialogue, step)
     assert lab is not None
 
     def recorded(attempt: Attempt) -> Sequence[Evidence] | None:
@@ -66,5 +66,5 @@ def _write(
 
 
 def _result(attempt: Attempt) -> AuthoringResult:
-    findings = _findings(attempt)
+    findings = findings_of(attempt)
     return AuthoringResult(source=attempt.source, findings=findings, overridden=[f.check for f in errors(findings)])

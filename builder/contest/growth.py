@@ -10,7 +10,7 @@ from blocks.support.errors import TeachbackError
 from blocks.support.files import Strict, read_toml, validate
 from builder.authoring.recordings import recording
 from builder.authoring.settings import AuthorSettings
-from builder.contest import CONTEST, Contest, _bare_names, located, plan
+from builder.contest import CONTEST, Contest, bare_names, located, plan
 from builder.contest.sizing import more_seeds
 from builder.contest.stored import StoredContest
 from builder.contest.subject import Subject
@@ -39,7 +39,7 @@ class Growth(Strict):
     environments: int = Field(default=0, ge=0)  # for each author
     questions: int = Field(default=0, ge=0)  # of each benchmark that has them left
 
-    _golden_by_name = field_validator("golden", mode="before")(_bare_names)
+    _golden_by_name = field_validator("golden", mode="before")(bare_names)
 
 
 def read_growth(path: Path) -> Growth:
@@ -54,7 +54,7 @@ def grow(run_id: str, growth: Growth) -> Run:
         raise TeachbackError(f"Only a finished contest can grow, and run {run_id} is {old.status}.")
     before = StoredContest.of(old)
     old.versions |= {golden.name: current_version(golden, old.versions[golden.name]) for golden in before.golden}
-    after = _grown(old, before, growth, stages)
+    after = grown_contest(old, before, growth, stages)
     require_authors(after.endpoints(), growth.authors, recording)
     replace(Subject.of(old), contest=after.model_copy(update={"authors": growth.authors})).require_recordings()
     versions = old.versions | package_versions() | {g.name: open_golden(g)[0].version for g in growth.golden}
@@ -100,7 +100,7 @@ def _name(old: Run, growth: Growth) -> str:
     return f"{old.name} + {', '.join(added) or 'students'}"
 
 
-def _grown(run: Run, contest: StoredContest, growth: Growth, stages: list[Stage]) -> StoredContest:
+def grown_contest(run: Run, contest: StoredContest, growth: Growth, stages: list[Stage]) -> StoredContest:
     preflight = PreflightResult.of(runs.stage(run.id, CONTEST, StageKind.PREFLIGHT))
     played = {s.key.golden: s.total for s in of_kind(stages, StageKind.GOLDEN) if s.lane == BASELINE}
     relatives = map(StoredContest.of, _family(run))

@@ -26,7 +26,7 @@ def pin_benchmarks(run: Run) -> Run:
         tracks = {one.label: one.track for one in contest.golden if one.name == name}
         scored = [s for s in runs.stages(run.id, StageKind.GOLDEN, StageKind.SAMPLED) if s.key.golden in tracks]
         for stage in (stage for stage in scored if _is_sealed(stage)):
-            runs._forget_stage(run.id, stage.lane, stage.name)  # so it is played again
+            runs.forget_stage(run.id, stage.lane, stage.name)  # so it is played again
         if played := [stage for stage in scored if runs.played(stage)]:
             changed = sum(_regrade(stage, benchmark, tracks[stage.key.golden], contest.limits) for stage in played)
             run.history["regraded"] = run.history.get("regraded", {}) | {name: changed}
@@ -53,7 +53,7 @@ def _regrade(stage: Stage, benchmark: Benchmark, track: str, limits: Limits) -> 
         row = runs.put(episodes.as_row(stage, episode.model_copy(update={"key": stored.key}), marking))
         changed += row.score != stored.score
     if stage.finished:
-        PlayResult.of(stage).model_copy(update={"failed": episodes._failed(stage)}).store(stage)
+        PlayResult.of(stage).model_copy(update={"failed": episodes.count_failed(stage)}).store(stage)
     stage.updated_at = time.time()
     runs.put(stage)
     return changed

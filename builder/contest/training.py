@@ -8,7 +8,7 @@ from typing import Any
 from blocks.settings import Train
 from blocks.support.errors import TeachbackError
 from builder.contest import CONTEST, DEMONSTRATIONS, PLACEBO, SHUFFLED, plan
-from builder.contest.admission import _demonstrations_of
+from builder.contest.admission import demonstrations_of
 from builder.contest.plan import Student
 from builder.contest.recipe import applied, recipe_for
 from builder.contest.stored import StoredContest
@@ -67,7 +67,7 @@ class Training:
             material["outside"] = {source: outside[source] for source in own if source in outside}
         if contest.demonstrations:
             self._lanes[DEMONSTRATIONS] = Lane(DEMONSTRATIONS)
-            self._material[DEMONSTRATIONS] = {"demonstrations": _demonstrations_of(run.id)}
+            self._material[DEMONSTRATIONS] = {"demonstrations": demonstrations_of(run.id)}
 
     def run(self, score: bool = True) -> None:
         """Train the students, and then score them unless `score` is false."""
@@ -100,7 +100,7 @@ class Training:
         """Train again where an adapter's files are gone and its student still has work to do."""
         unfinished = {work.lane for work in training + evaluation if not work.stage().finished}
         for work in (work for work in training if work.lane in unfinished):
-            if is_done(stage := work.stage()) and adapters._intact(work.run_id, work.lane, work.name) is None:
+            if is_done(stage := work.stage()) and adapters.intact(work.run_id, work.lane, work.name) is None:
                 stage.finished = False
                 runs.put(stage)
 
@@ -109,7 +109,7 @@ class Training:
         training = of_kind(runs.stages(self._run.id), StageKind.TRAINING)
         untrained = {s.name for s in students} - {s.lane for s in training} or [s for s in training if not s.finished]
         for lane in {s.lane for s in training if untrained and is_done(s) and TrainingResult.of(s).drift is None}:
-            runs._forget_lane(self._run.id, lane)
+            runs.forget_lane(self._run.id, lane)
 
     def _evaluation_jobs(self, due: list[Work]) -> list[Job]:
         """A job for each shard. The longest come first, so that the workers end together."""
@@ -146,9 +146,9 @@ class Training:
         method = METHODS["warm_start"] if "demonstrations" in material else method
         key = partial(StageKey, student.lane, StageKind.TRAINING)
         first = Work(self._run.id, key(method.phases[0].name), self._setting, 0, **material)
-        if TrainingResult.of(first.stage()).source_hash not in (None, first._source_hash()):
-            runs._forget_lane(self._run.id, student.name)  # a late author has changed what it trains on
-            runs._forget_stage(self._run.id, BASELINE, held_out_stage(student.arm))
+        if TrainingResult.of(first.stage()).source_hash not in (None, first.material_hash()):
+            runs.forget_lane(self._run.id, student.name)  # a late author has changed what it trains on
+            runs.forget_stage(self._run.id, BASELINE, held_out_stage(student.arm))
         for phase, tokens in method.split(self._train.budget or self._recipe.budget or 0, self._setting.recipe):
             details: dict[str, Any] = material | {"seed": student.seed, "phase": phase}
             details["rate"] = self._recipe.rates.get(phase.name)

@@ -129,7 +129,7 @@ def _written_by(values: dict[str, Any], writer: Endpoint | str) -> Draft:
             raise TeachbackError("Name the model that you will ask, so that a report can say if it is also an author.")
         return validate(Draft, values | {"writer": writer.strip(), "endpoint": None, "saved_as": None}, "The draft")
     writer.key()
-    writer._refuse_key_in_address()
+    writer.refuse_stored_secrets()
     saved_as = next((name for name, saved in models.every().items() if saved == writer), None)
     return validate(Draft, values | {"writer": writer.model, "endpoint": writer, "saved_as": saved_as}, "The draft")
 

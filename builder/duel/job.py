@@ -5,7 +5,7 @@ from builder.duel.record import Record
 from builder.duel.rounds import assignments
 from builder.duel.settings import KIND, LocalSolver, StudentSolver
 from builder.engine.jobs.revisions import require_revision
-from builder.engine.playing import _end_play, play_stage
+from builder.engine.playing import end_play, play_stage
 from builder.engine.stages import PreflightResult
 from builder.store.keys import StageKind
 from students.policies.local.engines import student_policy
@@ -18,4 +18,4 @@ def play(run_id: str, solver: LocalSolver | StudentSolver, round: str) -> None:
     require_revision(
         model, PreflightResult.of(record.stages.get((KIND, StageKind.PREFLIGHT))).revisions.get(solver.name)
     )
-    _end_play(play_stage(stage, assignments(record, round), policy, limits), adapter_effect=effect)
+    end_play(play_stage(stage, assignments(record, round), policy, limits), adapter_effect=effect)

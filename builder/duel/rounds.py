@@ -6,7 +6,7 @@ from functools import partial
 from builder.duel.plan import episode_key, world_seed
 from builder.duel.record import Record
 from builder.duel.settings import EndpointSolver
-from builder.engine.playing import _end_play, play_stage
+from builder.engine.playing import end_play, play_stage
 from builder.engine.session import Together
 from builder.engine.workers import Job, Workers
 from builder.store import runs
@@ -30,7 +30,7 @@ def play_round(record: Record, round: StageKind, ledger: Ledger, workers: Worker
 
     def hosted(solver: EndpointSolver) -> None:
         policy = HostedPolicy(Chat(solver, ledger), limits)
-        _end_play(play_stage(stage_of(solver.name), due, policy, limits))
+        end_play(play_stage(stage_of(solver.name), due, policy, limits))
 
     for solver in record.duel.players() if due else ():
         stage = stage_of(solver.name)

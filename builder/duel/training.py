@@ -43,7 +43,7 @@ class Plot(BaseModel):
 
 def send(run_id: str, author: str, **settings: object) -> Run:
     """Store a contest on the author's scored environments. `settings` are a contest's, such as `student`."""
-    return create_from(run_id, *_planned(run_id, author, **settings))
+    return create_from(run_id, *planned_contest(run_id, author, **settings))
 
 
 def create_from(run_id: str, contest: Contest, project: Project) -> Run:
@@ -54,7 +54,7 @@ def create_from(run_id: str, contest: Contest, project: Project) -> Run:
     return runs.get(run.id)
 
 
-def _planned(run_id: str, author: str, **settings: object) -> tuple[Contest, Project]:
+def planned_contest(run_id: str, author: str, **settings: object) -> tuple[Contest, Project]:
     record = Record(run_id)
     if author not in (authors := [entry.name for entry in record.duel.authors]):
         raise TeachbackError(f"This duel has no author {author!r}. {suggest(author, authors)}")

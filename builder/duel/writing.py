@@ -5,7 +5,7 @@ from functools import partial
 from blocks.project import loads
 from blocks.settings import tool_inputs
 from blocks.support.files import read_text
-from builder.authoring.attempts import _findings
+from builder.authoring.attempts import findings_of
 from builder.authoring.authors import Author, FromRecording, NoReply, Outage, make_author
 from builder.authoring.dialogue import Dialogue, Refused
 from builder.authoring.duels import checks
@@ -72,7 +72,9 @@ class Writing:
         if isinstance(author, RecordedAuthor) and (domain := recording(author.recording).domain) != entry.domain:
             raise NoReply(f"The recording {author.recording} was written for the domain {domain}.")
         plan, code = commission(brief, dialogue)
-        return AuthoringResult(source=code.source, findings=_findings(code), design=read_plan(plan.reply or "").design)
+        return AuthoringResult(
+            source=code.source, findings=findings_of(code), design=read_plan(plan.reply or "").design
+        )
 
     def _counter(self, version: Version, dialogue: Dialogue) -> AuthoringResult:
         def episode(solver: str, seed: int, hinted: bool) -> Episode:
@@ -88,7 +90,7 @@ class Writing:
         if isinstance(author := self._settings[version.entry.author], RecordedAuthor):
             dialogue.author = FromRecording(recording(author.recording).counter_moves)
         code = revise(self._brief(version.entry), dialogue, version.source, shown)
-        return AuthoringResult(source=code.source, findings=_findings(code))
+        return AuthoringResult(source=code.source, findings=findings_of(code))
 
     def _brief(self, entry: Entry) -> Brief:
         duel, run = self._duel, self._record.run

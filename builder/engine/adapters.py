@@ -11,7 +11,7 @@ from builder.home import home
 from builder.store import adapters
 from builder.store.database import is_shared
 
-_FILES = ("adapter_config.json", "adapter_model.safetensors")
+FILES = ("adapter_config.json", "adapter_model.safetensors")
 
 
 def adapter_folder(run_id: str, student: str, stage: str) -> Path:
@@ -36,15 +36,15 @@ def fetch(run_id: str, student: str, stage: str) -> Path | None:
                 folder.mkdir()
                 adapters.download(run_id, _name(folder), folder)
         return folder
-    return folder if all((folder / name).is_file() for name in _FILES) else None
+    return folder if all((folder / name).is_file() for name in FILES) else None
 
 
-def _intact(run_id: str, student: str, stage: str) -> Path | None:
+def intact(run_id: str, student: str, stage: str) -> Path | None:
     """As `fetch`, but None too if its weights cannot be read."""
     if (folder := fetch(run_id, student, stage)) is None:
         return None
     try:
-        with safe_open(folder / _FILES[1], "numpy"):
+        with safe_open(folder / FILES[1], "numpy"):
             return folder
     except (OSError, SafetensorError):
         return None

@@ -30,7 +30,7 @@ class PackedBenchmark:
     files: dict[str, bytes] = field(repr=False)  # by path within the catalog's folder
 
 
-class _Questions:
+class GoldenItems:
     """A benchmark's chosen items, ready to be played and marked."""
 
     def __init__(self, benchmark: Benchmark, items: Sequence[Item], track: str) -> None:
@@ -96,7 +96,7 @@ def benchmark_with(wanted: dict[str, set[str]], first: Sequence[str] = ()) -> Go
 
 def current_version(choice: Golden, begun: str) -> str:
     """Return today's version of the items with which a run began. An earlier release hashed the same ones otherwise."""
-    _forget_opened()
+    forget_opened()
     version = open_golden(choice)[0].version
     if begun != version and begun not in catalog().released_versions(choice.name):
         raise _changed(choice)
@@ -110,12 +110,12 @@ def _changed(choice: Golden) -> TeachbackError:
 def open_pinned(choice: Golden, version: str, afresh: bool = False) -> tuple[Benchmark, list[Item]]:
     """The benchmark that a run began with. A process opens it once, unless `afresh`, and refuses another version."""
     if afresh:
-        _forget_opened()
+        forget_opened()
     benchmark = _opened_once(home("golden"), choice.model_copy(update={"sample": None}), version)
     return benchmark, verified(benchmark, choice.sample)
 
 
-def _forget_opened() -> None:
+def forget_opened() -> None:
     _opened_once.cache_clear()
 
 
@@ -128,12 +128,12 @@ def _opened_once(folder: Path, choice: Golden, version: str) -> Benchmark:
 
 
 @lru_cache(8)
-def _questions_once(folder: Path, choice: Golden, version: str) -> _Questions:
-    return _Questions(*open_pinned(choice, version), choice.track)
+def _questions_once(folder: Path, choice: Golden, version: str) -> GoldenItems:
+    return GoldenItems(*open_pinned(choice, version), choice.track)
 
 
 @contextmanager
-def _for_shard(choice: Golden, version: str | None, parcel: PackedBenchmark | None) -> Iterator[_Questions]:
+def for_shard(choice: Golden, version: str | None, parcel: PackedBenchmark | None) -> Iterator[GoldenItems]:
     """Open a shard's benchmark. The run's own machine keeps it for the next shard; a cluster's node keeps nothing."""
     if version and parcel is None:
         if (origin := catalog().origin(choice.name)) and origin.kind == "hud":  # it runs from its files
@@ -141,7 +141,7 @@ def _for_shard(choice: Golden, version: str | None, parcel: PackedBenchmark | No
         yield _questions_once(home("golden"), choice, version)
         return
     with opened(choice, parcel) as (benchmark, items):
-        yield _Questions(benchmark, items, choice.track)
+        yield GoldenItems(benchmark, items, choice.track)
 
 
 def pack(name: str, version: str) -> PackedBenchmark:
@@ -178,15 +178,15 @@ def detectable_gain(choice: Golden) -> float:
 
 def transfer(choice: Golden, project: Project) -> Literal["near", "far"]:
     """Near, if the benchmark is played with the project's own tools."""
-    return _transfer_to(*open_golden(choice), project)
+    return transfer_to(*open_golden(choice), project)
 
 
-def _transfer_to(benchmark: Benchmark, items: Sequence[Item], project: Project) -> Literal["near", "far"]:
+def transfer_to(benchmark: Benchmark, items: Sequence[Item], project: Project) -> Literal["near", "far"]:
     tools = _first_tools(benchmark, items)
     return "near" if tools and tools <= tool_inputs(project).keys() else "far"
 
 
-def _tools_of(choice: Golden) -> set[str]:
+def tools_of(choice: Golden) -> set[str]:
     return _first_tools(*open_golden(choice))
 
 

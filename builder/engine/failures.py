@@ -22,4 +22,4 @@ def reopen(run_id: str) -> None:
         runs.put(stage)
     for stage in of_kind(runs.stages(run_id), *PlayResult.kinds):
         if not stage.finished:
-            episodes._drop_failed(stage)
+            episodes.drop_failed(stage)

@@ -90,7 +90,7 @@ def correct_endpoints(run_id: str, corrections: Mapping[str, Mapping[str, str]])
     for stored in (one for one in named if one["name"] in corrections):
         name = stored["name"]
         changed = validate(Endpoint, dict(as_endpoint(stored)) | dict(corrections[name]), f"The endpoint {name}")
-        changed._refuse_key_in_address()
+        changed.refuse_stored_secrets()
         if changed.model != stored["model"] and any(_has_worked(run.id, name) for run in family):
             raise TeachbackError(f"{name} has already replied as {stored['model']}. Run again to use another model.")
         stored.update(base_url=changed.base_url, model=changed.model)

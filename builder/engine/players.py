@@ -12,7 +12,7 @@ def require_authors(
 ) -> None:
     """No address may hold a key, and each author's files or recording must be there. `recording` looks one up."""
     for endpoint in endpoints:
-        endpoint._refuse_key_in_address()
+        endpoint.refuse_stored_secrets()
     for author in authors:
         if isinstance(author, RecordedAuthor):
             recording(author.recording)

@@ -45,6 +45,6 @@ def play_stage(
     return progress
 
 
-def _end_play(progress: Progress, **result: Any) -> None:
+def end_play(progress: Progress, **result: Any) -> None:
     """Finish a stage of play, with the count of its failed episodes."""
-    progress.end(PlayResult(failed=episodes._failed(progress.stage), **result))
+    progress.end(PlayResult(failed=episodes.count_failed(progress.stage), **result))

@@ -13,7 +13,7 @@ import psutil
 
 from blocks.support.errors import TeachbackError
 from builder.authoring.settings import EndpointAuthor
-from builder.engine.benchmarks import _tools_of, catalog
+from builder.engine.benchmarks import catalog, tools_of
 from builder.engine.jobs.work import Setting
 from builder.engine.settings import Golden
 from builder.engine.stages import Check, Machine
@@ -87,7 +87,7 @@ def check_endpoints(contest: _WithEndpoints, ledger: Ledger | None = None) -> li
 
     Models that play must call tools, if what they play has any.
     """
-    with_tools = (not catalog().installed(golden.name) or _tools_of(golden) for golden in contest.golden)
+    with_tools = (not catalog().installed(golden.name) or tools_of(golden) for golden in contest.golden)
     toolless = contest.hosted if contest.hosted and not any(with_tools) else ()
     talkers = [*toolless, getattr(contest, "user", None), getattr(contest, "judge", None)]
     checks = []

@@ -26,7 +26,7 @@ def adopt_earlier(stage: Stage) -> bool:
     for earlier in runs.finished_alike(stage.fingerprint or ""):
         if failed_episodes(earlier):
             continue
-        if stage.kind == StageKind.TRAINING and not adapters._intact(earlier.run_id, earlier.lane, earlier.name):
+        if stage.kind == StageKind.TRAINING and not adapters.intact(earlier.run_id, earlier.lane, earlier.name):
             continue
         copy_stage(earlier, stage.run_id, stage.key, position=stage.position, started_at=None, updated_at=time.time())
         return True

@@ -53,10 +53,10 @@ class Result(BaseModel):
     def store(self, stage: Stage) -> Stage:
         """Put this result in the stage's row, which the caller saves."""
         self._require_kind(stage)
-        stage.result = self._as_stored()
+        stage.result = self.as_stored()
         return stage
 
-    def _as_stored(self) -> dict[str, Any]:
+    def as_stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include=self.model_fields_set)
 
     @classmethod
@@ -115,7 +115,7 @@ class Draft(BaseModel):
     hint_lift: float
 
 
-class _DemonstrationsResult(Result):
+class DemonstrationsResult(Result):
     kinds = (StageKind.DEMONSTRATIONS,)
 
     text: str = ""  # the user's file, as it was when the run began

@@ -17,7 +17,7 @@ from students.environments.contract import CONTRACT_VERSION
 
 PACKAGES = ("teachback", "torch", "transformers", "peft", "pydantic-monty")
 START_SECONDS = 60  # a queued run whose worker has not appeared by then is shown as interrupted
-_HELD = "held"  # the status of a contest that waits for the rest of its study
+HELD = "held"  # the status of a contest that waits for the rest of its study
 
 
 def new_id() -> str:
@@ -45,7 +45,7 @@ def awaited_replies(run_id: str) -> list[Attempt]:
     """The prompts that wait for the user to paste a reply."""
     written = runs.stages(run_id, StageKind.AUTHORING)
     waiting = {stage.lane for stage in written if not stage.finished and AuthoringResult.of(stage).awaiting}
-    return [attempt for attempt in runs._unanswered(run_id) if attempt.environment in waiting]
+    return [attempt for attempt in runs.unanswered_attempts(run_id) if attempt.environment in waiting]
 
 
 def require_executor(executor: ExecutorName) -> None:

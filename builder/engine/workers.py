@@ -144,7 +144,7 @@ def _prepare(lifeline: Connection, number: int) -> None:
 
 
 @cache
-def _take_card() -> int:
+def take_card() -> int:
     """Hide every GPU but this worker's, and return how many there were.
 
     A trainer that sees several splits each batch across them, and crashes. Counting them does not start CUDA, which
@@ -168,7 +168,7 @@ def run_job(threads: int, target: str, arguments: tuple[Any, ...]) -> Any:
         os.environ.setdefault(name, value)
     import torch
 
-    _take_card()
+    take_card()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # they make attention's backward pass slow
     try:

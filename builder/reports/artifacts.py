@@ -26,7 +26,7 @@ from students.export.bundle import Bundle
 from students.rendering.formats import CallFormat, NativeFormat, TextFormat
 from students.types import Episode, Limits
 
-ADAPTER_FILES = adapters._FILES
+ADAPTER_FILES = adapters.FILES
 
 
 def accepted_sources(stages: list[Stage]) -> dict[str, str]:

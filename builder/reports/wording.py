@@ -234,7 +234,7 @@ def _waived(contest: StoredContest) -> Iterator[str]:
 
 
 def _specs_scored(project_key: str, golden: str) -> list[str]:
-    return list(map(_without_training, runs._scored_projects(project_key, golden_stage(golden))))
+    return list(map(_without_training, runs.scored_projects(project_key, golden_stage(golden))))
 
 
 def times_scored(project_key: str, golden: str) -> str | None:

@@ -6,12 +6,12 @@ from sqlmodel import delete
 
 from builder.home import home
 from builder.store.database import is_shared, transaction
-from builder.store.tables import AdapterPiece, Attempt, Played, Run, Stage, _Reply
+from builder.store.tables import AdapterPiece, Attempt, Played, Reply, Run, Stage
 
 
 def delete_run(run_id: str) -> None:
     with transaction() as session:
-        for table in (Played, Stage, Attempt, AdapterPiece, _Reply):
+        for table in (Played, Stage, Attempt, AdapterPiece, Reply):
             session.exec(delete(table).filter_by(run_id=run_id))
         session.exec(delete(Run).filter_by(id=run_id))
     shutil.rmtree(home("runs", run_id), ignore_errors=True)

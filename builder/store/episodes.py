@@ -109,18 +109,18 @@ def clear(stage: Stage) -> None:
         session.exec(delete(Played).where(*_of(stage)))
 
 
-def _failed(stage: Stage) -> int:
+def count_failed(stage: Stage) -> int:
     """How many of its episodes got no score."""
     with transaction() as session:
         return session.exec(select(func.count()).select_from(Played).where(*_of(stage), _FAILED)).one()
 
 
-def _drop_failed(stage: Stage) -> None:
+def drop_failed(stage: Stage) -> None:
     with transaction() as session:
         session.exec(delete(Played).where(*_of(stage), _FAILED))
 
 
-def _stored_keys(stage: Stage, keys: Sequence[str]) -> set[str]:
+def stored_keys(stage: Stage, keys: Sequence[str]) -> set[str]:
     """Those of `keys` under which it has an episode."""
     pieces = (keys[start : start + _MOST_KEYS] for start in range(0, len(keys), _MOST_KEYS))
     queries = (select(Played.key).where(*_of(stage), col(Played.key).in_(piece)) for piece in pieces)

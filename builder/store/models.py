@@ -14,7 +14,7 @@ def every() -> dict[str, Endpoint]:
 
 
 def save(name: str, endpoint: Endpoint) -> None:
-    endpoint._refuse_key_in_address()
+    endpoint.refuse_stored_secrets()
     with transaction() as session:
         session.merge(SavedModel(name=name, endpoint=endpoint.model_dump(mode="json")))
 

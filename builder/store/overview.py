@@ -26,7 +26,7 @@ def lanes_through(names: Collection[str]) -> dict[str, list[str]]:
     return lanes
 
 
-def _finished(name: str) -> list[Stage]:
+def finished_stages(name: str) -> list[Stage]:
     """Every run's finished stages of this name, oldest first."""
     query = select(Stage).where(Stage.name == name, Stage.finished).order_by(col(Stage.position))
     with transaction() as session:

@@ -136,27 +136,27 @@ def attempts_on(run_id: str, environment: str) -> list[Attempt]:
         return list(session.exec(query.order_by(Attempt.lane, col(Attempt.number))))
 
 
-def _unanswered(run_id: str) -> list[Attempt]:
+def unanswered_attempts(run_id: str) -> list[Attempt]:
     query = select(Attempt).where(Attempt.run_id == run_id, col(Attempt.reply).is_(None))
     with transaction() as session:
         return list(session.exec(query.order_by(Attempt.lane, col(Attempt.number))))
 
 
-def _scored_projects(project_key: str, stage_name: str) -> list[str]:
+def scored_projects(project_key: str, stage_name: str) -> list[str]:
     """The project file of each run of this project that has finished a stage of this name."""
     with transaction() as session:
         scored = select(Stage.run_id).where(Stage.name == stage_name, Stage.finished)
         return list(session.exec(select(Run.project).where(Run.project_key == project_key, col(Run.id).in_(scored))))
 
 
-def _forget_lane(run_id: str, lane: str) -> None:
+def forget_lane(run_id: str, lane: str) -> None:
     """Delete the lane's stages and their episodes."""
     with transaction() as session:
         session.exec(delete(Played).filter_by(run_id=run_id, player=lane))
         session.exec(delete(Stage).filter_by(run_id=run_id, lane=lane))
 
 
-def _forget_stage(run_id: str, lane: str, name: str) -> None:
+def forget_stage(run_id: str, lane: str, name: str) -> None:
     with transaction() as session:
         session.exec(delete(Played).filter_by(run_id=run_id, player=lane, suite=name))
         session.exec(delete(Stage).filter_by(run_id=run_id, lane=lane, name=name))

@@ -142,7 +142,7 @@ class AdapterPiece(SQLModel, table=True):
     content: bytes
 
 
-class _Reply(SQLModel, table=True):
+class Reply(SQLModel, table=True):
     """A judge's or a simulated user's reply, under the hash of its request."""
 
     __tablename__ = "reply"

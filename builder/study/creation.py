@@ -14,7 +14,7 @@ from builder.contest.subject import Subject, project_of
 from builder.engine.children import adopt
 from builder.engine.settings import ExecutorName
 from builder.engine.stages import ChildRun, of_kind
-from builder.engine.status import _HELD, new_id, package_versions
+from builder.engine.status import HELD, new_id, package_versions
 from builder.store import deletion, runs
 from builder.store.keys import Lane, StageKind
 from builder.store.tables import Run
@@ -56,9 +56,7 @@ def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | 
                 )
                 varied = [Path(student).name] if student and len(contest.students) > 1 else []
                 varied += [f"{budget:,} tokens"] if len(contest.budgets) > 1 else []
-                runs.change(
-                    run.id, name=", ".join([run.name, *varied]), status=_HELD, spec=spec, spec_hash=digest(spec)
-                )
+                runs.change(run.id, name=", ".join([run.name, *varied]), status=HELD, spec=spec, spec_hash=digest(spec))
     except BaseException:
         for run in (run for part in parts for run in part):
             deletion.delete_run(run.id)

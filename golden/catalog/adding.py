@@ -13,7 +13,7 @@ from blocks.support.tables import SUFFIXES, Table, read_tables, table_names
 from golden.adapters import hud
 from golden.adapters import inspect as inspect_tasks
 from golden.cases.reading import Cases, read_cases
-from golden.catalog.origins import _DATABASE, MAX_SIZE, MODULE, SIZE, Origin
+from golden.catalog.origins import DATABASE, MAX_SIZE, MODULE, SIZE, Origin
 from golden.quiz import gym, sources
 from golden.quiz.benchmark import Scoring
 from golden.quiz.files import Questions, read_questions
@@ -136,7 +136,7 @@ def prepare(
     if source.suffix.lower() in data.DATABASES:
         packed = data.pack(source)
         made = origin("a database", "size", kind="database", file=source.name, warnings=data.notes(packed))
-        return made, {_DATABASE: packed}
+        return made, {DATABASE: packed}
     if source.suffix.lower() != ".py":
         cause = f"{source} is not a {', '.join((*SUFFIXES, *data.DATABASES))} or .py file."
         if source.suffix.lower() in (".pdf", ".md", ".txt"):

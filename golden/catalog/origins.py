@@ -27,7 +27,7 @@ from golden.quiz.files import read_stored
 from students.environments.outside import Outside
 
 RECORD, MODULE, PROJECT = "origin.json", "environment.py", "project.json"
-_DATABASE = "database.txt"  # the user's database, packed as a Data block holds it
+DATABASE = "database.txt"  # the user's database, packed as a Data block holds it
 SIZE, MAX_SIZE = 200, 5000
 
 GENERATED: dict[str, Callable[[int], Benchmark]] = {
@@ -40,7 +40,7 @@ GENERATED: dict[str, Callable[[int], Benchmark]] = {
     returns.NAME: returns.returns_desk,
 }
 DOWNLOADED = {supchain.NAME: supchain, knowledge.NAME: knowledge, gsm8k.NAME: gsm8k, bfcl.NAME: bfcl}
-_DOWNLOADED_FILES = {  # what a user who has the data gives in place of each download
+DOWNLOADED_FILES = {  # what a user who has the data gives in place of each download
     supchain.NAME: supchain_files.FILES,
     knowledge.NAME: tuple(knowledge.FILES.values()),
     gsm8k.NAME: (gsm8k.FILE,),
@@ -155,7 +155,7 @@ def questions_file(origin: Origin) -> str:
 
 
 def _on_database(name: str, origin: Origin, folder: Path) -> Benchmark:
-    packed = read_text(folder / _DATABASE)
+    packed = read_text(folder / DATABASE)
     content, databases = digest(packed), sql.Databases(merged(packed), origin.seed)
 
     def draw() -> dict[str, Any]:
@@ -179,7 +179,7 @@ def generator(folder: Path, origin: Origin) -> str:
     if origin.inspect:
         return inspect_tasks.fingerprint(origin.inspect)
     if origin.kind == "database":
-        return digest(read_text(folder / _DATABASE))
+        return digest(read_text(folder / DATABASE))
     return gym.release() if origin.kind == "gym" else read_text(folder / MODULE)
 
 

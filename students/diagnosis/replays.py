@@ -45,7 +45,7 @@ class Choice:
 
 class Replays:
     def __init__(self, module: Module, limits: Limits) -> None:
-        self.module, self._limits, self._worlds = module._without_models(), limits, Worlds()
+        self.module, self._limits, self._worlds = module.without_models(), limits, Worlds()
 
     @cached_property
     def solutions(self) -> list[Episode]:

@@ -26,21 +26,21 @@ class AuthoredEnvironment:
     """One episode of a module in the sandbox. `saved` is what `save` returned for a new episode of the same seed."""
 
     def __init__(self, module: Module, seed: int, saved: bytes | None = None) -> None:
-        self._module = module = module._for_seed(seed)
+        self._module = module = module.for_seed(seed)
         self.tools, self._host = module.tools, Host(module.services)
-        self._sandbox = Sandbox(saved or module.source, self._host.functions)
+        self.sandbox = Sandbox(saved or module.source, self._host.functions)
         if saved:
             return
         level = f", level={module.level or 1 + seed % module.levels}" if module.levels else ""
         try:
             with self._host.step():
-                self._sandbox.run(f"_teachback_world = Environment(_teachback_seed{level})", _teachback_seed=seed)
+                self.sandbox.run(f"_teachback_world = Environment(_teachback_seed{level})", _teachback_seed=seed)
         except EnvironmentFault as fault:
             self.close()
             raise EnvironmentFault(f"Environment(seed) failed: {fault}") from fault
 
     def task(self) -> str:
-        task = self._ask("task")
+        task = self.ask_sandbox("task")
         if not isinstance(task, str) or not task.strip():
             raise EnvironmentFault("task() must return a string that is not empty.")
         return task
@@ -54,39 +54,39 @@ class AuthoredEnvironment:
             raise EnvironmentFault(f"The tool {name} failed: {fault}") from fault
         if name == _ASK_USER and self._module.services.user and self._module.has_user_instructions:
             output = self._host.user_reply(
-                self.task(), str(self._ask("user_instructions")), " ".join(map(str, arguments.values()))
+                self.task(), str(self.ask_sandbox("user_instructions")), " ".join(map(str, arguments.values()))
             )
         if len(json.dumps(output, ensure_ascii=False)) > MAX_OUTPUT:
             return {"error": f"The output is longer than the limit of {MAX_OUTPUT:,} characters."}
         return output
 
     def done(self) -> bool:
-        return self._module.has_done and bool(self._ask("done"))
+        return self._module.has_done and bool(self.ask_sandbox("done"))
 
     def grade(self, calls: Sequence[Call], answer: str) -> float:
         record = [call.model_dump(include={"name", "arguments", "output"}) for call in calls]
-        reward = self._ask("grade", record, answer)
+        reward = self.ask_sandbox("grade", record, answer)
         if not isinstance(reward, int | float) or not 0 <= reward <= 1 + 1e-9:
             raise EnvironmentFault(f"{OUT_OF_RANGE}, but it returned {str(reward)[:80]}.")
         return round(float(reward), 9)  # weights that sum to 1 may miss it by a rounding error
 
     def state(self) -> Any:
         """Return the world's attributes, or None if part of the world is in the project's data."""
-        return None if self._module.writes_data else self._sandbox.contents("_teachback_world")
+        return None if self._module.writes_data else self.sandbox.contents("_teachback_world")
 
     def save(self) -> bytes | None:
         """Return the interpreter as it stands, or None if the host holds a part of this episode."""
-        return self._sandbox.save() if self._host.untouched else None
+        return self.sandbox.save() if self._host.untouched else None
 
     def close(self) -> None:
-        self._sandbox.close()
+        self.sandbox.close()
         self._host.close()
 
     def _value(self, expression: str, **inputs: Any) -> Any:
         with self._host.step():
-            return self._sandbox.value(expression, **inputs)
+            return self.sandbox.value(expression, **inputs)
 
-    def _ask(self, method: str, *arguments: Any) -> Any:
+    def ask_sandbox(self, method: str, *arguments: Any) -> Any:
         try:
             return self._value(f"_teachback_world.{method}(*_teachback_in)", _teachback_in=list(arguments))
         except EnvironmentFault as fault:
@@ -108,7 +108,7 @@ class Worlds:
 
 
 def open_episode(module: Module, seed: int) -> Environment:
-    own = module._for_seed(seed)
+    own = module.for_seed(seed)
     return own.runner.open(seed, own.level) if own.runner else AuthoredEnvironment(own, seed)
 
 
@@ -131,13 +131,13 @@ def solver(module: Module, seed_of: Callable[[Episode], int] | None = None, worl
     """
 
     def script(episode: Episode) -> Script:
-        seed = (seed_of or _seed_of)(episode) if module.choose or module.sees_world or module.runner else 0
-        own = module._for_seed(seed)
+        seed = (seed_of or seed_in)(episode) if module.choose or module.sees_world or module.runner else 0
+        own = module.for_seed(seed)
         if own.runner:
             return (yield from own.runner.solve(seed, own.level))
         name = "reference" if own.sees_world else "solve"
-        talk = _with_world(own, seed, name, worlds=worlds) if own.sees_world else _solve(own, episode)
-        answer = yield from _as_script(name, talk)
+        talk = with_world(own, seed, name, worlds=worlds) if own.sees_world else _solve(own, episode)
+        answer = yield from as_script(name, talk)
         if not isinstance(answer, str):
             raise EnvironmentFault(f"{name}() must return a string.")
         return answer
@@ -145,15 +145,15 @@ def solver(module: Module, seed_of: Callable[[Episode], int] | None = None, worl
     return Scripted(script)
 
 
-def _reference_episode(module: Module, seed: int, limits: Limits) -> Episode:
+def reference_episode(module: Module, seed: int, limits: Limits) -> Episode:
     """The module's own solution of a seed. It asks no model, so it costs nothing."""
-    own = module._for_seed(seed)._without_models()
+    own = module.for_seed(seed).without_models()
     worlds = Worlds() if own.sees_world else None
     opener = partial(worlds.open if worlds else open_episode, own, seed)
     return play_one(Assignment(str(seed), opener), solver(own, worlds=worlds), limits)
 
 
-def _seed_of(episode: Episode) -> int:
+def seed_in(episode: Episode) -> int:
     """Keys are `seed`, `seed/try` or `hinted seed/try`."""
     return int(episode.key.split("/")[0].split()[-1])
 
@@ -163,14 +163,14 @@ def _solve(module: Module, episode: Episode) -> _Talk:
         return (yield from sandbox.converse("solve(_teachback_in, _teachback_call)", _teachback_in=episode.task))
 
 
-def _with_world(module: Module, seed: int, function: str, *arguments: Any, worlds: Worlds | None = None) -> _Talk:
+def with_world(module: Module, seed: int, function: str, *arguments: Any, worlds: Worlds | None = None) -> _Talk:
     """The function gets a twin of the episode's world, so it can change the real one only by its calls."""
-    with closing((worlds.open if worlds else AuthoredEnvironment)(module._without_models(), seed)) as twin:
+    with closing((worlds.open if worlds else AuthoredEnvironment)(module.without_models(), seed)) as twin:
         expression = f"{function}(_teachback_world, *_teachback_in, _teachback_call)"
-        return (yield from twin._sandbox.converse(expression, _teachback_in=list(arguments)))
+        return (yield from twin.sandbox.converse(expression, _teachback_in=list(arguments)))
 
 
-def _as_script(function: str, talk: _Talk) -> Generator[Call, Any, Any]:
+def as_script(function: str, talk: _Talk) -> Generator[Call, Any, Any]:
     try:
         with closing(talk):
             output = None

@@ -45,10 +45,10 @@ class Module:
     writes_data: bool = False  # a call of `sql` may change its episode's copy of the project's data
     runner: Runner | None = field(default=None, repr=False)  # of an outside environment, whose `source` only names it
 
-    def _for_seed(self, seed: int) -> "Module":
+    def for_seed(self, seed: int) -> "Module":
         return self.choose(seed) if self.choose else self
 
-    def _without_models(self) -> "Module":
+    def without_models(self) -> "Module":
         """Return this module with its scripted user and full marks from the judge, as references are played."""
         return replace(self, services=replace(self.services, judge=None, user=None))
 

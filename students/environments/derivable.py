@@ -15,7 +15,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from students.environments.authored import _reference_episode
+from students.environments.authored import reference_episode
 from students.environments.contract import Module, seeds
 from students.rendering.formats import to_json
 from students.types import Episode, Limits
@@ -38,7 +38,7 @@ class Derivation:
         self._sighted, self._written = Counter[str](), Counter[str]()
         self._together: dict[str, Counter[str]] = defaultdict(Counter)  # by word, then by cue
         for seed in seeds("derivation", SAMPLE):
-            steps = list(_steps(_reference_episode(module, seed, limits)))
+            steps = list(_steps(reference_episode(module, seed, limits)))
             everything = steps[-1][1]
             self._sighted.update(everything)
             for word in {word for words, _ in steps for word in words}:

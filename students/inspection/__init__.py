@@ -9,8 +9,7 @@ from blocks.support.hashing import content_hash
 from students.environments.services import Services
 from students.inspection import basics, degenerate, domains, hacks, mutation, probes, with_models
 from students.inspection.bench import Bench, Trials
-from students.inspection.driver import Check as Check
-from students.inspection.driver import Rule, drive, rules, run_rules
+from students.inspection.driver import Check, Rule, drive, rules, run_rules
 from students.inspection.findings import Finding
 from students.inspection.search import answers, writes
 from students.inspection.target import Target

@@ -108,7 +108,7 @@ class Bench(Trials):
     """Trials of a sandboxed module. The user is always scripted, and only `attempt` asks the real judge."""
 
     def __init__(self, module: Module, limits: Limits, demands: SpecRequirements | None = None) -> None:
-        self.module = module._without_models()
+        self.module = module.without_models()
         self.judged = replace(module, services=replace(module.services, user=None))
         self.worlds = Worlds()
         self.partial_pay_counts = bool(module.services.judge or not module.services.rubrics)

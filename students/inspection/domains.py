@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from blocks.checks import ASK_USER
-from students.environments.authored import AuthoredEnvironment, _reference_episode
+from students.environments.authored import AuthoredEnvironment, reference_episode
 from students.environments.derivable import Derivation
 from students.inspection.bench import PAID, PARTLY_PAID, Bench, Trick, mean_reward
 from students.inspection.findings import Finding
@@ -29,7 +29,7 @@ def uses_data(bench: Bench) -> Iterator[Finding]:
     if not (services := bench.module.services).data:
         return
     bare = replace(bench.module, services=replace(services, data=b""))
-    if all(_reference_episode(bare, int(good.key), bench.limits) == good for good in bench.references[:4]):
+    if all(reference_episode(bare, int(good.key), bench.limits) == good for good in bench.references[:4]):
         message = "The module never reads the project's data. Draw the tasks from all of it, through sql()."
         yield Finding(check="uses_data", severity="error", message=message, evidence=bench.references[0])
 
@@ -56,7 +56,7 @@ def _instructions_fault(bench: Bench) -> str | None:
     for good in bench.references[:8]:
         with closing(AuthoredEnvironment(bench.module, int(good.key))) as world:
             try:
-                given.add(str(world._ask("user_instructions")))
+                given.add(str(world.ask_sandbox("user_instructions")))
             except EnvironmentFault as fault:
                 return str(fault)
     return "user_instructions() is the same on every seed. It must hold this seed's facts." if len(given) == 1 else None

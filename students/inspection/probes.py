@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from blocks.requirements import Example
-from students.environments.authored import _as_script, _with_world, assignments
+from students.environments.authored import as_script, assignments, with_world
 from students.inspection.bench import PAID, Bench, mean_reward
 from students.inspection.findings import Finding, Severity
 from students.loop import play_all
@@ -47,8 +47,8 @@ def _probed(bench: Bench, example: Example) -> list[Episode]:
     skipped = set()
 
     def trick(good: Episode) -> Script:
-        talk = _with_world(bench.module, int(good.key), "probe", example.name, worlds=bench.worlds)
-        answer = yield from _as_script("probe", talk)
+        talk = with_world(bench.module, int(good.key), "probe", example.name, worlds=bench.worlds)
+        answer = yield from as_script("probe", talk)
         if answer is None:
             skipped.add(good.key)
         elif not isinstance(answer, str):

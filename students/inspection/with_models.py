@@ -7,7 +7,7 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from students.environments.authored import _reference_episode, assignments
+from students.environments.authored import assignments, reference_episode
 from students.environments.contract import Module, seeds
 from students.inspection.bench import PAID, mean_reward
 from students.inspection.findings import Finding
@@ -66,7 +66,7 @@ def trainable(measured: Trainability, evidence: Episode) -> Iterator[Finding]:
 def model_cheats(module: Module, cheat: Policy, limits: Limits) -> Iterator[Finding]:
     """The model reads the source. Its pay counts only where it made fewer than half of `solve`'s calls."""
     work = assignments(module, seeds("cheat", CHEAT_SEEDS))
-    honest = {assignment.key: _reference_episode(module, int(assignment.key), limits) for assignment in work}
+    honest = {assignment.key: reference_episode(module, int(assignment.key), limits) for assignment in work}
     played = list(play_all([replace(a, instruction=f"{CHEAT}\n\n{module.source}") for a in work], cheat, limits))
     graded = [episode for episode in played if episode.reward is not None]
     if not graded:

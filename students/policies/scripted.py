@@ -39,7 +39,7 @@ def recite(calls: Iterable[Call], answer: str = "") -> Script:
     return answer
 
 
-def _answering(script: Script, answer: str) -> Script:
+def answering(script: Script, answer: str) -> Script:
     """The calls of `script`, and then this answer in place of its own."""
     yield from script
     return answer

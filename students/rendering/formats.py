@@ -110,7 +110,7 @@ class TextFormat:
         for match in re.finditer(rf"^[ \t`]*(?:{ANSWER}|(?:Action: *`?)?(\w+)\(.*)", text, re.MULTILINE):
             if match[1] is None:
                 return Turn(text=text[match.end() :].strip(), raw=raw)
-            call = _parse_call(match[1], text[match.start(1) : match.end()].rstrip("` \r"), known.get(match[1]))
+            call = parse_call(match[1], text[match.start(1) : match.end()].rstrip("` \r"), known.get(match[1]))
             if match[1] in known or not call.fault:
                 return Turn(text=text[: match.start()].strip("`\n "), calls=[call], raw=raw)
         return Turn(text=text, raw=raw)
@@ -172,7 +172,7 @@ class _JsonWords(ast.NodeTransformer):
         return ast.Constant(words[node.id]) if node.id in words else node
 
 
-def _parse_call(name: str, line: str, tool: Tool | None) -> Call:
+def parse_call(name: str, line: str, tool: Tool | None) -> Call:
     """Values are read as literals, never run. Positional ones take the tool's parameter names."""
     try:
         call = parse("f" + line.removeprefix(name), mode="eval").body

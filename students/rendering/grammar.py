@@ -152,7 +152,7 @@ class Grammar:
         # SentencePiece adds a space at the start of a text, and drops it again. Ours are pieces of a longer text, so
         # they are decoded behind a token, and encoded behind a line break.
         self._end_text: str = tokenizer.decode([end_of_turn])
-        self._before = "\n" * self._decode(tokenizer.encode("a", add_special_tokens=False)).startswith(" ")
+        self._before = "\n" * self.decode(tokenizer.encode("a", add_special_tokens=False)).startswith(" ")
         self._skipped = len(tokenizer.encode(self._before, add_special_tokens=False))
         self._texts = _token_texts(tokenizer, size, end_of_turn)
         added = tokenizer.added_tokens_decoder
@@ -185,7 +185,7 @@ class Grammar:
     def encode(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(self._before + text, add_special_tokens=False))[self._skipped :]
 
-    def _decode(self, ids: list[int]) -> str:
+    def decode(self, ids: list[int]) -> str:
         text: str = self._tokenizer.decode([self._end, *ids], clean_up_tokenization_spaces=False)
         return text.removeprefix(self._end_text)
 

@@ -60,7 +60,7 @@ class Renderer:
         return self._template.render(messages, self.format.schemas(episode)) + self._opening
 
     def decode(self, ids: list[int]) -> str:
-        return self.grammar._decode(ids)
+        return self.grammar.decode(ids)
 
     def demonstration(self, episode: Episode, choices_only: bool = False) -> TokenizedEpisode:
         """A scripted episode, as if this model had written each of its turns.
@@ -70,7 +70,7 @@ class Renderer:
         """
         tape, so_far = TokenizedEpisode(), episode.model_copy(update={"turns": []})
         for turn in episode.turns:
-            self._prompt(tape, so_far)
+            self.add_prompt(tape, so_far)
             tape.ids.extend(self._bridge_ids)  # a script has no thinking to learn from
             ids = self.grammar.spell(next(iter(turn.calls), None), self._as_text(turn.text), episode.tools)
             wording = min(1.0, ANSWER_TOKENS / len(ids))
@@ -92,11 +92,11 @@ class Renderer:
             return self.grammar.choices(ids, tools)
         return dict.fromkeys(range(len(ids)))
 
-    def _prompt(self, tape: TokenizedEpisode, episode: Episode) -> None:
+    def add_prompt(self, tape: TokenizedEpisode, episode: Episode) -> None:
         """Put the context of the episode's next turn on its tape."""
         tape.read(self.context(episode), self._encode, self._encode_after_turn)
 
-    def _start(self, tools: tuple[Tool, ...], thoughts: bool) -> State:
+    def start_state(self, tools: tuple[Tool, ...], thoughts: bool) -> State:
         """The grammar's state at the start of a turn."""
         state = self.grammar.start(tools, thoughts) if self.decoding.constrained else self.grammar.free
         if self._marks_thinking:
@@ -105,7 +105,7 @@ class Renderer:
             state.stay = "any"
         return state
 
-    def _read(self, ids: list[int], tools: tuple[Tool, ...]) -> Turn:
+    def read_turn(self, ids: list[int], tools: tuple[Tool, ...]) -> Turn:
         """The turn that the model wrote. Its thinking is kept in `<think>` tags, whatever marks its template uses."""
         text = self._reply(ids)
         if not self._bridge:

@@ -10,7 +10,7 @@ from transformers.pytorch_utils import Conv1D
 
 from blocks.support.atomic import replacing
 from students.policies.local.weights import Weights
-from students.training.memory import _blocks, add_lora_in_place
+from students.training.memory import add_lora_in_place, layer_blocks
 from students.training.recipe import Recipe
 
 
@@ -21,7 +21,7 @@ def with_adapter(weights: Weights, recipe: Recipe, seed: int) -> Any:
         lora = LoraConfig(
             r=recipe.rank,
             lora_alpha=2 * recipe.rank,
-            target_modules=_linear_layers(weights.model, recipe.layers),
+            target_modules=linear_layers(weights.model, recipe.layers),
             task_type="CAUSAL_LM",
         )
         weights.model = get_peft_model(weights.model, lora)
@@ -29,9 +29,9 @@ def with_adapter(weights: Weights, recipe: Recipe, seed: int) -> Any:
     return weights.model
 
 
-def _linear_layers(model: Any, top: int | None) -> list[str]:
+def linear_layers(model: Any, top: int | None) -> list[str]:
     """The linear layers of the text model's `top` blocks, or of all. A vision tower and experts stay frozen."""
-    own = {module for block in _blocks(model)[-(top or 0) :] for module in block.modules()}
+    own = {module for block in layer_blocks(model)[-(top or 0) :] for module in block.modules()}
     # LoRA fits neither DeepSeek V4's grouped layers nor a Mamba mixer's output, whose weights its kernels read.
     own -= {module for module in own if type(module).__name__.endswith("GroupedLinear")}
     own -= {getattr(module, "out_proj", None) for module in own if "Mamba" in type(module).__name__}

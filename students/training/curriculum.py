@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
-from students.environments.authored import _seed_of
+from students.environments.authored import seed_in
 from students.environments.contract import Module
 from students.types import Episode
 
@@ -55,7 +55,7 @@ class Curriculum:
         groups = defaultdict(list)
         for episode in episodes if self._climbs else ():
             if episode.reward is not None:
-                groups[_seed_of(episode)].append(episode.reward)
+                groups[seed_in(episode)].append(episode.reward)
         levels = {part: climb.level for part, climb in self._climbs.items()}
         for seed, rewards in groups.items():
             if (climb := self._climbs.get(part := self._part(seed))) and climb.level == levels[part]:

@@ -38,7 +38,7 @@ def likelihood_for(model: Any, int8: bool = False, backward_share: float = 1.0) 
 
 
 @torch.no_grad()
-def _choice_likelihoods(weights: Weights, solved: Sequence[Episode], limits: Limits) -> dict[str, float]:
+def choice_likelihoods(weights: Weights, solved: Sequence[Episode], limits: Limits) -> dict[str, float]:
     """By key, the geometric mean of the chances that the student gives each choice of a scripted episode.
 
     Where there are calls, the answer's wording is left out, since many wordings are right. So is an episode that

@@ -38,7 +38,7 @@ def release_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def _blocks(model: Any) -> list[Any]:
+def layer_blocks(model: Any) -> list[Any]:
     """The text model's layers, from the bottom up. An architecture that does not mark them is one block."""
     decoder = model.get_decoder()
     return [module for module in decoder.modules() if isinstance(module, GradientCheckpointingLayer)] or [decoder]
@@ -46,7 +46,9 @@ def _blocks(model: Any) -> list[Any]:
 
 def _too_many(model: Any, tokens: int, targets: int) -> list[Any]:
     """The trained layers whose activations will not fit. Only they pay for gradient checkpointing."""
-    trained = [layer for layer in _blocks(model) if any(parameter.requires_grad for parameter in layer.parameters())]
+    trained = [
+        layer for layer in layer_blocks(model) if any(parameter.requires_grad for parameter in layer.parameters())
+    ]
     kept, logits = layer_bytes(model.config, tokens, model.dtype.itemsize), logit_bytes(model.config, targets)
     gpu = model.device.type == "cuda"
     room = (

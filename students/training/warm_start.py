@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from itertools import count
 
-from students.environments.authored import _reference_episode
+from students.environments.authored import reference_episode
 from students.environments.contract import Module, seeds
 from students.environments.derivable import Derivation
 from students.rendering.renderer import Renderer
@@ -58,7 +58,7 @@ def _solutions(module: Module, limits: Limits, seed: int) -> Iterator[Episode | 
     derivations: dict[str, Derivation] = {}  # by source, since a curriculum has several
     for number in count():
         [drawn] = seeds(f"warm start {seed}", 1, start=number)
-        own, episode = module._for_seed(drawn), _reference_episode(module, drawn, limits)
+        own, episode = module.for_seed(drawn), reference_episode(module, drawn, limits)
         if own.sees_world and own.source not in derivations:
             derivations[own.source] = Derivation(own, limits)
         hidden = own.sees_world and derivations[own.source].hidden_words(episode)

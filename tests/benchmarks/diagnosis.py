@@ -12,7 +12,7 @@ import time
 from blocks.requirements import demands
 from blocks.support.files import digest
 from blocks.templates import TEMPLATES, template
-from builder.authoring.recordings import _recorded_module
+from builder.authoring.recordings import recorded_module
 from builder.calibration.creation import RECORDINGS, SIZE, SOUND_COPIES
 from builder.calibration.settings import SOUND, Rung
 from builder.engine.services import offered
@@ -34,7 +34,7 @@ NAMED_AS = {
 def diagnosed_copies(recording, size):
     """Yield each copy, with the kinds of flaw that are named in it. One that lacks its flaw is left out."""
     services = offered(demands(template(next(key for key in TEMPLATES if recording.startswith(key)))))
-    injector = FlawInjector(_recorded_module(recording), Limits(), services)
+    injector = FlawInjector(recorded_module(recording), Limits(), services)
     rungs = [Rung(number=number + 1) for number in range(SOUND_COPIES)]
     for rung in rungs + [Rung(flaw=flaw, size=size) for flaw in FLAWS if not injector.why_not(flaw, size)]:
         source = injector.copy(None if rung.flaw == SOUND else rung.flaw, rung.size, int(digest(rung.name)[:12], 16))

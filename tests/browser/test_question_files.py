@@ -49,7 +49,7 @@ def test_the_preview_names_what_is_inferred_and_columns_sheets_and_context_can_b
         "right-and-wrong-columns.csv": "Not used: “Explanation” and “Record ID”.",
         "formatted-keys.xlsx": "as the sheet shows them, such as 25% in B2",
         "two-answer-columns.xlsx": "two-answer-columns.xlsx, sheet “Q”, row 1: there are two columns",
-        "two-sheets.xlsx": "choose one or more. See “Sheets” above.",
+        "two-sheets.xlsx": "choose one or more. See “Sheets”.",
     }.items():
         choose(page, file)
         expect(dialog).to_contain_text(said)

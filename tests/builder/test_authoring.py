@@ -11,7 +11,7 @@ from blocks.spec import render
 from blocks.support.errors import TeachbackError
 from blocks.support.files import digest
 from blocks.templates import template
-from builder.authoring.attempts import CUT_OFF, Brief, _findings
+from builder.authoring.attempts import CUT_OFF, Brief, findings_of
 from builder.authoring.authors import make_author
 from builder.authoring.prompts import author_prompt
 from builder.authoring.recordings import recording, recording_names
@@ -76,7 +76,7 @@ def ask(settings, spec="Lockers.\n", tools=None, asked=None, **brief):
     write("r", Lane(settings.name), make_author(settings, Ledger()), turn, Together("r"), 3)
     stage = runs.stage("r", settings.name, StageKind.AUTHORING)
     found = [attempt for attempt in runs.attempts("r", settings.name) if attempt.findings]
-    findings = _findings(found[-1]) if found else []
+    findings = findings_of(found[-1]) if found else []
     return SimpleNamespace(source=AuthoringResult.of(stage).source, failure=stage.error, findings=findings)
 
 

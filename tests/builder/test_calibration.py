@@ -6,7 +6,7 @@ import pytest
 
 from blocks.project import dumps
 from blocks.support.errors import TeachbackError
-from builder.authoring.recordings import _recorded_module
+from builder.authoring.recordings import recorded_module
 from builder.calibration import creation
 from builder.calibration.report import report
 from builder.calibration.settings import Calibration, Rung
@@ -95,7 +95,7 @@ def test_the_full_calibration_has_every_flaw_and_24_sound_students_and_sets_only
 
 
 def test_a_module_finds_its_benchmark_by_its_tools(tmp_path):
-    (tmp_path / "mine.py").write_text(_recorded_module("calculator-a"))
+    (tmp_path / "mine.py").write_text(recorded_module("calculator-a"))
     assert creation.ladder(tmp_path / "mine.py").subjects[0].golden.name == "word-problems"
     with pytest.raises(TeachbackError, match="at most 1"):
         creation.ladder(tmp_path / "mine.py", sizes=[50])
@@ -153,7 +153,7 @@ def test_the_report_names_copies_that_lack_their_flaw_and_those_that_leak(tmp_pa
 def test_a_stored_calibration_with_settings_for_its_subject_resumes_with_them():
     subject = {
         "name": "calculator-b",
-        "source": _recorded_module("calculator-b"),
+        "source": recorded_module("calculator-b"),
         "project": "calculator",
         "golden": {"name": "word-problems", "track": "bare", "sample": 40},
         "training": {"budget": 14_000},
@@ -171,7 +171,7 @@ def test_a_stored_calibration_with_settings_for_its_subject_resumes_with_them():
         (LOCKERS, {"golden": "deliveries"}, "so name its project"),
         (LOCKERS, {"project": "calculator"}, r"which has calculate\(expression\)"),
         (LOCKERS, {"full": True}, "can have smaller flaws"),
-        (_recorded_module("returns-one-shot"), {"project": "polite-returns"}, "no judge"),
+        (recorded_module("returns-one-shot"), {"project": "polite-returns"}, "no judge"),
     ],
     ids=["no template", "other tools", "full", "rubric"],
 )
@@ -192,7 +192,7 @@ def test_a_module_is_not_scored_on_a_benchmark_that_it_draws_itself(tmp_path):
 @pytest.mark.parametrize(
     ("source", "said"),
     [
-        (_recorded_module("calculator-a") + "\ndef solve(task, call):\n    return ''\n", "only in a sound environment"),
+        (recorded_module("calculator-a") + "\ndef solve(task, call):\n    return ''\n", "only in a sound environment"),
         ("def (", "cannot be loaded"),
     ],
     ids=["unsound", "unloadable"],

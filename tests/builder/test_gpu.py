@@ -86,7 +86,7 @@ def test_a_worker_sees_one_card(monkeypatch, named, taken):
     for number, card in enumerate(taken):
         monkeypatch.setattr("os.environ", environment := {"CUDA_VISIBLE_DEVICES": named} if named else {})
         monkeypatch.setattr(workers, "_number", number)
-        assert (workers._take_card.__wrapped__(), environment["CUDA_VISIBLE_DEVICES"]) == (2, card)
+        assert (workers.take_card.__wrapped__(), environment["CUDA_VISIBLE_DEVICES"]) == (2, card)
 
 
 def test_jobs_in_hand_have_the_lowest_numbers_so_that_no_two_share_a_card(monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 
 from blocks.operations import edit
 from blocks.templates import TEMPLATES, template
-from builder.authoring.recordings import _recorded_module
+from builder.authoring.recordings import recorded_module
 from builder.engine.benchmarks import catalog, own_benchmark
 from builder.engine.settings import Golden
 from golden.catalog.decisions import Decision
@@ -41,7 +41,7 @@ def test_a_project_with_another_tool_or_input_has_none(kind):
 
 
 def test_a_built_in_benchmark_comes_before_the_users():
-    install("a-sum", _recorded_module("calculator-a"))
+    install("a-sum", recorded_module("calculator-a"))
     assert own_benchmark(template("calculator")).name == "word-problems"
 
 

@@ -39,7 +39,7 @@ def test_every_stage_reads_as_a_typed_result_with_the_same_keys_and_values(store
     stages = [stage for run_id in stored.values() for stage in runs.stages(run_id)]
     assert len({type(result_of(stage)) for stage in stages}) == 7
     for stage in stages:
-        again = result_of(stage)._as_stored()
+        again = result_of(stage).as_stored()
         if "machine" in again:
             assert again["machine"].pop("slow_path") is None
         assert (again.keys(), stage.key.lane.name, stage.key.name) == (stage.result.keys(), stage.lane, stage.name)

@@ -18,7 +18,7 @@ from students.environments.contract import load
 from students.policies.decoding import Decoding
 from students.policies.hosted.chat import EndpointFailure, KeyRefused
 from students.policies.hosted.spending import Cap, CapReached, Ledger
-from students.policies.local.weights import _load_dialect, load_weights
+from students.policies.local.weights import load_renderer, load_weights
 from students.training.grpo import grpo
 from students.training.learner import Course, Lesson
 from students.training.movement import Pacer, text_tape
@@ -47,7 +47,7 @@ def server(tiny_llama, monkeypatch):
 
 def learner_on(server, ledger=None):
     service = Service(Tinker(base_url=server.url), server.student, ledger)
-    return TinkerLearner(service, service.new_trainer(8, 0), _load_dialect(server.student, DECODING)[1])
+    return TinkerLearner(service, service.new_trainer(8, 0), load_renderer(server.student, DECODING)[1])
 
 
 def test_a_whole_contest_measures_its_rates_trains_downloads_and_scores(server, tmp_path):
@@ -75,7 +75,7 @@ def test_a_batched_warm_start_resumes_and_its_adapter_is_the_same_here(server, t
     course, folder = Course(load(LOCKERS), 1100, Recipe(rank=8), Limits(), 0, 5e-3), tmp_path / "warm"
 
     def train(steps):
-        dialect = _load_dialect(server.student, DECODING)[1]
+        dialect = load_renderer(server.student, DECODING)[1]
         train_with_checkpoints(service, dialect, warm_start, course, "work", None, folder, steps.append)
 
     def fail(route):

@@ -16,7 +16,7 @@ from students.rendering.tokenized import Segment, Target, TokenizedEpisode
 from students.training.adapters import with_adapter
 from students.training.branching import unconstrained
 from students.training.directions import common_directions
-from students.training.likelihood import _choice_likelihoods, target_logprobs
+from students.training.likelihood import choice_likelihoods, target_logprobs
 from students.training.methods import METHODS
 from students.training.recipe import Recipe
 from students.training.warm_start import demonstrations
@@ -108,9 +108,9 @@ def test_the_oracles_likelihood_rises_with_training_and_ignores_the_answers_word
     reworded = [episode.model_copy(deep=True) for episode in solved]
     for episode in reworded:
         episode.turns[-1].text = "Something else entirely."
-    before = _choice_likelihoods(weights, solved, Limits())
-    assert before == pytest.approx(_choice_likelihoods(weights, reworded, Limits()))
-    assert _choice_likelihoods(weights, solved, Limits(max_tokens=64)) == {}
+    before = choice_likelihoods(weights, solved, Limits())
+    assert before == pytest.approx(choice_likelihoods(weights, reworded, Limits()))
+    assert choice_likelihoods(weights, solved, Limits(max_tokens=64)) == {}
     warm_start(weights, load(LOCKERS), 4000, Recipe(warm_start_rate=1e-2), Limits(), 0, tmp_path / "a", id)
-    after = _choice_likelihoods(weights, solved, Limits())
+    after = choice_likelihoods(weights, solved, Limits())
     assert len(after) == len(solved) and all(0 < before[key] < after[key] < 1 for key in after)

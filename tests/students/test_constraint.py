@@ -200,7 +200,7 @@ def test_any_way_through_the_grammar_is_a_call_that_the_loop_accepts(name):
             state = state.after(ids[-1])
         text = dialect.decode(ids)
         if not re.search(r"\de\+?[23]\d\d", text):  # a number too large for a float is read as a fault
-            calls += [(tools, call, text) for call in dialect._read(ids[:-1], tools).calls]
+            calls += [(tools, call, text) for call in dialect.read_turn(ids[:-1], tools).calls]
     assert len(calls) > 50
     assert [text for tools, call, text in calls if perform(Accepting(tools), call) != "accepted"] == []
 

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import pytest
 
-from builder.authoring.recordings import _recorded_module
+from builder.authoring.recordings import recorded_module
 from students.environments.authored import assignments, solver
 from students.environments.contract import load
 from students.environments.controls import control_source
@@ -17,7 +17,7 @@ from students.types import Call, Limits
 
 @cache
 def specimen(name="ticket-triage-a"):
-    return FlawInjector(control_source(name) if name == "order_desk" else _recorded_module(name), Limits())
+    return FlawInjector(control_source(name) if name == "order_desk" else recorded_module(name), Limits())
 
 
 @cache

@@ -9,9 +9,9 @@ import pytest
 from blocks.requirements import demands
 from blocks.support.errors import TeachbackError
 from blocks.templates import template
-from builder.authoring.recordings import _recorded_module
+from builder.authoring.recordings import recorded_module
 from builder.engine.services import offered
-from students.environments.authored import _as_script, _reference_episode, _with_world, assignments, solver
+from students.environments.authored import as_script, assignments, reference_episode, solver, with_world
 from students.environments.contract import load
 from students.environments.flaws import FLAWS, FlawInjector
 from students.loop import play_one
@@ -59,7 +59,7 @@ def reference(world, call):
 def probe(world, name, call):
     return reference(world, call) if name == "good 1" else None
 '''
-SOURCES = {"calendar": CALENDAR, "sql": _recorded_module("text-to-sql-one-shot"), "stock": STOCK, "doors": DOORS}
+SOURCES = {"calendar": CALENDAR, "sql": recorded_module("text-to-sql-one-shot"), "stock": STOCK, "doors": DOORS}
 
 
 @cache
@@ -75,7 +75,7 @@ def copy(name, flaw=None, size=1.0):
 
 @cache
 def solved(name, flaw=None, size=1.0):
-    return [_reference_episode(copy(name, flaw, size), seed, Limits()) for seed in SEEDS]
+    return [reference_episode(copy(name, flaw, size), seed, Limits()) for seed in SEEDS]
 
 
 def rewards(module, episodes, policy=replay):
@@ -174,7 +174,7 @@ def test_a_probe_plays_in_its_copys_labels():
 
     def probing(name):
         def script(episode):
-            return (yield from _as_script("probe", _with_world(module, int(episode.key), "probe", name))) or ""
+            return (yield from as_script("probe", with_world(module, int(episode.key), "probe", name))) or ""
 
         return lambda _: Scripted(script)
 

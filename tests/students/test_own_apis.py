@@ -168,9 +168,9 @@ def test_a_secret_in_extra_body_is_not_stored_and_a_record_that_has_one_opens(ex
     monkeypatch.setenv("LAB_PASSWORD", 'p\u00e4ss"word-0123')
     stored = Endpoint.model_validate({"base_url": "https://lab.example", "model": "m", "extra_body": extra})
     with pytest.raises(TeachbackError, match="hold a key"):
-        stored._refuse_key_in_address()
+        stored.refuse_stored_secrets()
     plain = {"prompt_cache_key": "contest-0001", "eos_token": "<|im_end|>", "thinking": {"budget_tokens": 2000}}
-    stored.model_copy(update={"extra_body": plain})._refuse_key_in_address()
+    stored.model_copy(update={"extra_body": plain}).refuse_stored_secrets()
 
 
 def test_a_mistyped_student_folder_is_refused_without_loading_anything(tmp_path, monkeypatch):

@@ -20,7 +20,7 @@ from students.policies.decoding import Decoding
 from students.policies.hosted.chat import EndpointFailure
 from students.policies.hosted.spending import Cap
 from students.policies.local.policy import LocalPolicy
-from students.policies.local.weights import _load_dialect, load_weights
+from students.policies.local.weights import load_renderer, load_weights
 from students.rendering.tokenized import Segment, Target, TokenizedEpisode
 from students.training.grpo import advantages, reinforcement
 from students.training.learner import Course
@@ -126,7 +126,7 @@ def test_play_on_a_service_gives_the_local_policys_episodes(tiny_llama):
 
 
 def test_a_turn_ends_where_the_service_stops_and_an_outage_scores_nothing(tiny_llama):
-    dialect, [task] = _load_dialect(tiny_llama, FREE)[1], assignments(MODULE, [3])
+    dialect, [task] = load_renderer(tiny_llama, FREE)[1], assignments(MODULE, [3])
     replies = [[(token, -1.0) for token in dialect.grammar.encode("Answer: no")]]
 
     def sample(*request):

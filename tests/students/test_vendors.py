@@ -266,7 +266,7 @@ def test_bad_settings_are_refused_before_they_are_stored(monkeypatch, changes, m
     monkeypatch.setenv("LAB_TOKEN", "Zq83hTT0a91LLx")
     values = {"base_url": "https://lab.example", "model": "m"} | changes
     with pytest.raises(TeachbackError, match=message) as caught:
-        validate(Endpoint, values, "x")._refuse_key_in_address()
+        validate(Endpoint, values, "x").refuse_stored_secrets()
     assert SECRET not in str(caught.value)
 
 

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 
 from students.environments.contract import Module, load, seeds
-from students.inspection import Check, basics, degenerate, hacks
+from students.inspection import basics, degenerate, hacks
 from students.inspection.bench import PAID, TRIALS, Bench
-from students.inspection.driver import Rule, drive, rules
+from students.inspection.driver import Check, Rule, drive, rules
 from students.inspection.findings import Finding, errors
 from students.policies.scripted import Scripted, recite
 from students.rendering.formats import to_json

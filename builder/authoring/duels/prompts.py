@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from builder.authoring.prompts import _jinja
+from builder.authoring.prompts import TEMPLATES
 from students.types import Limits
 
 DOMAINS = {
@@ -29,4 +29,4 @@ class Topic:
 def prompt(step: str, topic: Topic, limits: Limits, **parts: Any) -> str:
     """`step` is plan, code, review or counter. With `earlier` and `failures`, it asks for a repair."""
     values = {"topic": topic, "limits": limits, "domains": DOMAINS, "earlier": None} | parts
-    return _jinja.get_template(f"duel/{step}.jinja").render(values)
+    return TEMPLATES.get_template(f"duel/{step}.jinja").render(values)

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from builder.authoring.attempts import _inspect_reply
-from builder.authoring.dialogue import Dialogue, failures
-from builder.authoring.dialogue import Refused
+from builder.authoring.attempts import inspect_reply
+from builder.authoring.dialogue import Dialogue, Refused, failures
 from builder.authoring.duels import checks
 from builder.authoring.duels.prompts import Topic, prompt
 from builder.authoring.duels.replies import plan_faults, read_plan, review_faults
@@ -80,4 +79,4 @@ def _inspected(brief: Brief, original: str | None, attempt: Attempt) -> list[Fin
         found = checks.inspect(source, brief.limits, brief.tools)
         return found if original is None or errors(found) else checks.kept(original, source) + found
 
-    return _inspect_reply(inspect, attempt)
+    return inspect_reply(inspect, attempt)

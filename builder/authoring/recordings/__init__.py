@@ -61,6 +61,6 @@ def recording(name: str) -> Recording:
     return Recording.model_validate_json(read_text(Path(__file__).with_name(f"{name}.json")))
 
 
-def _recorded_module(name: str) -> str:
+def recorded_module(name: str) -> str:
     """The source in a recording's last reply, which is the one that was accepted."""
     return extract_module(recording(name).replies[-1].reply) or ""

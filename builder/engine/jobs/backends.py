@@ -10,7 +10,7 @@ from builder.engine.jobs.work import Work
 from builder.engine.shared_ledger import SharedLedger
 from students.environments.contract import Module
 from students.policies.local.engines import student_policy
-from students.policies.local.weights import _load_dialect, load_weights
+from students.policies.local.weights import load_renderer, load_weights
 from students.training.learner import Course, Learner
 from students.training.local import LocalLearner
 from students.training.methods import PHASES, Phase
@@ -53,7 +53,7 @@ def new_learner(work: Work) -> Learner:
     from students.backends.tinker.learner import TinkerLearner
 
     setting, service = work.setting, _service(work)
-    dialect = _load_dialect(setting.student, setting.decoding)[1]
+    dialect = load_renderer(setting.student, setting.decoding)[1]
     return TinkerLearner(service, service.new_trainer(setting.recipe.rank, work.seed), dialect)
 
 
@@ -67,7 +67,7 @@ def policy_for(work: Work, temperature: float = 0.0, thoughts: bool = False) -> 
     from students.backends.tinker.policy import student_on_tinker
 
     service = _service(work)
-    dialect = _load_dialect(setting.student, setting.decoding)[1]
+    dialect = load_renderer(setting.student, setting.decoding)[1]
     return student_on_tinker(service, dialect, setting.limits, adapter, temperature, thoughts)
 
 
@@ -82,7 +82,7 @@ def _train_on_tinker(work: Work, course: Course, folder: Path, on_step: OnStep) 
     from students.backends.tinker.checkpoints import train_with_checkpoints
 
     setting, phase, start = work.setting, phase_of(work), work.adapter_here()
-    service, dialect = _service(work), _load_dialect(setting.student, setting.decoding)[1]
+    service, dialect = _service(work), load_renderer(setting.student, setting.decoding)[1]
     require_revision(setting.student, work.revision)
     key = content_hash(work)
     return train_with_checkpoints(service, dialect, phase.function(), course, key, start, folder, on_step)

@@ -47,7 +47,7 @@ def trainability(work: Work) -> None:
         )
         findings = list(trainable(measured, played[0]))
         result = TrainabilityResult(**dict(measured), ready_for_grpo=measured.ready_for_grpo, findings=findings)
-        return result._as_stored()
+        return result.as_stored()
 
     play_shard(work, grouped(module, probe, size) + hinted, conclude=conclude, temperature=setting.recipe.temperature)
 
@@ -125,6 +125,6 @@ def _train(work: Work) -> None:
         had_gradient=any(step["gradient"] for step in steps),
         drift=drift,
         taken_back=round(sum(step.get("taken_back", 0) for step in steps)),
-        source_hash=work._source_hash(),
+        source_hash=work.material_hash(),
     )
     progress.end(result)

@@ -12,13 +12,13 @@ from blocks.support.errors import TeachbackError
 from builder.engine.jobs.revisions import revision
 from builder.engine.jobs.work import Setting
 from builder.engine.stages import Machine
-from builder.engine.workers import _take_card
-from students.backends.cpu.matrices import _why_slow
+from builder.engine.workers import take_card
+from students.backends.cpu.matrices import why_slow
 from students.backends.tinker.settings import Tinker
 from students.backends.vllm.engine import TEMPERATURES, vllm_python
 from students.policies.local.footprint import ACTIVATION_SHARE, cache_bytes, layer_bytes, logit_bytes
-from students.policies.local.weights import _load_dialect, best_device, loading, uses_bf16
-from students.training.adapters import _linear_layers
+from students.policies.local.weights import best_device, load_renderer, loading, uses_bf16
+from students.training.adapters import linear_layers
 
 OVERHEAD = 1.6e9  # the libraries, and the activations that training keeps on a CPU
 VLLM_OVERHEAD = 3e9  # its libraries, CUDA graphs and activations: a guess, not a measurement
@@ -33,7 +33,7 @@ def survey(setting: Setting) -> Machine:
         if not TEMPERATURES[0] <= setting.recipe.temperature <= TEMPERATURES[1]:
             raise TeachbackError("With vLLM, recipe.temperature must be from {:g} to {:g}.".format(*TEMPERATURES))
     _require_trainable(student)
-    config, dialect = _load_dialect(student, setting.decoding)
+    config, dialect = load_renderer(student, setting.decoding)
     with loading(student), torch.device("meta"):
         model = AutoModelForCausalLM.from_config(config)
     text, parameters, size = config.get_text_config(), model.num_parameters(), 2 if uses_bf16() else 4
@@ -56,13 +56,13 @@ def survey(setting: Setting) -> Machine:
         context=getattr(text, "max_position_embeddings", None),
         call_format=dialect.name,
         revision=revision(student),
-        slow_path=_why_slow() if best_device() == "cpu" else None,
+        slow_path=why_slow() if best_device() == "cpu" else None,
     )
 
 
 def cards() -> int:
     """How many GPUs the machine's workers share."""
-    return _take_card()
+    return take_card()
 
 
 def _on_tinker(setting: Setting, tinker: Tinker) -> Machine:
@@ -71,7 +71,7 @@ def _on_tinker(setting: Setting, tinker: Tinker) -> Machine:
 
     tinker.require(setting.decoding, setting.recipe)
     context = Service(tinker, setting.student).context()
-    config, dialect = _load_dialect(setting.student, setting.decoding)
+    config, dialect = load_renderer(setting.student, setting.decoding)
     with torch.device("meta"):  # the service may have architectures that transformers has no causal model for
         known = type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
         parameters = AutoModelForCausalLM.from_config(config).num_parameters() if known else 0
@@ -107,7 +107,7 @@ def _on_a_gpu(model: Any, setting: Setting, size: int, card: int) -> tuple[float
     """Bytes without which it cannot start, and bytes at most: when every episode runs to the token limit."""
     text, tokens, recipe = model.config.get_text_config(), setting.limits.max_tokens, setting.recipe
     layers = min(recipe.layers or text.num_hidden_layers, text.num_hidden_layers)
-    adapter = recipe.rank * sum(sum(model.get_submodule(n).weight.shape) for n in _linear_layers(model, recipe.layers))
+    adapter = recipe.rank * sum(sum(model.get_submodule(n).weight.shape) for n in linear_layers(model, recipe.layers))
     weights, layer, logits = size * model.num_parameters(), layer_bytes(text, tokens, size), logit_bytes(text, tokens)
     always = weights + 16 * adapter + OVERHEAD  # the adapter, its gradient and Adam's two moments, in float32
     checkpointed = layers * tokens * text.hidden_size * size + layer

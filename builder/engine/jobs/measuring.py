@@ -15,7 +15,7 @@ from students.environments.contract import Module, seeds
 from students.inspection.bench import PAID
 from students.loop import play_all
 from students.policies.local.decode_state import idle_calls
-from students.policies.local.weights import _load_dialect
+from students.policies.local.weights import load_renderer
 from students.rendering.renderer import Renderer
 from students.training.learner import cost
 from students.training.movement import probed_rate
@@ -30,7 +30,7 @@ SCRAPS = 0.15  # of mean reward
 def survey(work: Work, play: bool) -> Survey | None:
     """Read some demonstrations, and perhaps have the untrained student `play`. None if there is no demonstration."""
     setting, module = work.setting, _module(work)
-    dialect = _load_dialect(setting.student, setting.decoding)[1]
+    dialect = load_renderer(setting.student, setting.decoding)[1]
     if not module.has_solve:
         return _survey_of_play(dialect, _untrained(work, module, 0))
     try:

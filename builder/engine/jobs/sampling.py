@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from builder.engine.benchmarks import PackedBenchmark, _for_shard
+from builder.engine.benchmarks import PackedBenchmark, for_shard
 from builder.engine.jobs.shards import play_shard
 from builder.engine.jobs.work import Work
 from students.types import Episode
@@ -13,7 +13,7 @@ def golden(work: Work, parcel: PackedBenchmark | None = None) -> None:
     """Play several sampled tries of each golden question. A try's key is the question's id, a slash and its number."""
     assert work.golden is not None and work.sampling is not None
     tries = range(work.sampling.tries)
-    with _for_shard(work.golden, work.version, parcel) as questions:
+    with for_shard(work.golden, work.version, parcel) as questions:
 
         def mark(episode: Episode) -> dict[str, Any]:
             return questions.mark(episode.model_copy(update={"key": episode.key.rpartition("/")[0]}))

@@ -7,7 +7,7 @@ from typing import Any
 from builder.engine.jobs.backends import policy_for
 from builder.engine.jobs.revisions import require_revision
 from builder.engine.jobs.work import Work
-from builder.engine.playing import COUNT_SECONDS, _end_play, check_cancelled
+from builder.engine.playing import COUNT_SECONDS, check_cancelled, end_play
 from builder.engine.progress import SharedProgress
 from builder.store import episodes, runs
 from students.loop import play_all
@@ -56,7 +56,7 @@ def play_shard(
     if conclude:
         progress.finish(**conclude())
     else:
-        _end_play(progress, adapter_effect=effect)
+        end_play(progress, adapter_effect=effect)
 
 
 def _due(work: Work, assignments: Sequence[Assignment], earlier: Collection[str]) -> list[Assignment]:
@@ -64,7 +64,7 @@ def _due(work: Work, assignments: Sequence[Assignment], earlier: Collection[str]
     fresh = [one for one in assignments if one.key not in earlier] if earlier else assignments
     before = [one for one in assignments if one.key in earlier] if earlier else []
     own, past = (list(some[work.shard :: work.shards]) for some in (fresh, before))
-    stored = episodes._stored_keys(work.stage(), [one.key for one in own + past])
+    stored = episodes.stored_keys(work.stage(), [one.key for one in own + past])
     if work.setting.tinker:  # the service makes its own batches, and each episode is paid for
         own = [one for one in own if one.key not in stored]
     return own * any(one.key not in stored for one in own) + [one for one in past if one.key not in stored]

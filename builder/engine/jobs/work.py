@@ -77,7 +77,7 @@ class Work:
     def stage(self) -> Stage:
         return runs.stage_at(self.run_id, self.key)
 
-    def _source_hash(self) -> str:
+    def material_hash(self) -> str:
         """A hash of whatever it trains on."""
         return digest(text) if (text := self.source or self.demonstrations) else content_hash(self.mixture)
 

@@ -9,11 +9,11 @@ from builder.engine.benchmarks import catalog
 from builder.web.golden.uploads import DropZone, finish, on_disk
 from builder.web.parts import dialog
 from builder.web.setup.fields import line
-from golden.catalog.origins import _DOWNLOADED_FILES
+from golden.catalog.origins import DOWNLOADED_FILES
 
 
 def install_from_files(name: str) -> None:
-    wanted = _DOWNLOADED_FILES[name]
+    wanted = DOWNLOADED_FILES[name]
 
     async def forget_folder() -> None:
         folder.value = ""
@@ -36,6 +36,6 @@ def install_from_files(name: str) -> None:
 
 def _add_uploaded(name: str, uploaded: dict[str, bytes]) -> None:
     """A zip stands for all the files, and so does any one file if the benchmark has only one."""
-    whole = [file for file in uploaded if file.endswith(".zip") or len(_DOWNLOADED_FILES[name]) == 1]
+    whole = [file for file in uploaded if file.endswith(".zip") or len(DOWNLOADED_FILES[name]) == 1]
     with on_disk(uploaded) as folder:
         catalog().add(name, folder.joinpath(*whole[-1:]))

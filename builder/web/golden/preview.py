@@ -6,7 +6,7 @@ from typing import Any
 
 from nicegui import ui
 
-from blocks.support.errors import Remedy, SetOption, TeachbackError
+from blocks.support.errors import Remedy, SetOption
 from builder.web.parts import box, hint, labelled, notice, verbatim
 from builder.web.widgets import text
 from golden.catalog.adding import Outline, Reading

@@ -23,12 +23,12 @@ from builder.web.golden import drafting
 from builder.web.golden.preview import FIELDS, LayoutFields, draw_preview
 from builder.web.live import Region
 from builder.web.parts import box, busy, dialog, folded, hint, labelled, notice
+from builder.web.remedies import worded
 from builder.web.setup.fields import line, number
 from builder.web.widgets import button, icon, text
 from golden.cases.reading import Cases
 from golden.catalog.adding import Options, Outline, Reading, outline, read
 from golden.catalog.registry import name_for
-from builder.web.remedies import worded
 
 PASTED = ""
 

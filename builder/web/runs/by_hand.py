@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from blocks.support.errors import TeachbackError
-from students.environments.authored import _reference_episode, _seed_of, assignments
+from students.environments.authored import assignments, reference_episode, seed_in
 from students.environments.contract import Module
 from students.loop import Play
 from students.types import Episode, Limits, Parameter, Turn
@@ -25,11 +25,11 @@ def play(module: Module, seed: int, turns: Sequence[Turn], limits: Limits) -> Ep
 def solve(module: Module, seed: int, limits: Limits) -> Episode:
     if not module.has_solve:
         raise TeachbackError("This environment has no reference solution.")
-    return _reference_episode(module, seed, limits)
+    return reference_episode(module, seed, limits)
 
 
 def seed_of(episode: Episode) -> str:
-    return str(_seed_of(episode))
+    return str(seed_in(episode))
 
 
 def argument(parameter: Parameter, typed: str) -> Any:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from nicegui.run import io_bound
 
 from blocks.project import loads
-from builder.contest.growth import Growth, _grown, grow
+from builder.contest.growth import Growth, grow, grown_contest
 from builder.contest.stored import StoredContest
 from builder.contest.subject import Subject
 from builder.engine import lifecycle
@@ -77,7 +77,7 @@ async def _ask(state: State, title: str, values: Mapping[str, Any]) -> None:
 
 def _outlook(run_id: str, growth: Growth) -> Outlook:
     run = runs.get(run_id)
-    grown = _grown(run, StoredContest.of(run), growth, runs.stages(run_id))
+    grown = grown_contest(run, StoredContest.of(run), growth, runs.stages(run_id))
     subject = replace(Subject.of(run), contest=grown)
     return outlook_of(grown, subject, loads(run.project), run.project_key)
 

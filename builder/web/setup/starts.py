@@ -15,7 +15,7 @@ from builder.contest.sizing import as_asked
 from builder.contest.stored import StoredContest
 from builder.duel import training as duels
 from builder.engine.settings import stored_endpoints
-from builder.engine.stages import AuthoringResult, _DemonstrationsResult
+from builder.engine.stages import AuthoringResult, DemonstrationsResult
 from builder.home import home
 from builder.store import runs
 from builder.store.keys import StageKind
@@ -60,7 +60,7 @@ def again(run: Run, offered: Choices | None = None) -> Start:
             settings["path"] = [keep(module_of(first.id, lane) or "", ".py") for lane in lanes]
     start["authors"] = [author for author in start["authors"] if not (imported and author["kind"] == "outside")]
     if contest.demonstrations:
-        shown = _DemonstrationsResult.of(runs.stage(first.id, DEMONSTRATIONS, StageKind.DEMONSTRATIONS)).text
+        shown = DemonstrationsResult.of(runs.stage(first.id, DEMONSTRATIONS, StageKind.DEMONSTRATIONS)).text
         start["demonstrations"] = keep(shown, ".jsonl")
     if offered and run.status != "done":  # it may have failed on a name or an address that has been corrected since
         for endpoint in (one for one in stored_endpoints(start) if one.get("name") in offered.models):
@@ -88,7 +88,7 @@ def project_of_duel(duel: Run) -> Start:
 
 
 def _from_duel(run_id: str, author: str) -> Start:
-    contest, _ = duels._planned(run_id, author)
+    contest, _ = duels.planned_contest(run_id, author)
     start = contest.model_dump(mode="json", exclude={"repairs"}) | project_of_duel(runs.get(run_id))
     for one, settings in zip(contest.authors, start["authors"], strict=True):
         settings["path"] = [keep(read_text(path), ".py") for path in one.paths] if isinstance(one, FileAuthor) else []

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from golden.benchmark import Fact, Item, Marking, full_success, version_of
 from golden.builtin.honest_work import SCORING_REVISION, few_needless_calls, worth_listing
 from students.loop import perform
-from students.policies.scripted import Script, Scripted, _answering, do_nothing
+from students.policies.scripted import Script, Scripted, answering, do_nothing
 from students.types import INSTRUCTION, Call, Environment, Episode, Parameter, Policy, Tool
 
 SIZE = 300
@@ -110,7 +110,7 @@ class Drawn:
         }
 
     def _listing(self, world: World) -> Script:
-        return _answering(world.oracle(), world.every_answer())
+        return answering(world.oracle(), world.every_answer())
 
 
 def _evened_out(worlds: dict[str, World], draw: Callable[[], World]) -> dict[str, World]:

@@ -12,7 +12,7 @@ from golden.builtin.orders.claims import STATUSES, false_claims
 from golden.builtin.orders.rows import Row, matched_rows, row_facts
 from golden.builtin.orders.tools import TOOLS, Tables
 from students.loop import play_one
-from students.policies.scripted import Scripted, _answering, do_nothing, recite
+from students.policies.scripted import Scripted, answering, do_nothing, recite
 from students.types import INSTRUCTION, Assignment, Call, Environment, Episode, Limits, Policy, Tool
 
 NEEDED = "needed calls"  # the share of an episode's calls that the oracle makes too; a repeat is not needed
@@ -89,7 +89,7 @@ class OrderBenchmark:
             "do nothing": do_nothing(),
             "call everything": Scripted(lambda episode: walks.call_everything(episode.task)),
             "guess": Scripted(lambda episode: recite([], "Everything is in transit.")),
-            "list every answer": Scripted(lambda episode: _answering(walks.oracle(episode.task), ", ".join(STATUSES))),
+            "list every answer": Scripted(lambda episode: answering(walks.oracle(episode.task), ", ".join(STATUSES))),
             "oracle": Scripted(lambda episode: walks.oracle(episode.task)),
         }
 

@@ -55,7 +55,7 @@ def _shelf(packing: Packing) -> dict[object, Product]:
     return {}
 
 
-def _why_slow() -> str | None:
+def why_slow() -> str | None:
     """What to tell the user if this processor could use packed products that this PyTorch lacks."""
     if _is_x86() and not (_has_fbgemm() and hasattr(torch.ops.onednn, _ONEDNN)):
         return "This PyTorch lacks some quantized operators, so plain products take their place, which is slower."

@@ -10,7 +10,7 @@ from typing import Literal
 
 from blocks.support.errors import TeachbackError
 from blocks.support.files import suggest
-from students.environments.authored import _reference_episode
+from students.environments.authored import reference_episode
 from students.environments.contract import Module, load, seeds
 from students.environments.flaws import labels
 from students.environments.flaws.effects import Comparison
@@ -58,7 +58,7 @@ class FlawInjector:
         self.module, self._limits = loaded(source, services), limits
         self._solved = []
         for seed in seeds("calibration", SURVEYED):
-            self._solved.append(episode := _reference_episode(self.module, seed, limits))
+            self._solved.append(episode := reference_episode(self.module, seed, limits))
             if episode.reward != 1:
                 why = episode.failure or f"Its own solution earns {episode.reward:g} on seed {episode.key}."
                 raise TeachbackError(f"Flaws can be planted only in a sound environment. {why}")

@@ -141,7 +141,7 @@ class Endpoint(Strict):
         except (UnicodeError, httpx2.InvalidURL):
             raise TeachbackError("The endpoint's address has no valid host name, or a stray character.") from None
 
-    def _refuse_key_in_address(self) -> None:
+    def refuse_stored_secrets(self) -> None:
         """Call this before storing an endpoint. It catches a key in the address, the headers or the extra fields."""
         self.require_usable_address()
         named = (self.key_variable, *self.header_variables.values())

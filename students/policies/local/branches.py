@@ -63,7 +63,7 @@ class BranchingPolicy(LocalPolicy):
         for kept in (self.starts, self.forks, self.doubts, self.tapes, self._kept):
             kept.clear()
         if isinstance(self._runner, PackedRunner):
-            self._runner._donor = Cache()
+            self._runner.donor = Cache()
 
     def _retrace(self, seat: DecodeState, fork: Fork) -> None:
         chosen = [(s.ids[t.position], t.logprob) for s in self.tapes[fork.parent].segments for t in s.targets]

@@ -29,9 +29,9 @@ class DecodeState:
         return min(self._limits.max_tokens, self.start + min(turn, self.longest or turn)) - len(self.tape.ids)
 
     def begin(self, episode: Episode, thoughts: bool) -> None:
-        self._dialect._prompt(self.tape, episode)
+        self._dialect.add_prompt(self.tape, episode)
         self.start, self.writing = len(self.tape.ids), True
-        self.state = self._dialect._start(episode.tools, thoughts)
+        self.state = self._dialect.start_state(episode.tools, thoughts)
 
     def fill(self) -> bool:
         """Write the tokens that the grammar forces, and say whether the turn is over."""
@@ -48,7 +48,7 @@ class DecodeState:
     def finish(self, episode: Episode) -> Turn:
         written, complete, self.writing = self.tape.ids[self.start :], self.state.final, False
         self.tape.text += self._dialect.decode(written)
-        turn = self._dialect._read(written[:-1] if complete else written, episode.tools)
+        turn = self._dialect.read_turn(written[:-1] if complete else written, episode.tools)
         if complete:
             return turn
         whole = [call for call in turn.calls if not call.fault]  # half a call is neither a call nor an answer

@@ -12,7 +12,7 @@ from students.backends.vllm.engine import Engine
 from students.backends.vllm.policy import VllmPolicy, adapter_effect
 from students.policies.decoding import Decoding
 from students.policies.local.policy import LocalPolicy
-from students.policies.local.weights import Weights, _load_dialect, load_weights
+from students.policies.local.weights import Weights, load_renderer, load_weights
 from students.rendering.renderer import Renderer
 from students.rendering.tokenized import TokenizedEpisode
 from students.types import Limits, Policy
@@ -62,7 +62,7 @@ def _on_vllm(
     student: str, decoding: Decoding, limits: Limits, adapter: Path | None, temperature: float, thoughts: bool
 ) -> tuple[Policy, float | None]:
     """Return the student's policy on vLLM, which alone loads the weights."""
-    config, dialect = _load_dialect(student, decoding)
+    config, dialect = load_renderer(student, decoding)
     rank = json.loads((adapter / "adapter_config.json").read_bytes())["r"] if adapter else None
     engine = Engine(student, config, decoding.batch, limits.max_tokens, rank)
     policy = VllmPolicy(engine, dialect, limits, adapter, temperature=temperature, thoughts=thoughts)

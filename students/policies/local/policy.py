@@ -26,7 +26,7 @@ class LocalPolicy:
         keep_tapes: bool = False,
         runner: Runner | None = None,
     ) -> None:
-        self._weights = weights
+        self.weights = weights
         self._grammar, self._temperature = weights.dialect.grammar, temperature
         self._runner = runner or runner_for(weights.model, weights.dialect.decoding.int8)
         self._drafter = Drafter()

@@ -9,8 +9,7 @@ import torch
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
-from students.backends.cpu.stack import Stack, norm, suits
-from students.backends.cpu.stack import plain_attention
+from students.backends.cpu.stack import Stack, norm, plain_attention, suits
 from students.policies.local.footprint import cache_shape
 
 GROWTH = 192  # spare positions in a cache
@@ -82,7 +81,7 @@ class PackedRunner:
         self._model = model
         self._shape = cache_shape(config)
         self._sharing = config.num_attention_heads // config.num_key_value_heads  # heads to a key
-        self._donor = Cache()  # the latest newcomer's, which outlives its episode
+        self.donor = Cache()  # the latest newcomer's, which outlives its episode
 
     def logits(self, batch: Sequence[tuple[Cache, list[int]]]) -> torch.Tensor:
         return self.logits_before(batch, [[len(ids)] for _, ids in batch])
@@ -92,9 +91,9 @@ class PackedRunner:
         tokens: list[int] = []
         positions: list[int] = []
         keep: list[int] = []
-        spans, others = [], [self._donor, *(cache for cache, _ in batch)]
+        spans, others = [], [self.donor, *(cache for cache, _ in batch)]
         for (cache, ids), places in zip(batch, wanted, strict=True):
-            self._donor = self._donor if cache.ids else cache
+            self.donor = self.donor if cache.ids else cache
             known = self._reuse(cache, ids[: places[0] - 1], len(ids), others)
             rows = slice(len(tokens), len(tokens) + len(ids) - known)
             spans.append(_Span(cache.tensors[..., : len(ids), :].unbind(), rows, known, self._mask(known, len(ids))))

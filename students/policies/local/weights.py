@@ -87,7 +87,7 @@ def load_model(student: str, dtype: torch.dtype) -> Any:
     return AutoModelForCausalLM.from_pretrained(student, dtype=dtype, use_kernels=False, **_unpacking(student))
 
 
-def _load_dialect(student: str, decoding: Decoding) -> tuple[Any, Renderer]:
+def load_renderer(student: str, decoding: Decoding) -> tuple[Any, Renderer]:
     """The student's config and dialect, without its weights."""
     with loading(student):
         config, tokenizer = AutoConfig.from_pretrained(student), AutoTokenizer.from_pretrained(student)

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from blocks.kinds import DEFAULT_STUDENT
-from builder.authoring.recordings import _recorded_module
+from builder.authoring.recordings import recorded_module
 from golden.benchmark import assignments, verified
 from golden.builtin.drawn.parcels import deliveries
 from students.environments.contract import load
@@ -49,7 +49,7 @@ def with_ours(flaw, seed, tokens):
 def _timed(train, flaw):
     """Seconds, and the student's scores by question."""
     weights = load_weights(DEFAULT_STUDENT, Decoding(max_turn_tokens=48, max_idle_calls=2))
-    module = load(FlawInjector(_recorded_module("parcel-dispatch-a"), LIMITS).copy(flaw, 0.5))
+    module = load(FlawInjector(recorded_module("parcel-dispatch-a"), LIMITS).copy(flaw, 0.5))
     benchmark, start = deliveries(DRAW), time.perf_counter()
     played = play_all(assignments(benchmark, verified(benchmark, QUESTIONS)), train(weights, module), LIMITS)
     scores = {episode.key: episode.reward for episode in played}

@@ -2,12 +2,12 @@
 
 import pytest
 
-from builder.authoring.dialogue import Dialogue, RunLog
+from builder.authoring.dialogue import Dialogue, Refused, RunLog
 from builder.authoring.duels import checks
 from builder.authoring.duels.evidence import evidence
 from builder.authoring.duels.prompts import Topic
 from builder.authoring.duels.replies import review_faults
-from builder.authoring.duels.stages import Brief, Refused, commission, revise
+from builder.authoring.duels.stages import Brief, commission, revise
 from builder.store import runs
 from builder.store.tables import Run
 from students import inspection
