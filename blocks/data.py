@@ -21,11 +21,11 @@ from blocks.support import tables as reader
 from blocks.support.columns import typed_columns
 from blocks.support.errors import TeachbackError
 from blocks.support.files import MAX_FILE_BYTES, read_text
+from blocks.support.sqlite import MAX_DATABASE, connect
 
 DATABASES, TEXTS = (".sqlite", ".sqlite3", ".db"), (".txt", ".md")
 SUFFIXES = (*DATABASES, *reader.SUFFIXES, *TEXTS)
 MAX_PACKED = 16_000_000  # characters
-MAX_DATABASE = 64_000_000  # bytes, unpacked
 SAMPLE_ROWS, SAMPLE_CELL = 3, 80  # what an author is shown of each table, in rows and in characters
 _NOTES = "teachback notes"  # a table of the packed database that is no part of the data
 
@@ -108,16 +108,6 @@ def texts(image: bytes) -> Iterator[str]:
         for name in table_names(database):
             for row in database.execute(f"SELECT * FROM {quoted(name)}"):
                 yield " ".join(cell for cell in row if isinstance(cell, str))
-
-
-def connect(image: bytes = b"") -> sqlite3.Connection:
-    """A database in memory, which can reach no file."""
-    database = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False, cached_statements=0)
-    if image:
-        database.deserialize(image)
-    database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-    database.executescript("PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY")
-    return database
 
 
 def quoted(name: str) -> str:

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from functools import lru_cache, partial
 from typing import Any
 
-from blocks.data import MAX_DATABASE, connect
+from blocks.support.sqlite import MAX_DATABASE, connect
 
 MAX_SECONDS = 2.0  # of the processor, for all the queries of one step together
 MAX_ROWS = 100_000

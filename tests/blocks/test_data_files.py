@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from openpyxl import Workbook
 
-from blocks.data import connect, describe, merged, notes, pack, tables, texts
+from blocks.data import describe, merged, notes, pack, tables, texts
 from blocks.support.errors import TeachbackError
 from blocks.support.sheets import shown
+from blocks.support.sqlite import connect
 
 CASES = Path(__file__).parents[1] / "fixtures" / "cases" / "data"
 

@@ -3,10 +3,11 @@
 from nicegui import ui
 from nicegui.run import io_bound
 
-from blocks.data import MAX_DATABASE, SUFFIXES
+from blocks.data import SUFFIXES
 from blocks.kinds import KINDS, ROOT
 from blocks.project import FORMAT, MAX_BLOCKS, MAX_NAME, MAX_TASK_DEPTH, MAX_TEXT
 from blocks.support.files import MAX_FILE_BYTES
+from blocks.support.sqlite import MAX_DATABASE
 from builder.store import projects
 from builder.web.frame import frame
 from builder.web.live import PATIENCE

@@ -9,7 +9,8 @@ from itertools import permutations
 from sqlite3 import Connection
 from typing import Any
 
-from blocks.data import Table, connect, quoted, table_names, table_of
+from blocks.data import Table, quoted, table_names, table_of
+from blocks.support.sqlite import connect
 from students.environments.sql import Database
 
 Rows = tuple[tuple[Any, ...], ...]

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from blocks.data import Table, connect, quoted
+from blocks.data import Table, quoted
+from blocks.support.sqlite import connect
 from golden.builtin.sql.databases import Databases
 
 _SAMPLE = 2000  # the rows of a table that its values are taken from

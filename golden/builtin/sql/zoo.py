@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 from contextlib import closing
 
-from blocks.data import connect
+from blocks.support.sqlite import connect
 
 _SCHEMA = """
 CREATE TABLE keepers (id INTEGER PRIMARY KEY, name TEXT, shift TEXT, salary INTEGER, experience INTEGER);
