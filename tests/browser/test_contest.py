@@ -4,6 +4,7 @@ import re
 import time
 from itertools import cycle
 
+import pytest
 from playwright.sync_api import expect
 
 from builder.contest import plan
@@ -79,6 +80,7 @@ def answer_times_in_training(page, run_id):
     return times
 
 
+@pytest.mark.release
 def test_from_a_blank_canvas_to_a_transcript(page, server, tiny_llama, request):
     describe_lockers(page)
     run_id = start_tiny_contest(page, tiny_llama)

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from builder.duel.creation import create
@@ -16,6 +17,7 @@ from tests.browser.forms import choose, outlook, unfold
 from tests.support.duels import SHARPER, duel, ladder, models, plan
 
 
+@pytest.mark.release
 def test_a_duel_from_the_form_to_a_contest(page, endpoint):
     endpoint.respond = models(ladder)
     for n in (1, 2):

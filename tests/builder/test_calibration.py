@@ -30,6 +30,7 @@ from tests.support.ladders import CALENDAR, CALENDAR_PROJECT, UNLABELLED, short_
 from tests.support.modules import LOCKERS, lockers_project
 
 
+@pytest.mark.release
 def test_the_report_counts_known_students_rightly():
     run_id = staged_calibration()
     code, found = as_json("runs", "show", run_id)

@@ -35,6 +35,7 @@ def compare(tmp_path, tiny_llama, played):
     return compare
 
 
+@pytest.mark.release
 def test_a_worse_edit_fails_the_build_and_the_next_comparison_reuses_the_old_students(compare, played):
     played.solves = lambda student, key: student.startswith("old")
     status, first = compare(LOCKERS, EDITED)

@@ -103,6 +103,7 @@ def test_episodes_that_failed_are_not_reused(tmp_path, tiny_llama, monkeypatch):
     assert [row.failed for row in report(second).leaderboard] == [0, 0]
 
 
+@pytest.mark.release
 def test_a_late_author_joins_the_leaderboard_of_a_finished_contest(tmp_path, tiny_llama, endpoint):
     replies, down = {"late": lockers("What is in", "Tell me what is in"), "prompt": LOCKERS}, {"late"}
     endpoint.respond = lambda r: refuses(503) if r["model"] in down else says(replies[r["model"]])

@@ -64,6 +64,7 @@ def interrupt(monkeypatch, run_id, target, when=lambda *arguments: True):
         execute(run_id)
 
 
+@pytest.mark.release
 def test_the_real_student_gets_a_verdict_with_nothing_set_but_the_size(tmp_path):
     (tmp_path / "lockers.py").write_text(lockers('"What is in locker "', '"Name the thing kept in "'))
     catalog().add("lockers", tmp_path / "lockers.py")
@@ -80,6 +81,7 @@ def test_the_real_student_gets_a_verdict_with_nothing_set_but_the_size(tmp_path)
     assert [row.adapter_effect is None or row.adapter_effect > 0 for row in results.leaderboard] == [True] * 4
 
 
+@pytest.mark.release
 def test_a_contest_with_every_kind_of_lane(tmp_path, tiny_llama, endpoint, monkeypatch, home, inline):
     monkeypatch.setenv("LAB_KEY", KEY)
     leak = lockers("import re\n", f"import re  # {supply_chain().items[5].question}\n")

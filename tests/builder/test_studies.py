@@ -107,6 +107,7 @@ def test_growing_until_there_is_a_verdict_finds_few_false_ones():
     assert false_alarms(150, questions=160, looks=4) <= 0.075
 
 
+@pytest.mark.release
 def test_curricula_demonstrations_and_sampling_then_growth_pays_only_for_the_new(tmp_path, tiny_llama, monkeypatch):
     (tmp_path / "own.jsonl").write_text(json.dumps(CHAT))
     contest = tiny_contest(tmp_path, tiny_llama, **QUICK)
@@ -197,6 +198,7 @@ def test_a_second_seed_and_environment_keep_the_first_ones_work(tmp_path, tiny_l
     assert [(row.environments, row.students, len(row.runs)) for row in standings()[0].rows] == [(2, 4, 2)]
 
 
+@pytest.mark.release
 def test_a_study_writes_once_and_scores_only_when_all_have_trained(
     tmp_path, tiny_llama, tiny_qwen3, endpoint, monkeypatch
 ):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from blocks.support.errors import TeachbackError
+from blocks.support.errors import SetOption, TeachbackError
 from golden.benchmark import verified
 from golden.builtin import bfcl
 from golden.builtin.bfcl.matching import are_expected, example
@@ -50,8 +50,9 @@ def wheel(tmp_path_factory):
 
 def test_a_failed_download_says_how_to_do_without(tmp_path, monkeypatch):
     monkeypatch.setattr(bfcl.subprocess, "run", lambda *_, **__: SimpleNamespace(returncode=1, stderr="No route.\n"))
-    with pytest.raises(TeachbackError, match="No route. If you have the file, pass --from"):
+    with pytest.raises(TeachbackError, match="No route") as failed:
         Catalog(tmp_path).add("bfcl")
+    assert failed.value.remedy == SetOption("from")
     assert not Catalog(tmp_path).installed("bfcl")
 
 

@@ -253,7 +253,7 @@ def test_a_task_that_shuffles_is_the_same_benchmark_in_every_process(run):
 
 
 def test_options_that_do_not_fit_are_refused(tmp_path):
-    with pytest.raises(TeachbackError, match="leave out --from"):
+    with pytest.raises(TeachbackError, match="no other file can be given"):
         Catalog(tmp_path).add("mine", tmp_path / "tasks.py", Options(inspect="tasks.py"))
     with pytest.raises(TeachbackError, match="scoring does not apply to an Inspect task"):
         Catalog(tmp_path).add("mine", None, Options(inspect="tasks.py", scoring="exact"))
