@@ -40,6 +40,7 @@ class SpecRequirements:
     data: tuple[str, ...] = field(default=(), repr=False)  # each Data block's packed file
     user: str = ""  # the User block's description
     rubrics: Mapping[str, str] = field(default_factory=dict)  # each one's text, by name
+    tasks: tuple[str, ...] = ()  # the names of the Task blocks
     free_wording: bool = False
     imitated: bool = True  # the training may need demonstrations
     # The inputs of each tool, by name. A tool is listed only if one of its Input blocks states something.
@@ -75,6 +76,7 @@ def demands(project: Project) -> SpecRequirements:
         data=tuple(block.value("file") for block in every("data")),
         user=" ".join(block.value("text") for block in every("user")),
         rubrics={block.value("name"): block.value("text") for block in every("rubric")},
+        tasks=tuple(block.value("name") for block in every("task")),
         free_wording=bool(every("wording")),
         imitated=train_settings(project).method != "grpo",
     )

@@ -16,6 +16,7 @@ class Play:
         try:
             self._environment = assignment.open()
             self.episode.task, self.episode.tools = self._environment.task(), self._environment.tools
+            self.episode.task_block = getattr(self._environment, "task_block", "")
         except EnvironmentFault as fault:
             self._fail(str(fault))
 

@@ -171,6 +171,7 @@ class Episode(BaseModel):
     key: str  # the seed, or the golden item's id
     instruction: str = INSTRUCTION
     task: str = ""
+    task_block: str = ""  # the name of the spec's Task that it is an instance of, if its environment says
     tools: tuple[Tool, ...] = Field(default=(), exclude=True)
     turns: list[Turn] = []
     answer: str = ""

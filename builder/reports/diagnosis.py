@@ -18,7 +18,7 @@ from builder.reports.tally import fingerprint
 from builder.store import episodes
 from builder.store.keys import Lane, StageKind
 from builder.store.tables import Run, Stage
-from students.diagnosis import Mistake, diagnose, group_mistakes
+from students.diagnosis import Mistake, by_task_block, diagnose, group_mistakes
 from students.environments.contract import Module, load
 from students.types import EnvironmentFault, Episode
 
@@ -57,11 +57,13 @@ def _diagnosed(run: Run, contest: StoredContest, entry: plan.Entry, done: list[S
     found = diagnose(_module(run, contest, entry, done), contest.limits, _read(held_out), curves)
     played = of_kind(own, StageKind.GOLDEN)
     oracle = [stage for stage in of_kind(done, StageKind.GOLDEN) if stage.key.lane == Lane(ORACLE)]
-    golden = {choice.label: _mistakes(contest, choice.label, played, oracle) for choice in contest.golden}
+    scored = {choice.label: _scored(contest, choice.label, played) for choice in contest.golden}
+    golden = {label: _mistakes(label, one, oracle) for label, one in scored.items()}
     return Diagnosed(
         environment=entry.name,
         own=found,
         golden={k: v for k, v in golden.items() if v is not None},
+        golden_tasks={label: kinds for label, one in scored.items() if (kinds := by_task_block(one))},
         without_items=[k for k, v in golden.items() if v is None],
     )
 
@@ -76,13 +78,18 @@ def _module(run: Run, contest: StoredContest, entry: plan.Entry, done: list[Stag
     return None
 
 
-def _mistakes(contest: StoredContest, golden: str, played: list[Stage], oracle: list[Stage]) -> list[Mistake] | None:
-    """Group the mistakes on one benchmark. None if the run was imported without its questions."""
+def _scored(contest: StoredContest, golden: str, played: list[Stage]) -> list[Episode]:
+    """Return the episodes on one benchmark that count in its score."""
     own, unscored = _read([s for s in played if s.key.golden == golden]), contest.seen_in_training.get(golden, ())
+    return [episode for episode in own if episode.key not in unscored and episode.reward is not None]
+
+
+def _mistakes(golden: str, own: list[Episode], oracle: list[Stage]) -> list[Mistake] | None:
+    """Group the mistakes on one benchmark. None if the run was imported without its questions."""
     if own and not any(episode.task for episode in own):
         return None
     solutions = {e.key: e for e in _read([stage for stage in oracle if stage.key.golden == golden]) if e.reward == 1}
-    return group_mistakes([e for e in own if e.key not in unscored and e.reward is not None], solutions)
+    return group_mistakes(own, solutions)
 
 
 def _read(stages: list[Stage]) -> list[Episode]:

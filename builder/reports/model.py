@@ -9,7 +9,7 @@ from builder.engine.stages import MethodResult
 from builder.reports import page
 from builder.reports.document import Document, Presentable, Sheet
 from golden.statistics import ALPHA, Comparison, Verdict
-from students.diagnosis import Diagnosis, Mistake
+from students.diagnosis import Diagnosis, Mistake, TaskKind
 
 Interval = tuple[float, float]
 Outcome = Literal["transferred", "learnt_nothing", "no_transfer", "format_only", "too_few_questions"]
@@ -128,6 +128,7 @@ class Diagnosed(BaseModel):
     environment: str
     own: Diagnosis  # from the module and its own episodes, so its author may see it
     golden: dict[str, list[Mistake]] = {}  # its students' mistakes by benchmark, which only the user may see
+    golden_tasks: dict[str, list[TaskKind]] = {}  # its students' scores by Task block, on benchmarks that name those
     without_items: list[str] = []  # the benchmarks whose questions were left out when the run was handed over
 
 

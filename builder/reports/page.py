@@ -206,9 +206,10 @@ def _diagnosis(one: Diagnosed) -> Iterator[Part]:
     yield Items(
         items + [_mistake(place, mistake) for place, found in places.items() for mistake in found], one.environment
     )
-    if len(one.own.kinds) > 1:
-        rows = [[kind.name, str(kind.episodes), percent(kind.reward)] for kind in one.own.kinds]
-        yield Table(["Tasks that are solved by", "Held-out episodes", "Mean reward"], rows)
+    for place, kinds in ({"held out": one.own.kinds} | one.golden_tasks).items():
+        if len(kinds) > 1:
+            rows = [[kind.name, str(kind.episodes), percent(kind.reward)] for kind in kinds]
+            yield Table([f"Tasks ({place})", "Episodes", "Score"], rows)
 
 
 def _evidence(report: Report, golden: str, rows: Sequence[Row]) -> Section:

@@ -4,7 +4,7 @@ Nothing here can reach a benchmark, so an author may be shown all of it.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, stdev
 
 from pydantic import BaseModel
@@ -16,7 +16,7 @@ from students.diagnosis.replays import Flaw, Replays
 from students.environments.contract import Module
 from students.types import Episode, Limits
 
-__all__ = ["Diagnosis", "Flaw", "Mistake", "diagnose", "for_author", "group_mistakes"]
+__all__ = ["Diagnosis", "Flaw", "Mistake", "TaskKind", "by_task_block", "diagnose", "for_author", "group_mistakes"]
 
 _NOT_REPLAYED = "Its code does not run in the sandbox, so it was not replayed, and its tasks and reward are unchecked."
 _EXAMINED: dict[str, tuple[list[Flaw], list[str]]] = {}  # flaws and coverage, by the hash of all that decides them
@@ -24,7 +24,7 @@ _FEWEST_STEPS = 9  # from which a rise in the reward is told
 
 
 class TaskKind(BaseModel):
-    """The held-out episodes of the tasks whose solutions call the same tools."""
+    """The episodes of one Task block, or else of the tasks whose solutions call the same tools."""
 
     name: str
     episodes: int
@@ -56,7 +56,7 @@ def diagnose(
         flaws=flaws,
         coverage=coverage,
         mistakes=group_mistakes(graded, solutions),
-        kinds=_kinds(graded, solutions),
+        kinds=by_task_block(graded) or _by_solution(graded, solutions),
         still_rising=rising,
     )
 
@@ -83,10 +83,20 @@ def _examined(replays: Replays) -> tuple[list[Flaw], list[str]]:
     return [flaw for flaw in flaws if flaw], coverage
 
 
-def _kinds(episodes: Sequence[Episode], solutions: Mapping[str, Episode]) -> list[TaskKind]:
+def by_task_block(episodes: Sequence[Episode]) -> list[TaskKind]:
+    """Split the episodes' rewards by Task block, the lowest first. Empty if their environment names none."""
+    return _kinds((episode.task_block, episode) for episode in episodes if episode.task_block)
+
+
+def _by_solution(episodes: Sequence[Episode], solutions: Mapping[str, Episode]) -> list[TaskKind]:
+    solved = (episode for episode in episodes if not solutions[episode.key].failure)
+    return _kinds((f"Solved by {tasks.path(solutions[episode.key])}", episode) for episode in solved)
+
+
+def _kinds(named: Iterable[tuple[str, Episode]]) -> list[TaskKind]:
     earned = defaultdict(list)
-    for episode in (episode for episode in episodes if not solutions[episode.key].failure):
-        earned[tasks.path(solutions[episode.key])].append(episode.reward or 0.0)
+    for name, episode in named:
+        earned[name].append(episode.reward or 0.0)
     kinds = [TaskKind(name=name, episodes=len(own), reward=fmean(own)) for name, own in earned.items()]
     return sorted(kinds, key=lambda kind: kind.reward)
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -44,6 +44,14 @@ class AuthoredEnvironment:
         if not isinstance(task, str) or not task.strip():
             raise EnvironmentFault("task() must return a string that is not empty.")
         return task
+
+    @property
+    def task_block(self) -> str:
+        """The name of the spec's Task block that this episode is an instance of. Empty if the module does not say."""
+        with suppress(Raised):  # it may be a helper that happens to have this name
+            name = self._value("_teachback_world.task_block()") if self._module.has_task_block else ""
+            return name[:200] if isinstance(name, str) else ""
+        return ""
 
     def call(self, name: str, arguments: dict[str, Any]) -> Any:
         try:

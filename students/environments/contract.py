@@ -39,6 +39,7 @@ class Module:
     sees_world: bool = False  # it has `reference(world, call)` in place of `solve`
     has_probe: bool = False
     has_user_instructions: bool = False
+    has_task_block: bool = False
     levels: int = 0  # of difficulty, if its Environment takes a `level`
     level: int | None = None  # the one to play. With none, each seed has its own
     choose: Callable[[int], "Module"] | None = field(default=None, repr=False)  # in a curriculum, a seed's module
@@ -98,6 +99,7 @@ def load(source: str, services: Services | None = None) -> Module:
         sees_world=sees_world,
         has_probe=_defines(tree.body, "probe", 3),
         has_user_instructions="user_instructions" in methods,
+        has_task_block="task_block" in methods and "task_block" not in names,
         levels=_levels(tree, methods["__init__"]),
         writes_data=bool(services and services.data) and _writes(tree),
     )

@@ -147,7 +147,7 @@ def test_an_endpoint_drafts_and_can_be_stopped_and_asked_again(page, tmp_path, e
     expect(page.get_by_role("link", name="Run a contest")).to_have_attribute("href", contest)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_an_exam_is_drafted_for_a_project_from_a_pasted_reply(page):
     saved = projects.create(cloakroom())
     page.goto(f"/projects/{saved.id}/exam")
@@ -197,7 +197,7 @@ def test_your_own_questions_are_added_shown_as_text_and_removed(page, tmp_path):
 
 
 def test_every_excluded_question_is_listed_with_what_was_wrong(page, tmp_path):
-    rows = [f"{n},Write {n} again.,{n}" for n in range(1, 206)] + ["a,Capital of Peru?,Lima", "b,Of Chad?,N'Djamena"]
+    rows = [f"{n},Write {n} again.,{n}" for n in range(1, 206)] + ["a,Legs on a dog?,4", "b,On an ant?,6"]
     (tmp_path / "echo.csv").write_text("\n".join(["id,question,answer", *rows]))
     catalog().add("echo", tmp_path / "echo.csv")
     page.goto("/golden/echo")

@@ -62,7 +62,7 @@ def test_a_run_behind_a_form_a_bench_copy_and_other_tabs(page, tmp_path):
         assert page.request.get(f"/runs/{run_id}/{address}").status == 404
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_project_and_a_saved_model_behind_a_form_and_a_run(page, endpoint):
     project = projects.create(lockers_project()).id
     models.save("mine", endpoint.settings())
@@ -96,7 +96,7 @@ def test_a_run_that_waits_for_a_reply(page):
     expect(page.locator(".q-notification")).to_contain_text("There is no run")
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_benchmark_behind_a_form_and_a_run(page, tmp_path):
     (tmp_path / "quiz.csv").write_text("question,answer\n" + "".join(f"What is {n} + {n}?,{2 * n}\n" for n in range(9)))
     catalog().add("quiz", tmp_path / "quiz.csv")
@@ -114,7 +114,7 @@ def test_a_benchmark_behind_a_form_and_a_run(page, tmp_path):
     expect(outlook(page)).to_contain_text("Choose at least one golden benchmark")
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_duel_behind_a_contest_and_a_form(page, endpoint):
     endpoint.respond = duels.models(duels.ladder)
     execute(duel := create(duels.duel(endpoint.url, counter_move=False)).id)

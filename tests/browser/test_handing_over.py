@@ -16,7 +16,7 @@ from tests.browser.forms import outlook
 from tests.browser.staged import contest_of, finished_run
 from tests.support.modules import LOCKERS
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.release
 
 
 def bundle_of(page, run_id, path, golden=False):

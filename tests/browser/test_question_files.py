@@ -37,7 +37,7 @@ def add(page, verified):
     expect(page.get_by_role("region", name="This version")).to_contain_text(verified)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_preview_names_what_is_inferred_and_columns_sheets_and_context_can_be_chosen(page):
     dialog = open_dialog(page)
     read = dialog.get_by_role("region", name="As read")
@@ -73,7 +73,7 @@ def test_the_preview_names_what_is_inferred_and_columns_sheets_and_context_can_b
     assert {tuple(one.options) for one in catalog().open("answer-columns").questions.values()} == {("B", "C", "D")}
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_wrong_file_is_removed_and_test_cases_are_added_with_a_list_of_their_tools(page, tmp_path):
     dialog = open_dialog(page)
     choose(page, "two-sheets.xlsx")
@@ -91,7 +91,7 @@ def test_a_wrong_file_is_removed_and_test_cases_are_added_with_a_list_of_their_t
     assert catalog().tools("tool-cases")[0].description == "Finds a colleague."
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_one_wrong_file_among_a_benchmarks_files_is_removed(page, tmp_path):
     page.goto("/golden")
     click_when_connected(

@@ -9,13 +9,22 @@ import pytest
 
 from builder.cli.reports import print_document
 from builder.contest.contrasts import Contrast
+from builder.contest.named import subject
+from builder.engine.benchmarks import catalog
+from builder.engine.execution import execute
+from builder.engine.formats import to_text
 from builder.reports import html, wording
 from builder.reports.answer import answer
 from builder.reports.document import Plot, Series
 from builder.reports.figures import Gains, percent_level
 from builder.reports.model import Explanation, Report
 from builder.reports.plots import BOTTOM, LINE, arranged
+from builder.reports.report import report
+from builder.study.creation import create_run
+from golden.catalog.adding import Options
 from golden.statistics import Comparison
+from tests.support.contests import tiny_contest
+from tests.support.modules import lockers
 
 DEMO = Report.model_validate_json(files("builder.contest").joinpath("demo-report.json").read_bytes())
 
@@ -118,3 +127,19 @@ def test_a_plots_legend_has_a_line_for_each_name_below_its_axis():
     assert all(b - a >= LINE for a, b in pairwise([BOTTOM + 36, *first.legend, below.top]))
     names = re.findall(r'<text x="68"[^>]*>(.*?)</text>', html.svg([plot]))
     assert len(set(names)) == 9 and all(name.startswith("&lt;") and len(name) < 60 for name in names)
+
+
+def test_scores_are_split_by_task_block_on_held_out_seeds_and_on_an_exam(tmp_path, tiny_llama, played):
+    assert (
+        '"Solve a word problem"' in subject("calculator").prompt() and "task_block" not in subject("returns").prompt()
+    )
+    named = "    def task_block(self):\n        return 'Low' if self.wanted < 'L55' else 'High'\n\n    def task(self)"
+    (tmp_path / "exam.py").write_text(lockers("    def task(self)", named, "What is in", "Name the thing in"))
+    catalog().add("exam", tmp_path / "exam.py", Options(size=8))
+    contest = tiny_contest(tmp_path, tiny_llama, method="warm_start", budget=40, golden=["exam"], recipe={})
+    (tmp_path / "reply.md").write_text(lockers("    def task(self)", named))
+    execute(run_id := create_run(contest).id)
+    [found] = report(run_id).diagnoses
+    for kinds, total in ((found.own.kinds, 12), (found.golden_tasks["exam"], 8)):
+        assert ({kind.name for kind in kinds}, sum(kind.episodes for kind in kinds)) == ({"Low", "High"}, total)
+    assert "Tasks (exam)" in to_text(run_id, "html")
