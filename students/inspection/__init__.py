@@ -7,7 +7,7 @@ from functools import partial
 from blocks.requirements import SpecRequirements
 from blocks.support.hashing import content_hash
 from students.environments.services import Services
-from students.inspection import basics, degenerate, domains, hacks, mutation, probes, with_models
+from students.inspection import basics, degenerate, domains, gaps, hacks, mutation, probes, with_models
 from students.inspection.bench import Bench, Trials
 from students.inspection.driver import Check, Rule, drive, rules, run_rules
 from students.inspection.findings import Finding
@@ -43,6 +43,7 @@ CHECKS: tuple[Check, ...] = (
     degenerate.answer_in_task,
     degenerate.answer_in_hint,
     degenerate.solve_peeks,
+    gaps.stops_early,
     domains.uses_data,
     domains.uses_user,
     domains.uses_judge,

@@ -1,7 +1,27 @@
 """What the sandbox's Python lacks beyond the contract's own list, so that a repair can name the cause of a crash."""
 
+import ast
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
+
+from students.inspection.bench import Bench
+from students.inspection.findings import Finding
+from students.syntax import parse
+
+_MUTATORS = (
+    "add",
+    "append",
+    "clear",
+    "discard",
+    "extend",
+    "insert",
+    "pop",
+    "popleft",
+    "remove",
+    "setdefault",
+    "update",
+)
 
 
 class Gap(NamedTuple):
@@ -40,3 +60,21 @@ def advice(source: str, failure: str) -> str:
     line = "".join(source.split("\n")[int(place[1]) - 1 : int(place[1])]) if place else ""
     used = [gap.advice for gap in GAPS if re.search(gap.sign, line) and re.search(gap.symptom, failure)]
     return f" In this Python, {'; '.join(used)}." if used else ""
+
+
+def stops_early(bench: Bench) -> Iterator[Finding]:
+    """Refuse `any` or `all` over a generator that acts, since here it would go on acting where CPython stops."""
+    acts = {"call", *_MUTATORS, *(tool.name for tool in bench.module.tools)}
+    for node in ast.walk(parse(bench.module.source)):
+        match node:
+            case ast.Call(ast.Name("any" | "all" as name), [ast.GeneratorExp(element, loops)]):
+                parts = (
+                    part for each in (element, *(c for loop in loops for c in loop.ifs)) for part in ast.walk(each)
+                )
+                called = (ast.unparse(part.func).rpartition(".")[2] for part in parts if isinstance(part, ast.Call))
+                if act := next((one for one in called if one in acts), None):
+                    message = (
+                        f"On line {node.lineno}, {name}() would not stop early here, so {act}() would run for "
+                        "every item. Write a loop with break."
+                    )
+                    yield Finding(check="stops_early", severity="error", message=message)

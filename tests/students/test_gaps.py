@@ -28,3 +28,10 @@ def test_an_error_gets_no_hint_about_another_line():
     )
     [finding] = inspect(source)
     assert "socket" in finding.message and "generator" not in finding.message
+
+
+def test_a_generator_that_would_act_past_where_python_stops_is_refused():
+    acting = '    any(call("open_locker", {"locker": one}) for one in re.findall(r"L\\d+", task))\n    return call('
+    found = {finding.check: finding.message for finding in inspect(lockers("    return call(", acting))}
+    assert "so call() would run for every item" in found["stops_early"]
+    assert inspect(lockers("any([c[", "any(c[", "for c in calls])", "for c in calls)")) == inspect(LOCKERS)
