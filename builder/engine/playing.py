@@ -11,7 +11,9 @@ from builder.store.tables import Stage
 from students.loop import play_all
 from students.types import Assignment, Episode, Limits, Policy
 
-COUNT_SECONDS = 1  # between writes of a stage's count, which is only for show
+COUNTS, COUNT_SECONDS = 50, 1  # a stage's count is written so many times, and also after so long
+
+Mark = Callable[[Episode], dict[str, Any]]  # gives a benchmark's marking of an episode
 
 
 class Cancelled(Exception):
@@ -28,21 +30,23 @@ def play_stage(
     assignments: Sequence[Assignment],
     policy: Policy,
     limits: Limits,
-    mark: Callable[[Episode], dict[str, Any]] | None = None,
+    mark: Mark | None = None,
 ) -> Progress:
     """Store each episode as it ends, with its marking, and skip those that an earlier try graded."""
     graded = {outcome.key for outcome in episodes.outcomes(stage) if outcome.score is not None}
-    progress, done = Progress(stage, len(assignments), len(graded)), len(graded)
-    try:
-        for episode in play_all([a for a in assignments if a.key not in graded], policy, limits):
-            episodes.add(stage, episode, mark(episode) if mark else None)
-            done += 1
-            if time.time() - stage.updated_at >= COUNT_SECONDS:
-                progress.advance(done)
-            check_cancelled(stage.run_id)
-    finally:
-        progress.advance(done)
+    progress = Progress(stage, len(assignments), len(graded))
+    play_into(progress, [one for one in assignments if one.key not in graded], policy, limits, mark)
     return progress
+
+
+def play_into(progress: Progress, due: Sequence[Assignment], policy: Policy, limits: Limits, mark: Mark | None) -> None:
+    """Play `due`, and store each episode in the stage. Its count, which is only for show, takes in other shards' too."""
+    stage = progress.stage
+    for number, episode in enumerate(play_all(due, policy, limits), 1):
+        episodes.add(stage, episode, mark(episode) if mark else None)
+        if number % (stage.total // COUNTS + 1) == 0 or time.time() - stage.updated_at >= COUNT_SECONDS:
+            progress.advance(runs.played(stage))
+        check_cancelled(stage.run_id)
 
 
 def end_play(progress: Progress, **result: Any) -> None:

@@ -29,7 +29,7 @@ from tests.support.stalling import stall
 
 pytestmark = pytest.mark.slow
 
-KILLS = 20
+KILLS = 24
 RESUME = (sys.executable, "-m", "main", "runs", "resume")
 
 
@@ -46,7 +46,7 @@ def finished(run_id):
     return [stage for stage in runs.stages(run_id) if stage.finished]
 
 
-def test_a_run_that_is_killed_at_twenty_seeded_moments_ends_the_same(tmp_path, tiny_llama, endpoint, home):
+def test_a_run_that_is_killed_in_every_stage_ends_the_same(tmp_path, tiny_llama, endpoint, home):
     endpoint.script(says(LOCKERS))
     authors = [{"kind": "endpoint", "name": "hosted", "base_url": endpoint.url, "model": "hosted"}]
     settings = {"method": "auto", "shard": 2, "reuse": False, "resources": {"cpus": 1}, "limits": {"max_calls": 4}}

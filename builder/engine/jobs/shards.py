@@ -1,23 +1,21 @@
 """A student's play, in shards. A batch's members sway one another's rounding, so every executor cuts alike."""
 
-import time
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from builder.engine.jobs.backends import policy_for
 from builder.engine.jobs.revisions import require_revision
 from builder.engine.jobs.work import Work
-from builder.engine.playing import COUNT_SECONDS, check_cancelled, end_play
+from builder.engine.playing import Mark, end_play, play_into
 from builder.engine.progress import SharedProgress
 from builder.store import episodes, runs
-from students.loop import play_all
 from students.types import Assignment, Episode, Policy
 
 
 def play_shard(
     work: Work,
     assignments: Sequence[Assignment],
-    mark: Callable[[Episode], dict[str, Any]] | None = None,
+    mark: Mark | None = None,
     conclude: Callable[[], dict[str, Any]] | None = None,
     *,
     earlier: Collection[str] = (),
@@ -39,18 +37,12 @@ def play_shard(
     policy, effect = policy_for(work, **manner)
     require_revision(setting.student, work.revision)
     measured = measure(policy, due) if measure else {}
-    counted = time.monotonic()
-    for episode in play_all(due, policy, setting.limits):
-        marking = mark(episode) if mark else None
-        if marking:
-            marking["measures"] |= measured.get(episode.key, {})
-        episodes.add(stage, episode, marking)
-        if time.monotonic() - counted < COUNT_SECONDS:
-            progress.advance(stage.done + 1)
-        else:  # the other shards' too
-            progress.advance(runs.played(stage))
-            counted = time.monotonic()
-        check_cancelled(stage.run_id)
+
+    def marked(episode: Episode) -> dict[str, Any]:
+        marking = mark(episode) if mark else {}
+        return marking and marking | {"measures": marking["measures"] | measured.get(episode.key, {})}
+
+    play_into(progress, due, policy, setting.limits, marked)
     if runs.played(stage) < len(assignments):
         return
     if conclude:
