@@ -40,7 +40,7 @@ def play_stage(
 
 
 def play_into(progress: Progress, due: Sequence[Assignment], policy: Policy, limits: Limits, mark: Mark | None) -> None:
-    """Play `due`, and store each episode in the stage. Its count, which is only for show, takes in other shards' too."""
+    """Play `due`, and store each episode in the stage. Its count takes in those of other shards."""
     stage = progress.stage
     for number, episode in enumerate(play_all(due, policy, limits), 1):
         episodes.add(stage, episode, mark(episode) if mark else None)

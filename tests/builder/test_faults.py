@@ -13,12 +13,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from builder.contest import plan
 from builder.engine.status import run_status
 from builder.reports.export import FORMATS
 from builder.reports.report import report
 from builder.store import database, runs
-from builder.store.keys import StageKind, golden_stage, held_out_stage
+from builder.store.keys import StageKind
 from builder.study.creation import create_run
 from tests.builder.web.server_process import Server
 from tests.support.contests import execute_inline, tiny_contest
@@ -50,7 +49,7 @@ def test_a_run_that_is_killed_in_every_stage_ends_the_same(tmp_path, tiny_llama,
     endpoint.script(says(LOCKERS))
     authors = [{"kind": "endpoint", "name": "hosted", "base_url": endpoint.url, "model": "hosted"}]
     settings = {"method": "auto", "shard": 2, "reuse": False, "resources": {"cpus": 1}, "limits": {"max_calls": 4}}
-    contest = tiny_contest(tmp_path, tiny_llama, authors=authors, **settings)
+    contest = tiny_contest(tmp_path, tiny_llama, authors=authors, inspection={"trainability": True}, **settings)
     reference, run_id, rng = undisturbed(contest), create_run(contest).id, random.Random(0)
     stages = sorted(runs.stages(reference), key=lambda stage: stage.updated_at)
     heavy = [number for number, stage in enumerate(stages) if stage.fingerprint]
@@ -94,25 +93,15 @@ def test_a_run_that_is_killed_in_every_stage_ends_the_same(tmp_path, tiny_llama,
             # A killed process shows as a zombie before its last thread has let go of the lock.
             wait_for(lambda: run_status(runs.get(run_id)) == "interrupted")
         assert (finished(run_id), runs.stage(run_id, *moment[1:3]).finished) == (kept, False)
-        hit.add(stages[place].name)
+        hit.add(stages[place].kind)
 
     execute_inline(run_id)
     assert outcome(run_id) == outcome(reference)
     assert [runs.stage(run_id, stage.lane, stage.name) for stage in kept] == kept
     assert (len(victims), set(victims)) == (KILLS, {"run", "server, run", "server, model"})
-    assert hit == {
-        *(
-            StageKind.SCREEN,
-            StageKind.PREFLIGHT,
-            StageKind.AUTHORING,
-            StageKind.TRAINABILITY,
-            StageKind.METHOD,
-            plan.WARM_START,
-            plan.GRPO,
-        ),
-        *(held_out_stage("hosted", after) for after in (None, plan.WARM_START, plan.GRPO)),
-        golden_stage("supply-chain"),
-    }
+    trained = {StageKind.TRAINABILITY, StageKind.METHOD, StageKind.TRAINING}
+    played = {StageKind.HELD_OUT, StageKind.GENERAL, StageKind.GOLDEN}
+    assert hit == {StageKind.SCREEN, StageKind.PREFLIGHT, StageKind.AUTHORING} | trained | played
     assert sum("Lockers" in str(request) for request in endpoint.requests) == 2  # one reply for each run
 
 
