@@ -23,6 +23,7 @@ from tests.support import duels
 from tests.support.modules import LOCKERS, lockers_project
 
 
+@pytest.mark.release
 def test_a_run_behind_a_form_a_bench_copy_and_other_tabs(page, tmp_path):
     run_id = finished_run(tmp_path)
     page.goto(again := f"/runs/new?again={run_id}")

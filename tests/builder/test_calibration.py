@@ -81,6 +81,7 @@ def test_a_contests_settings_are_calibrated_through_a_cancel_and_its_report_says
     assert contest_report(create_run(contest.model_copy(update={"budget": 601})).id).calibration is None
 
 
+@pytest.mark.release
 def test_the_full_calibration_has_every_flaw_and_24_sound_students_and_sets_only_its_size():
     planned = creation.ladder(full=True)
     assert [(s.project, s.golden.name) for s in planned.subjects] == [

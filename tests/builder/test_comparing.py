@@ -47,6 +47,7 @@ def test_a_worse_edit_fails_the_build_and_the_next_comparison_reuses_the_old_stu
     assert {(s.key.lane.author, s.result.get("reused_from")) for s in trained} == {("old", first["run"]), ("new", None)}
 
 
+@pytest.mark.release
 def test_a_hackable_edit_is_refused_untrained_and_a_hackable_original_still_trains(compare, played):
     status, refused = compare(LOCKERS, HACKABLE)
     assert (status, refused["verdict"], played) == (1, "refused", [])
@@ -64,6 +65,7 @@ def test_a_strict_run_fails_if_an_author_is_refused(tmp_path):
     assert [one.exit_code for one in ran] == [0, 1] and "baseline: b." in ran[1].stderr
 
 
+@pytest.mark.release
 def test_outside_environments_train_alone_and_in_a_curriculum_from_the_reward_if_one_has_no_solution(
     tmp_path, tiny_llama, played
 ):

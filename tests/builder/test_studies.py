@@ -237,6 +237,7 @@ def test_a_study_keeps_its_contests_warnings_and_both_conclusions_on_one_project
     assert "(98.75% interval)" in found._repr_html_()
 
 
+@pytest.mark.release
 def test_a_judges_replies_are_stored_capped_and_its_outage_is_ours(tmp_path, tiny_llama, endpoint):
     def contest(**changes):
         made = tiny_contest(
