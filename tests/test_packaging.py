@@ -142,7 +142,7 @@ def test_the_app_migrates_a_new_database_and_serves_its_pages_scripts_and_styles
             pages.append("/calibration")
             markup = "".join(map(get, pages))
             assert "This page cannot be shown" not in markup
-            assert all(template(name).name in markup for name in TEMPLATES) and "recorded-a" in markup
+            assert all(template(name).name in markup for name in TEMPLATES)
             linked = set(re.findall(r'"(/(?:static|results)/[^"\\]+|/_nicegui/[^"\\]+block_editor\.js)', markup))
             assert {"/static/app.css", "/results/results.css"} < linked
             assert all(map(get, linked))

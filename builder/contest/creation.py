@@ -13,7 +13,7 @@ from builder.contest.controls import positive_control
 from builder.contest.sizing import sized
 from builder.contest.subject import Subject
 from builder.engine.benchmarks import open_golden
-from builder.engine.players import require_authors
+from builder.engine.players import require_authors, require_student
 from builder.engine.progress import Progress
 from builder.engine.settings import ExecutorName
 from builder.engine.stages import DemonstrationsResult
@@ -70,8 +70,6 @@ def create(
 
 def check(contest: Contest, subject: Subject) -> None:
     """Refuse a contest that cannot run on the subject's project. Nothing is stored, asked or loaded."""
-    from builder.engine.preflight import require_student  # openai is slow to import
-
     assert subject.project is not None
     train = train_settings(subject.project)
     method = METHODS.get(train.method)

@@ -10,6 +10,7 @@ from builder.contest.sizing import sized
 from builder.engine import preflight
 from builder.engine.benchmarks import catalog, detectable_gain
 from builder.engine.jobs.work import Setting
+from builder.engine.players import require_student
 from builder.engine.stages import Check
 from builder.engine.workers import Workers
 from builder.store import models
@@ -29,7 +30,7 @@ def examine(contest: Contest | None) -> list[Check]:
         checks += [preflight.check_endpoint(endpoint, tools=True) for endpoint in models.every().values()]
         contest, student = demo_contest(), DEFAULT_STUDENT
     try:
-        preflight.require_student(student)
+        require_student(student)
         with Workers(1) as workers:
             checks += preflight.check_machine(
                 Setting(student, contest.decoding, contest.limits, contest.recipe, contest.tinker), workers

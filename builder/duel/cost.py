@@ -1,7 +1,6 @@
 """What a duel's endpoints are likely to cost, stated before it starts."""
 
 from builder.authoring.duels.prompts import Topic, prompt
-from builder.authoring.duels.stages import PLAN
 from builder.authoring.settings import EndpointAuthor
 from builder.duel.plan import entries
 from builder.duel.settings import Duel, EndpointSolver
@@ -21,6 +20,8 @@ def uses(run: Run) -> list[Use]:
 
 
 def _uses(duel: Duel, spec: str) -> list[Use]:
+    from builder.authoring.duels.stages import PLAN  # openai is slow to import
+
     planned, found = entries(duel), []
     most = STEPS * (duel.repairs + 1) * (duel.restarts + 1) + (duel.repairs + 2) * duel.counter_move
     for author in (author for author in duel.authors if isinstance(author, EndpointAuthor)):

@@ -1,12 +1,10 @@
 """Checks before anything is paid for: keys, tool calling, disk and memory. `teachback doctor` runs them too."""
 
 import difflib
-import re
 import shutil
 from collections.abc import Sequence
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, Protocol
 
 import psutil
@@ -32,7 +30,6 @@ _THINKING_PROBE_TOKENS = 4096  # for a model that was still thinking after PROBE
 _TOOL = Tool(
     name="get_weather", description="Gives the weather in a city right now.", parameters=(Parameter(name="city"),)
 )
-_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _HELLO: list[Message] = [{"role": "user", "content": "Say OK."}]
 _USE_TEXT = 'Set tool_calls = "text" for this model.'
 _PROBE = Episode(key="probe", task="What is the weather in Oslo right now? Use the tool.", tools=(_TOOL,))
@@ -140,21 +137,6 @@ def _check_tool_calls(chat: Chat, name: str) -> Check:
     if called:
         return Check(name=name, status="ok", message="It answers and calls tools.")
     return Check(name=name, status="warning", message="It answers, but did not call the tool that it was offered.")
-
-
-def require_student(student: str) -> None:
-    """Refuse what is neither a model's folder nor a name that the hub could have. It loads and downloads nothing."""
-    folder = Path(student)
-    if folder.is_dir():
-        if not (folder / "config.json").is_file():
-            raise TeachbackError(f"The folder {student} holds no model: it has no config.json.")
-        return
-    beside = [str(path.parent) for path in folder.parent.glob("*/config.json")]
-    near = difflib.get_close_matches(str(folder), beside, 1, 0.8)
-    if (near and "/" in student) or not _HUB_NAME.fullmatch(student):
-        raise TeachbackError(
-            f"The student's folder {student} does not exist." + (f" Did you mean {near[0]}?" if near else "")
-        )
 
 
 def check_disk(needed: float = GB) -> Check:

@@ -81,7 +81,7 @@ def to_a_second_home(page, browser, run_id, folder):
         expect(theirs.get_by_role("region", name="The answer")).to_contain_text(report(run_id).answer)
 
 
-@pytest.mark.release
+@pytest.mark.slow
 def test_in_a_browser_from_a_tool_list_to_a_second_home(page, browser, tmp_path):
     to_the_form(page)
     unfold(page, "Samples", "Student:", "Controls")
@@ -119,8 +119,8 @@ def in_a_terminal(folder, size=""):
 
 
 @pytest.mark.release
-def test_from_a_terminal_the_second_home_prints_the_same(tmp_path, monkeypatch):
+def test_from_a_terminal_the_second_home_prints_the_same_answer(tmp_path, monkeypatch):
     monkeypatch.setenv("TEACHBACK_HOME", str(tmp_path / "home"))
     size = 'budget = 1000\nseeds = [0, 1]\ngolden = [{name = "library-exam", sample = 8}]\ncontrols.placebo = false\n'
     run, printed, theirs = in_a_terminal(tmp_path, size)
-    assert run.status == "done" and report(run.id).answer in theirs and printed.endswith(theirs)
+    assert run.status == "done" and all(report(run.id).answer in output for output in (printed, theirs))

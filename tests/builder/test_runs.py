@@ -64,7 +64,7 @@ def interrupt(monkeypatch, run_id, target, when=lambda *arguments: True):
         execute(run_id)
 
 
-@pytest.mark.release
+@pytest.mark.slow
 def test_the_real_student_gets_a_verdict_with_nothing_set_but_the_size(tmp_path):
     (tmp_path / "lockers.py").write_text(lockers('"What is in locker "', '"Name the thing kept in "'))
     catalog().add("lockers", tmp_path / "lockers.py")

@@ -6,9 +6,10 @@ from typer.testing import CliRunner
 
 from blocks.support.errors import TeachbackError
 from builder.cli.app import app
-from builder.engine.stages import StageKind, of_kind
+from builder.engine.stages import of_kind
 from builder.serving import serving, write_merged
 from builder.store import episodes, runs
+from builder.store.keys import StageKind
 from builder.study.creation import create_run
 from students.environments.authored import assignments
 from students.environments.contract import load

@@ -61,7 +61,7 @@ def _uneven(student, key):
     return key % 10 < (1, 9, 5)[int(re.search(r"seed-(\d+)", student)[1]) % 3]
 
 
-@pytest.mark.release
+@pytest.mark.slow
 def test_students_that_differ_get_more_seeds(tmp_path, tiny_llama, played):
     played.solves = _uneven
     execute(run_id := create(tmp_path, tiny_llama, golden=[{"name": "supply-chain", "sample": 20}]))

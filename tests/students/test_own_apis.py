@@ -3,7 +3,8 @@
 import pytest
 
 from blocks.support.errors import TeachbackError
-from builder.engine.preflight import check_endpoint, require_student
+from builder.engine.players import require_student
+from builder.engine.preflight import check_endpoint
 from students.environments.contract import load
 from students.policies.hosted.chat import Chat, ContextFull, NoCredit
 from students.policies.hosted.settings import Endpoint

@@ -13,7 +13,7 @@ from builder.duel.cost import estimate
 from builder.duel.creation import create
 from builder.duel.settings import Duel, LocalSolver, StudentSolver
 from builder.engine import lifecycle
-from builder.engine.preflight import require_student
+from builder.engine.players import require_student
 from builder.store import overview, runs
 from builder.web.parts import box, panel
 from builder.web.runs.kinds import address_of

@@ -13,6 +13,7 @@ from builder.contest.sizing import as_asked, sized
 from builder.contest.stored import StoredContest
 from builder.contest.subject import Subject
 from builder.engine.benchmarks import detectable_gain, open_golden, transfer, writer_warnings
+from builder.engine.players import require_student
 from builder.web.parts import count
 from builder.web.setup.labels import METHODS
 from builder.web.setup.launch import Outlook, Power
@@ -56,8 +57,6 @@ def outlook_of(contest: StoredContest, subject: Subject, project: Project, proje
 
 
 def _training(contest: StoredContest, train: Train) -> dict[str, str]:
-    from builder.engine.preflight import require_student  # openai is slow to import
-
     models = contest.students or (train.student,)
     for model in contest.students:
         require_student(model)
