@@ -76,10 +76,7 @@ class DropZone:
         if names:
             with box("cluster"):
                 for name in names:
-                    labelled(
-                        button(name if self._several else "Remove the file", partial(remove, name), icon_name="close"),
-                        f"Remove {name}",
-                    )
+                    labelled(button(name, partial(remove, name), icon_name="close"), f"Remove {name}")
 
 
 @contextmanager
