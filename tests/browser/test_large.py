@@ -23,10 +23,11 @@ def test_many_students_get_shorter_pages_of_questions(page):
 
 
 def test_a_large_contest_opens_before_its_scores_and_pages_its_questions(page, home):
-    [run_id] = stock(contest_of(2, seeds=[0, 1, 2], golden=[{"name": "supply-chain", "sample": 60}]), trained_on=40)
+    large = contest_of(2, seeds=[0, 1, 2], golden=[{"name": "supply-chain", "sample": 60}], recipe={"held_out": 24})
+    [run_id] = stock(large, trained_on=40)
     (home / "runs" / run_id / "tally.json").unlink()
     assert "Working out the scores" in page.goto(f"/runs/{run_id}").text()
-    expect(page.locator("tr.student")).to_have_count(6)
+    expect(page.get_by_role("rowheader", name="author 2", exact=True).first).to_be_visible()
 
     page.goto(f"/runs/{run_id}/questions")
     click_when_connected(page, page.get_by_label("Pages of questions").get_by_text("2"))

@@ -139,7 +139,8 @@ def test_the_report_names_copies_that_lack_their_flaw_and_those_that_leak(tmp_pa
     long = "Before the night porter locks the east corridor and goes home, please tell me what is in"
     (module := tmp_path / "mine.py").write_text(UNLABELLED.replace("What is in", long))
     (project := tmp_path / "lockers.json").write_text(dumps(lockers_project()))
-    catalog().add("same", module, Options(size=16))
+    (twin := tmp_path / "twin.py").write_text(module.read_text().replace("Random(seed)", "Random(seed + 1)"))
+    catalog().add("same", twin, Options(size=16))
     planned = creation.ladder(module, project=str(project))
     assert {rung.flaw for rung in planned.subjects[0].rungs} == {"sound", "leaky", "pays for length", "noisy"}
 
