@@ -130,6 +130,7 @@ def test_the_api_under_a_running_event_loop(staged):
 
 @pytest.mark.slow
 def test_the_api_says_why_a_run_failed(tmp_path):
+    (tmp_path / "config.json").write_text("{}")
     with pytest.raises(TeachbackError, match=r"failed\. Cannot load the student.*resume\("):
         api.run_contest(tiny_contest(tmp_path, str(tmp_path)), quiet=True)
 
