@@ -85,7 +85,8 @@ def verify_item(benchmark: Benchmark, item: Item) -> Verdict:
             outcome = f"breaks it. {episode.failure}" if episode.failure else f"earns {score:g}."
             detail = _account(benchmark, item, episode, found=True)
             return Verdict(failed="shortcuts", reason=f"{what} {outcome}", detail=detail)
-    alike = oracle.model_dump(mode="json", include={"task", "calls", "answer", "tools"}, fallback=str)
+    calls = [call.model_dump(mode="json", fallback=str) for call in oracle.calls]
+    alike = oracle.task, calls, oracle.answer, [(tool.name, tool.description, tool.parameters) for tool in oracle.tools]
     return Verdict(signature=content_hash(alike if policy else item.id)[:16])
 
 

@@ -3,11 +3,13 @@
 import pytest
 
 from blocks.support.errors import TeachbackError
+from golden.adapters.module import ModuleBenchmark, draw
 from golden.benchmark import verified
 from golden.catalog import verification
 from golden.catalog.adding import Options
 from golden.catalog.registry import Catalog
-from tests.support.modules import LOCKERS, graded_by
+from golden.catalog.verification import verify_item
+from tests.support.modules import LOCKERS, graded_by, lockers
 
 TRUSTED = """
 from pathlib import Path
@@ -139,3 +141,18 @@ def test_a_module_that_can_be_fooled_is_refused(add):
 def test_bad_names_and_options(add, name, options, message):
     with pytest.raises(TeachbackError, match=message):
         add(LOCKERS, name, **options)
+
+
+def test_items_with_one_question_and_answer_are_distinct_if_their_calls_differ(tmp_path):
+    alike = lockers(
+        'return "What is in locker " + self.wanted + "?"',
+        'return "Open the locker that the porter names."',
+        'return {"holds": self.lockers[locker]}',
+        'return {"next": self.wanted, "holds": "rope" if locker == self.wanted else ""}',
+        "[self.lockers[self.wanted]]",
+        '["rope"]',
+        're.findall(r"L\\d+", task)[0]',
+        'call("open_locker", {"locker": "porter"})["next"]',
+    )
+    benchmark = ModuleBenchmark("alike", alike, 0, draw(alike, 4, 0))
+    assert len({verify_item(benchmark, item).signature for item in benchmark.items}) == 4

@@ -11,6 +11,7 @@ from builder.reports.export import to_html
 from builder.reports.report import report as contest_report
 from builder.store import episodes, runs
 from builder.store.keys import StageKind
+from students.inspection import OVERRIDABLE
 from tests.support.duels import SHARPER, duel, ladder, models
 
 
@@ -42,6 +43,7 @@ def test_an_authors_environments_train_a_student_who_then_duels(endpoint, tiny_l
         controls={"placebo": False},
         recipe={"held_out": 2, "group_size": 2},
         limits={"max_calls": 4},
+        inspection={"trainability": True, "override": OVERRIDABLE},  # it pays half for any call
         **small,
     )
     execute(contest.id)
