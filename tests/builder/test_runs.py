@@ -226,8 +226,8 @@ def test_an_interrupted_run_resumes_to_the_same_results_and_a_rerun_reuses_them(
     finished = [stage for stage in runs.stages(run_id) if stage.finished]
     assert plan.WARM_START in [stage.name for stage in finished]
     interrupt(monkeypatch, run_id, "builder.store.episodes.add", lambda s, *_: (s.name, s.done) == (golden, 3))
-    batches, play_all = [], shards.play_all
-    monkeypatch.setattr(shards, "play_all", lambda due, *more: batches.append(len(due)) or play_all(due, *more))
+    batches, play = [], shards.play_into
+    monkeypatch.setattr(shards, "play_into", lambda to, due, *more: batches.append(len(due)) or play(to, due, *more))
     execute(run_id)
     assert batches == [2] * 3  # the broken shard again, whole, and the baseline's two of the benchmark
     assert [runs.stage(run_id, stage.lane, stage.name) for stage in finished] == finished
