@@ -76,7 +76,7 @@ class Question:
         if self.scoring == "numeric":
             return any(is_number(answer, Decimal(key), self.text, self.tolerance) for key in self.keys)
         if self.scoring == "math":
-            return any(mathematics.is_equal(answer.replace(self.prompt(), ""), key) for key in self.keys)
+            return any(mathematics.is_equal(answer.replace(self.prompt(), ""), key, self.text) for key in self.keys)
         return any(is_exact(answer, key) for key in self.keys if plain(key))
 
     def can_read(self, answer: str) -> bool:
@@ -123,7 +123,7 @@ class Asked:
 class Quiz:
     """An item holds its question alone, without the options or how to answer, since that is what a leak copies."""
 
-    scoring_revision = 3
+    scoring_revision = 4
 
     def __init__(self, name: str, questions: Iterable[Question]) -> None:
         self.name, self.questions = name, {question.id: question for question in questions}

@@ -9,7 +9,7 @@ import threading
 from fractions import Fraction
 from typing import Any
 
-from golden.quiz.final import SCALES, SENTENCE_END, WORD, Boxed, statements, unmarked, visible
+from golden.quiz.final import SCALES, SENTENCE_END, WORD, Boxed, in_symbols, statements, unmarked, visible
 
 SECONDS = 5  # for reading or comparing one expression
 _PLACES = 12  # to which decimals are compared
@@ -20,6 +20,7 @@ _BASE = re.compile(r"(?<=\d)_\{?(\d+)\}?")
 _SPELLINGS = (
     (r"√\s*(\d+|[a-z])|(?:√|(?<!\\)sqrt)\s*\(([^()]*)\)", r"\\sqrt{\1\2}"),
     (r"π|(?<![\\A-Za-z])pi\b", r"\\pi "),
+    (r"\\mathrm\s*\{([ei])\}", r"\1"),  # which Math-Verify would drop as a unit
     ("±", r"\\pm "),
     ("−", "-"),
     ("²", "^2"),
@@ -34,8 +35,8 @@ logging.getLogger("math_verify").setLevel(logging.ERROR)
 
 def stated(reply: str) -> str:
     """Return the reply's final expression, or its words if it has none. It is empty for a hedge."""
-    said = statements(reply)
-    text = said[0] if said else visible(reply).strip().rpartition("\n")[2]
+    said = statements(reply := in_symbols(visible(reply)))
+    text = said[0] if said else reply.strip().rpartition("\n")[2]
     if not isinstance(text, Boxed):
         text = SENTENCE_END.split(text.strip())[0 if said else -1].replace("**", "")
     if re.search(r"\b(?:or|maybe|perhaps|possibly)\b", text):
@@ -51,14 +52,20 @@ def within_prose(sentence: str, first: bool) -> str:
         sentence = _as_latex(sentence)
         masked = _GROUP.sub(lambda group: "#" * len(group[0]), sentence)
         cuts = [0, *(place for word in WORD.finditer(masked) for place in word.span()), len(sentence)]
-        runs = (sentence[start:end].strip(" ,.:") for start, end in zip(cuts[::2], cuts[1::2], strict=True))
+        runs = (
+            sentence[start:end].rstrip("( ").strip(" ,.:") for start, end in zip(cuts[::2], cuts[1::2], strict=True)
+        )
         parts = [run for run in runs if re.search(r"[\d\\]", run)]
     return parts[0 if first else -1] if parts else ""
 
 
-def is_equal(reply: str, key: str) -> bool:
-    given = stated(reply)
-    if _as_text(key) in (_as_text(given), _as_text(reply)):
+def is_equal(reply: str, key: str, question: str) -> bool:
+    """Whether the reply's final expression is the key. A word such as `million` is a unit if the question has it."""
+    if _as_text(key) in map(_as_text, (reply, *statements(reply)[:1])):
+        return True
+    for unit in (word for word in SCALES if word in question.lower()):
+        reply = re.sub(rf"(?<=\d)\s*(?:\\text\{{\s*{unit}\s*\}}|{unit}\b)", "", reply)
+    if _as_text(key) == _as_text(given := stated(reply)):
         return True
     if re.fullmatch(r"[^\W\d]{3,}", _as_text(key)) or not set(_BASE.findall(given)) <= set(_BASE.findall(key)):
         return False  # to Math-Verify a word is a product of its letters, and a number's base is nothing

@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from golden.quiz import mathematics
-from golden.quiz.final import SCALES, SENTENCE_END, WORD, Boxed, statements, unmarked, visible
+from golden.quiz.final import SCALES, SENTENCE_END, WORD, Boxed, in_symbols, statements, unmarked, visible
 
 _DIGITS = r"(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?"
 _NUMBER = re.compile(rf"(?<![A-Za-z\d_.])(-)?(?:(\d+) (?=\d+/\d))?({_DIGITS})(?:/({_DIGITS}))?")
@@ -30,7 +30,7 @@ _JOINED_BEFORE = re.compile(
 _JOINED_AFTER = re.compile(
     r"[)}]*(?: ?(?:\\[a-z]+|[π√±∓^]|(?:sqrt|pi|squared|cubed|factorial)\b|/[xyzn]\b"
     r"|[-+*/×÷·] ?(?:[\d(\\√π]|(?:sqrt|log|ln|sin|cos|tan|exp|pi)\b)|[-+*×÷·] ?[b-z]\b)"
-    r"|[_(]|:\d|[abeijknqruvwxyz]\b|!(?=[=/]))"
+    r"|[_(]|:\d|\.\\(?:overline|bar|dot)|[abeijknqruvwxyz]\b|!(?=[=/]))"
 )
 
 
@@ -40,7 +40,7 @@ def stated_number(reply: str, question: str) -> Fraction | None:
     It is None for a hedge, for no number, and for an expression such as `3\\sqrt{2}`, whose value is no fraction.
     """
     reply = re.sub(r"(?m)^A:", "Answer:", visible(reply.replace(question, "") if len(question) > 20 else reply))
-    for statement in statements(reply):
+    for statement in statements(reply := in_symbols(reply)):
         whole = isinstance(statement, Boxed)
         text = _plain(statement) if whole else SENTENCE_END.split(_plain(statement))[0]
         if whole and not WORD.search(text) and not _ALONE.fullmatch(text.rpartition("=")[2]):

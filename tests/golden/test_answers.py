@@ -54,6 +54,12 @@ def number(key):
         ("7", r"\boxed{5}. Wait, it's 7 eggs."),
         ("18", "<answer>18</answer> I checked it 2 times."),
         ("18", '{"answer": 18, "confidence": 9}'),
+        ("18", "\\boxed{18}\n\nIf she had 2 more, the answer would be 20."),
+        ("7", r"\boxed{5}. That forgets two, so the answer would be 7."),
+        ("18", "<thinking>The answer is 5.</thinking>18"),
+        ("-5", "The answer is negative 5."),
+        ("2.5", "It takes 2 and a half hours."),
+        ("24", "The answer is 2 dozen."),
     ],
 )
 def test_a_number_is_read(key, reply):
@@ -99,6 +105,7 @@ def test_a_number_that_is_merely_in_the_reply_is_wrong(key, reply):
         "The answer is A. Wait, actually it's C.",
         "Of these, I would pick (C).",
         "Answer: blue",
+        "答案：C",
         "<think>A?</think><answer>C</answer>",
         r"\boxed{C}. The other option is wrong, as A is.",
     ],
@@ -125,6 +132,8 @@ CHANGES = (
     *("10^{{{n}}}", r"\frac{{{n}}}{{x}}", r"\frac{{\pi}}{{{n}}}", r"\log {n}", "{n}_{{11}}", "({n}, 0)", "x > {n}"),
     *("-{n}", "{n}0", "{n}.5", "{n}/1000", "{n} + 1", r"{n} \times 10^3", "{n}√3", "√{n}", "{n}²", "{n}π", "±{n}"),
     *("{n} million", "sqrt({n})", "{n}*sqrt(3)", "{n}:1000", "{n}.0000001", "[0, {n}]", "f({n})", "x-{n}"),
+    *("minus {n}", "{n} and a half", "{n} dozen", "{n} times pi", "{n} plus 1", "the square root of {n}"),
+    *(r"{n}.\overline{{3}}", r"{n}\mathrm{{i}}", "{n} to the power of 2"),
 )
 FRAMES = (r"So \boxed{{{}}}.", "The answer is ${}$.", "Answer: {}", "<answer>{}</answer>", "That leaves {} in all.")
 
@@ -151,11 +160,19 @@ def test_any_change_of_an_answers_value_makes_it_wrong(scoring):
         (r"12,\!600", ["12600", r"\boxed{12,600}"], ["12", "600"]),
         ("41_7", ["41_7", r"\boxed{41_{7}}"], ["41_8", "7"]),
         (r"2\sqrt{3}", ["2√3", r"\boxed{\sqrt{12}}. This answer is less than 4."], ["2", "3", "3.46"]),
+        (r"x<1 \text{ or } x>3", [r"So \boxed{x < 1 \text{ or } x > 3}."], [r"\boxed{x<1}"]),
+        ("3", ["The answer is 3 (after 2 steps)."], ["The answer is less than 3.", "Answer: half of 3"]),
         (r"\text{Lima}", ["lima", r"\boxed{\text{Lima}}"], ["Mali", r"\boxed{amiL}"]),
     ],
 )
 def test_a_mathematical_answer_is_read_whole(key, right, wrong):
     assert [reply for reply in right + wrong if Question("", "?", key, "math").accepts(reply)] == right
+
+
+@pytest.mark.parametrize("scoring", ["numeric", "math"])
+def test_a_scale_that_the_question_names_is_a_unit(scoring):
+    asked = ("How many dozens of eggs?", "How many eggs?")
+    assert [Question("", text, "7", scoring).accepts("The answer is 7 dozen.") for text in asked] == [True, False]
 
 
 @pytest.mark.parametrize("question", [Question("", "?", "true", "choice", TRUE_OR_FALSE), Question("", "?", "Yes")])
