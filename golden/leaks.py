@@ -3,7 +3,8 @@
 Texts are compared as lower-case words, with every id or number replaced by one mark. In a script without spaces each
 character is a word. A question is copied if three quarters of its words appear together and in order, or a long run of
 them appears unbroken. Short and templated questions are easy to write by chance, so they count only with their own ids
-and numbers, questions on a database only word for word, and those of two words only with their punctuation.
+and numbers, questions on a database only word for word, and those of two words only with their punctuation. A lone word
+could be in any text, so it counts only where it and its answer make up a line, a row or a demonstration.
 
 Findings quote golden items. They are for the user, and never go to a model.
 """
@@ -20,6 +21,7 @@ from functools import cache
 from golden.adapters.module import ModuleBenchmark
 from golden.benchmark import Benchmark, Item
 from golden.catalog.revised import unrevised
+from golden.quiz.benchmark import Quiz
 from students.environments.authored import assignments
 from students.environments.contract import Module, load, seeds
 from students.inspection.findings import Finding
@@ -87,6 +89,7 @@ class LeakScreen:
         self._questions: list[_Question] = []
         self._index: dict[Trigram, list[tuple[int, int]]] = defaultdict(list)  # -> (question, position)
         self._tiny: dict[str, list[int]] = defaultdict(list)  # the questions that have no trigram, by their first word
+        self._pairs: dict[tuple[str, ...], list[int]] = defaultdict(list)  # lone words, by themselves and an answer
         for benchmark in benchmarks:
             source = unrevised(benchmark)
             texts = [(item, _Text.of(item.question)) for item in benchmark.items]
@@ -95,13 +98,16 @@ class LeakScreen:
                 short = len(text.words) < SHORT
                 common = item.templated or item.verbatim or short or wordings[tuple(text.masked)] > 2
                 module = source if short and isinstance(source, ModuleBenchmark) else None
-                self._add(_Question(benchmark.name, item, text, common, module))
+                self._add(_Question(benchmark.name, item, text, common, module), source)
 
-    def _add(self, question: _Question) -> None:
+    def _add(self, question: _Question, source: Benchmark) -> None:
         text, number = question.text, len(self._questions)
         for position, trigram in enumerate(text.trigrams()):
             self._index[trigram].append((number, position))
-        if 0 < len(text.words) < 3 and text.words != [text.plain]:  # a lone word is in every text
+        if text.words == [text.plain]:
+            for answer in _answers(source, question.item):
+                self._pairs[text.plain, *_Text.of(answer).words].append(number)
+        elif 0 < len(text.words) < 3:
             self._tiny[text.words[0]].append(number)
         self._questions.append(question)
 
@@ -117,7 +123,7 @@ class LeakScreen:
 
     def screen_episodes(self, episodes: Iterable[Episode], what: str = "A demonstration") -> list[Finding]:
         """Screen all that a student would read or imitate: prompts, turns, and each call's arguments and output."""
-        texts = (text for episode in episodes for text in _strings(episode.model_dump(mode="json")))
+        texts = (text for e in episodes for text in _strings([f"{e.task} {e.answer}", e.model_dump(mode="json")]))
         return self._reported(self._copied_in(texts), what)
 
     def screen_module(self, module: Module) -> list[Finding]:
@@ -149,8 +155,8 @@ class LeakScreen:
         for number, own in enumerate(clues):
             for trigram in own:
                 holders[trigram].append(number)
-        copied: set[int] = set()
-        for text in map(_Text.of, set(texts)):
+        copied = self._pairs_in(texts := set(texts))
+        for text in map(_Text.of, texts):
             copied.update(self._tiny_in(text))
             if held := holders.keys() & text.trigrams():
                 votes = Counter(number for trigram in held for number in holders[trigram])
@@ -164,8 +170,12 @@ class LeakScreen:
         return ranked[: (len(ranked) + 1) // 2]
 
     def _copied_in(self, texts: Iterable[str]) -> set[int]:
-        every = range(len(self._questions))
-        return {n for text in map(_Text.of, set(texts)) for n in (*self._copied(text, every), *self._tiny_in(text))}
+        every, copied = range(len(self._questions)), self._pairs_in(texts := set(texts))
+        return copied | {n for text in map(_Text.of, texts) for n in (*self._copied(text, every), *self._tiny_in(text))}
+
+    def _pairs_in(self, texts: Iterable[str]) -> set[int]:
+        lines = (line for text in texts for line in text.splitlines()) if self._pairs else ()
+        return {number for line in lines for number in self._pairs.get(tuple(_Text.of(line).words), ())}
 
     def _reported(self, copied: set[int], what: str) -> list[Finding]:
         messages = (
@@ -199,6 +209,12 @@ class LeakScreen:
                 if enough and question.copied_in(text.words[window], text.masked[window]):
                     yield number
                     break
+
+
+def _answers(benchmark: Benchmark, item: Item) -> list[str]:
+    """Return the texts that are right for an item, if its benchmark has fixed ones."""
+    question = benchmark.questions[item.id] if isinstance(benchmark, Quiz) else None
+    return [question.options.get(key) or key for key in question.keys] if question else []
 
 
 def _without_passages(items: Sequence[Item]) -> list[tuple[Item, _Text]]:

@@ -17,6 +17,7 @@ from golden.catalog.registry import Catalog
 from golden.catalog.verification import play
 from golden.leaks import LeakScreen
 from golden.overlap import seen_in_training
+from golden.quiz.benchmark import Question, Quiz
 from students.environments.controls import control_source
 from students.types import Call, Episode, Turn
 from tests.support.modules import LOCKERS, lockers
@@ -147,6 +148,15 @@ def test_a_verbatim_question_is_found_in_any_script_length_or_encoding(question,
     screen = screen_of(question, "harbour")
     assert len(screen.screen_text(copy)) == len(screen.screen_data([copy])) == 1
     assert screen.screen_text(f"{other} harbour") == screen.screen_data([other]) == []
+
+
+def test_a_lone_word_is_a_leak_only_where_it_stands_alone_with_its_answer():
+    screen = LeakScreen([Quiz("words", [Question("1", "harbour", "el puerto"), Question("2", "low", "high")])])
+    for copy in ("Words:\nHarbour → el puerto\nand more", 'WORDS = {\n    "harbour": "el puerto",\n}'):
+        assert len(screen.screen_text(copy)) == 1
+    assert len(screen.screen_data(["harbour el puerto", "harbour", "low high tide"])) == 1
+    assert len(screen.screen_episodes([Episode(key="1", task="harbour", answer="El puerto.")])) == 1
+    assert screen.screen_text("The harbour is low.\nlow, high = 1, 9") == []
 
 
 def test_an_instruction_that_questions_share_is_no_leak():
