@@ -15,6 +15,7 @@ MAX_ROWS = 100_000
 MAX_TEXT = 1_000_000  # characters of one value
 MAX_RESULT = 20_000_000  # characters of one result
 
+_SORT_KILOBYTES = 24_000
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _NEVER = {sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH, sqlite3.SQLITE_CREATE_VTABLE}
 _PRAGMAS = {"table_info", "table_xinfo", "table_list", "foreign_key_list", "index_list", "index_info"}
@@ -67,8 +68,9 @@ class Database:
 
 def _opened(image: bytes) -> sqlite3.Connection:
     connection = connect(image)
-    # A large sort spills to SQLite's own unnamed scratch file. In memory, nothing but time would limit it.
-    connection.execute("PRAGMA temp_store = FILE")
+    # A large sort spills to SQLite's own unnamed scratch file, in runs as large as the cache. Merging them holds a row
+    # of each in memory, so with the default 2 MB a sort of very long rows would take half of its size.
+    connection.executescript(f"PRAGMA temp_store = FILE; PRAGMA cache_size = -{_SORT_KILOBYTES}")
     _stop_clock(connection)
     [(page,)] = connection.execute("PRAGMA page_size")
     for schema in ("main", "temp"):

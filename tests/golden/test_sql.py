@@ -153,16 +153,16 @@ def test_grading_keeps_no_students_result():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux gives the peak in kilobytes")
 def test_a_large_sort_does_not_fill_the_memory():
-    rows = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 2000)"
+    rows = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 300)"
     script = f"""
 import re, pathlib
 from students.environments.sql import Database
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
 before = peak()
-Database(b"").query("{rows} SELECT count(*) FROM (SELECT i FROM n GROUP BY -i || hex(zeroblob(30000)))")
+Database(b"").query("{rows} SELECT count(*) FROM (SELECT i FROM n GROUP BY -i, zeroblob(900000))")
 print(peak() - before)
 """
-    assert int(subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout) < 40_000
+    assert int(subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout) < 80_000
 
 
 def test_no_query_reads_the_clock_and_dates_still_work():
