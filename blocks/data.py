@@ -27,6 +27,7 @@ DATABASES, TEXTS = (".sqlite", ".sqlite3", ".db"), (".txt", ".md")
 SUFFIXES = (*DATABASES, *reader.SUFFIXES, *TEXTS)
 MAX_PACKED = 16_000_000  # characters
 SAMPLE_ROWS, SAMPLE_CELL = 3, 80  # what an author is shown of each table, in rows and in characters
+_COLUMN_TYPES = {str: "TEXT", bytes: "BLOB", float: "REAL"}  # a column has the first that any of its cells needs
 _NOTES = "teachback notes"  # a table of the packed database that is no part of the data
 
 
@@ -161,15 +162,7 @@ def _create(database: sqlite3.Connection, name: str, columns: dict[str, list[Any
     stored, declared = [list(map(_stored, cells)) for cells in columns.values()], []
     for column, cells in zip(columns, stored, strict=True):
         kinds = set(map(type, cells)) - {type(None)}
-        kind = (
-            "TEXT"
-            if str in kinds or not kinds
-            else "BLOB"
-            if bytes in kinds
-            else "REAL"
-            if float in kinds
-            else "INTEGER"
-        )
+        kind = next((name for held, name in _COLUMN_TYPES.items() if held in kinds), "INTEGER" if kinds else "TEXT")
         declared.append(f"{quoted(column)} {kind}")
     database.execute(f"CREATE TABLE {quoted(name)} ({', '.join(declared)})")
     marks = ", ".join("?" * len(columns))

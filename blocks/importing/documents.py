@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from blocks.support.errors import TeachbackError
-from blocks.support.files import parse_json
+from blocks.support.files import json_lines, parse_json
 
 MAX_YAML = 3_000_000  # characters; YAML is read a hundred times slower than JSON
 MAX_YAML_VALUES = 1_000_000  # with its aliases written out
@@ -34,9 +34,8 @@ def parse_document(text: str, origin: str) -> Any:
     """Return the file's value. JSON Lines gives a list with an entry for each line."""
     if origin.lower().endswith((".yaml", ".yml")):
         return _parse_yaml(text, origin)
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    if len(lines) > 1 and re.fullmatch(r"\{.*\}|\[.*\]", lines[0][1].strip()):
-        return [parse_json(line, origin, number) for number, line in lines]
+    if re.match(r"\s*(?:\{.*\}|\[.*\])[^\S\n]*\n\s*\S", text):
+        return [value for _, value in json_lines(text, origin)]
     return parse_json(text, origin)
 
 

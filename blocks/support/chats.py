@@ -14,6 +14,7 @@ Role = Literal["system", "user", "assistant", "tool"]
 
 RESULT_KEYS = ("result", "output", "response", "returns")
 SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+_THINKING_KEYS = ("reasoning_content", "reasoning", "thinking")
 _NAME_KEYS = ("name", "tool", "tool_name", "function")
 _ARGUMENT_KEYS = ("arguments", "args", "kwargs", "parameters", "params", "input", "tool_input", "input_parameters")
 
@@ -112,7 +113,7 @@ def _messages(given: Any) -> Iterator[Message]:
     content, weight = first_of(given, ("content", "value")), first_of(given, ("weight", "train"))
     if weight not in (None, 0, 1):
         raise TeachbackError(f"a message has the weight {weight!r}, which must be 0 or 1.")
-    message = Message(role, imitated=weight != 0, has_thinking=bool(given.get("reasoning_content")))
+    message = Message(role, imitated=weight != 0, has_thinking=any(map(given.get, _THINKING_KEYS)))
     message.answers = str(first_of(given, ("tool_call_id", "name")) or "")
     calls = _decoded(first_of(given, ("tool_calls", "function_call")), "its calls") or []
     if speaker == "function_call":

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 from blocks.support.errors import TeachbackError
@@ -66,7 +67,10 @@ def _readings(table: Table, name: str, cells: list[str], marks: str, notes: list
 
 
 def _of_mixed(table: Table, name: str, cells: list[Any], notes: list[str]) -> list[Any]:
-    """Cells that have types keep them, unless there is text among numbers."""
+    """Cells that have types keep them, unless there is text among numbers or a number is too long."""
+    for cell in filter(_is_too_long, cells):
+        notes.append(f"The column {name} is kept as text, since {cell} has more digits than a number keeps.")
+        return [str(cell) if isinstance(cell, int | Decimal) else cell for cell in cells]
     texts = {place: _plain(cell.strip()) for place, cell in enumerate(cells) if isinstance(cell, str)}
     numbers = sum(type(cell) in (int, float) for cell in cells)
     if not texts or not numbers:
@@ -82,6 +86,12 @@ def _of_mixed(table: Table, name: str, cells: list[Any], notes: list[str]) -> li
     notes += _on_missing(name, list(texts.values()), blank=True)
     notes += [f"In the column {name}, text such as {quote(text)} is read as a number." for text in filled.values()][:1]
     return [_number(texts[place], ".") if place in texts else cell for place, cell in enumerate(cells)]
+
+
+def _is_too_long(cell: Any) -> bool:
+    if isinstance(cell, Decimal):
+        return Decimal(str(float(cell))) != cell
+    return isinstance(cell, int) and abs(cell) >= 2**63
 
 
 def _on_strays(table: Table, name: str, cells: Sequence[Any], strays: list[int], filled: int) -> list[str]:

@@ -110,12 +110,18 @@ def parse_json(text: str, origin: str, first_line: int = 1, unique_keys: bool = 
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
-    """Each line that is not blank, with its line number."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    return json_lines(read_text(path), str(path))
+
+
+def json_lines(text: str, origin: str, unique_keys: bool = False) -> Iterator[tuple[int, Any]]:
+    """Yield the value on each line that is not blank, with the line's number."""
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip() in ("[", "{"):
-            raise TeachbackError(f"{path}, line {number}: not valid JSON Lines, which has one whole record to a line.")
+            raise TeachbackError(
+                f"{origin}, line {number}: not valid JSON Lines, which has one whole record to a line."
+            )
         if line.strip():
-            yield number, parse_json(line, str(path), number)
+            yield number, parse_json(line, origin, number, unique_keys)
 
 
 def read_toml(

@@ -4,14 +4,14 @@ Nothing is dropped, merged or renamed in silence: a table's `notes` say so, for 
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from blocks.support import grids, sheets
 from blocks.support.errors import TeachbackError
-from blocks.support.files import MAX_FILE_BYTES, parse_json, read_text, slip
+from blocks.support.files import MAX_FILE_BYTES, json_lines, parse_json, read_text, slip
 from blocks.support.grids import Row, Wanted, column_name, has_columns, is_blank
 from blocks.support.sheets import MOST_ROWS
 
@@ -76,7 +76,7 @@ def read_tables(
     if suffix == ".parquet":
         return [_parquet(_within_limit(path))]
     if suffix != ".json":
-        return [from_records(str(path), path.stem, json_lines(read_text(path), str(path)), "line")]
+        return [from_records(str(path), path.stem, json_lines(read_text(path), str(path), unique_keys=True), "line")]
     tables = [table for table in _json(path) if table.name in only or not only]
     return [table for table in tables if has_columns(table.columns, wanted)] or tables
 
@@ -105,15 +105,6 @@ def from_records(source: str, name: str, values: Iterable[tuple[int, Any]], unit
     """Make a table of numbered objects. Any other value becomes a row with one column, `value`."""
     rows = [(number, value if isinstance(value, dict) else {"value": value}) for number, value in values]
     return Table(source, name, {key: key for _, record in rows for key in record}, rows, unit=unit)
-
-
-def json_lines(text: str, origin: str) -> Iterator[tuple[int, Any]]:
-    """Yield the value on each line that is not blank, with its number. A key that is given twice is refused."""
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip() in ("[", "{"):
-            raise TeachbackError(f"{origin}, line {number}: not valid JSON Lines, which has a whole record to a line.")
-        if line.strip():
-            yield number, parse_json(line, origin, number, unique_keys=True)
 
 
 def require_few_rows(source: Path | str, count: int) -> None:

@@ -21,47 +21,13 @@ from students.types import Call, Tool
 
 LONGEST_STATE = 6000  # characters. A student's whole episode has about twice as many
 
-_LOOKING = {
-    *[
-        "find",
-        "get",
-        "list",
-        "search",
-        "lookup",
-        "look",
-        "read",
-        "fetch",
-        "query",
-        "check",
-        "show",
-        "view",
-        "retrieve",
-        "describe",
-        "count",
-        "calculate",
-    ]
-}
-_CHANGING = {
-    *[
-        "add",
-        "create",
-        "update",
-        "set",
-        "delete",
-        "remove",
-        "cancel",
-        "send",
-        "book",
-        "mark",
-        "clear",
-        "in",
-        "out",
-        "and",
-        "or",
-    ]
-}
+_LOOKING = re.compile(
+    "find|get|list|search|lookup|look|read|fetch|query|check|show|view|retrieve|describe|count|calculate"
+)
+_CHANGING = re.compile("add|create|update|set|delete|remove|cancel|send|book|mark|clear|in|out|and|or")
 _PROSE = re.compile(r"title|body|message|text|subject|notes?|comment|description|summary|reason|query|content")
 _NAMES_AN_ID = re.compile(r"(?:\A|_)(?:id|ID)s?\Z|[a-z]I[dD]s?\Z")
+_YEAR_OF_A_DATE = re.compile(r"\d{4}(?=-\d\d-\d\d)")
 _IS_AN_ID = re.compile(r"[A-Za-z#]+[-_]?\d{3,}\w*|\S+@\S+\.\w+")
 
 
@@ -113,11 +79,7 @@ def read_cases(tables: Sequence[Table], columns: Roles, tool_list: Table | None)
         for number, record in table.rows:
             with at(place := table.place(number)):
                 rows.append(_written(place, record, roles, f"{table.name}-" * (len(tables) > 1)))
-    shared = {}
-    for number, record in tool_list.rows if tool_list else ():
-        with at(tool_list.place(number) if tool_list else ""):
-            fields = unwrapped({key: parsed(value) for key, value in record.items()}, "a tool")
-            shared[tool_from_schema(fields).name] = fields
+    shared = _listed_tools(tool_list) if tool_list else {}
     described = {
         tool["name"]: _without_results(tool) for row in rows for tool in row.tools if _has_schema(tool)
     } | shared
@@ -137,6 +99,15 @@ def read_cases(tables: Sequence[Table], columns: Roles, tool_list: Table | None)
             found[case.id] = case
     notes += [f"{note}: {listed(dict.fromkeys(about), 12)}." for note, about in said.items() if about]
     return Cases(list(found.values()), list(dict.fromkeys(notes)))
+
+
+def _listed_tools(table: Table) -> dict[str, Record]:
+    tools = {}
+    for number, record in table.rows:
+        with at(table.place(number)):
+            fields = unwrapped({key: parsed(value) for key, value in record.items()}, "a tool")
+            tools[tool_from_schema(fields).name] = fields
+    return tools
 
 
 def _written(place: str, record: Record, roles: Roles, prefix: str) -> _Written:
@@ -207,8 +178,8 @@ def _is_lookup(fields: Record) -> bool:
     hints = fields["annotations"] if isinstance(fields.get("annotations"), dict) else {}
     if (stated := first_of(fields | hints, ("read_only", "readOnlyHint"))) is not None:
         return str(stated).lower() == "true"
-    words = {word.lower() for word in re.findall("[A-Z]?[a-z]+", fields["name"])}
-    return bool(words & _LOOKING) and not words & _CHANGING
+    words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", fields["name"])]
+    return any(map(_LOOKING.fullmatch, words)) and not any(map(_CHANGING.fullmatch, words))
 
 
 def _case(row: _Written, fields_of: list[Record], inferred: Mapping[str, Tool], said: dict[str, list[str]]) -> Case:
@@ -271,20 +242,21 @@ def _with_missing_ids(case: Case, row: _Written, known: str, said: dict[str, lis
     """The case's state, and why nobody could pass the case, if that is so.
 
     An id that an expected call needs, and that the case gives nowhere, must have come from a lookup. So the lookups
-    that have no results return it with the state.
+    that have no results return it with the state. The same holds for a date whose year the case gives nowhere.
     """
     missing: dict[str, Any] = {}
     for call in row.calls:
         for name, value in call.arguments.items():
             ids = [one for one in _leaves(value) if _NAMES_AN_ID.search(name) or _IS_AN_ID.fullmatch(str(one))]
-            if all(mentions(known, one) for one in ids):
+            years = [year[0] for one in _leaves(value) if (year := _YEAR_OF_A_DATE.match(str(one)))]
+            if all(mentions(known, one) for one in ids) and all(year in known for year in years):
                 continue
             if not set(case.open_lookups) - {call.name} or missing.setdefault(name, value) != value:
                 return row.state, f"It needs the {name} {to_text(value)}, which neither its request nor a tool gives."
     if not missing:
         return row.state, None
     supplied = [f"{name} {to_text(value)} in {case.id}" for name, value in missing.items()]
-    said["Ids that a case needs and gives nowhere are returned by its lookups"] += supplied
+    said["Ids and dates that a case needs and gives nowhere are returned by its lookups"] += supplied
     return missing | ({} if row.state is None else {"state": row.state}), None
 
 

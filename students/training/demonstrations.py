@@ -8,7 +8,7 @@ from typing import Any
 
 from blocks.support.chats import Message, messages_of, output_of, tools_of
 from blocks.support.errors import TeachbackError
-from blocks.support.files import parse_json
+from blocks.support.files import json_lines, parse_json
 from blocks.support.tables import listed
 from students.environments.contract import Module
 from students.rendering.formats import ANSWER, TextFormat, split_thinking
@@ -38,7 +38,7 @@ def read_demonstrations(text: str, origin: str = "The demonstrations") -> Demons
     """Read chats in OpenAI's, Anthropic's or ShareGPT's form, one to a line or in a JSON list."""
     episodes, changes = [], defaultdict(list)
     unit = "chat" if text.lstrip().startswith("[") else "line"
-    for number, chat in _chats(text, origin, unit):
+    for number, chat in enumerate(parse_json(text, origin), 1) if unit == "chat" else json_lines(text, origin):
         said: list[str] = []
         try:
             episode = _episode(str(number), chat, said)
@@ -54,12 +54,6 @@ def read_demonstrations(text: str, origin: str = "The demonstrations") -> Demons
         raise TeachbackError(f"{origin} holds no demonstration.")
     notes = tuple(f"{change}: {unit}{'s' * (len(where) > 1)} {listed(where)}." for change, where in changes.items())
     return Demonstrations("", "", (), "", False, episodes=tuple(episodes), notes=notes)
-
-
-def _chats(text: str, origin: str, unit: str) -> Iterator[tuple[int, Any]]:
-    if unit == "chat":
-        return enumerate(parse_json(text, origin), 1)
-    return ((n, parse_json(line, origin, n)) for n, line in enumerate(text.split("\n"), 1) if line.strip())
 
 
 def _episode(key: str, chat: Any, said: list[str]) -> Episode:
@@ -110,7 +104,8 @@ def _turns(rest: list[Message], in_text: bool, said: list[str]) -> list[Turn]:
     made = [(written.id, as_call(written)) for written in message.calls]
     if not made and rest and rest[0].role != "assistant":
         written = _TEXT_FORMAT.read(text, ())
-        if written.calls and (in_text or rest[0].role == "tool" or "\n" not in text):
+        answered_in_json = "\n" not in text and output_of(rest[0].text) != rest[0].text  # as a person would not
+        if written.calls and (in_text or rest[0].role == "tool" or answered_in_json):
             made, text, rest[0].role = [("", written.calls[0])], written.text, "tool"
         elif in_text and ANSWER not in text:
             raise TeachbackError("one of the assistant's calls cannot be read.")

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -199,6 +200,16 @@ def test_a_workbook_has_a_table_for_each_sheet_with_whole_values_and_merged_cell
 )
 def test_a_number_is_shown_as_its_sheet_shows_it(value, number_format, text):
     assert shown(value, number_format) == text
+
+
+def test_a_number_that_is_too_long_for_sqlite_keeps_its_digits(tmp_path):
+    from pyarrow import parquet, table
+
+    long = "1234567890123456789.25"
+    parquet.write_table(table({"long": [Decimal(long)], "price": [Decimal("9.10")]}), tmp_path / "shop.parquet")
+    assert rows(pack(tmp_path / "shop.parquet")) == [(long, 9.1)]
+    data = packed(tmp_path, json.dumps([{"id": 2**64}, {"id": 7}]), "shop.json")
+    assert rows(data) == [(str(2**64),), ("7",)] and "kept as text" in notes(data)[0]
 
 
 def test_a_database_may_be_larger_than_other_files(tmp_path):

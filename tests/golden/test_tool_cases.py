@@ -132,6 +132,18 @@ def test_a_case_that_nobody_could_pass_is_not_verified_and_one_that_wants_no_cal
     assert [played(benchmark, *calls, answer="Hello.", item=1)[1] for calls in ([], [FIND])] == [1, 0]
 
 
+def test_a_date_can_be_expected_only_where_the_case_gives_its_year(tmp_path):
+    requests = ("Book tomorrow.", "It is 2 May 2024. Book tomorrow.")
+    cases = [{"id": text, "request": text, "expected_calls": [call("book", day="2024-05-03")]} for text in requests]
+    assert [bool(item.excluded) for item in benchmark_of(tmp_path, *cases).items] == [True, False]
+
+
+def test_a_lookup_is_known_by_its_verb_in_any_case(tmp_path):
+    names = ["GET_ORDER", "getOrder", "get_and_refund", "forget"]
+    [case] = benchmark_of(tmp_path, {"request": "Hello!", "tools": names, "expected_calls": []}).cases.values()
+    assert case.lookups == ("GET_ORDER", "getOrder")
+
+
 def test_an_answer_that_a_lookup_gives_must_be_in_the_reply(tmp_path):
     asked = {"request": "What did A7 cost?", "answer": "12", "expected_calls": CASE["expected_calls"][:1]}
     benchmark = benchmark_of(tmp_path, CASE | asked)

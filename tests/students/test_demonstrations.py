@@ -83,8 +83,8 @@ def test_other_forms_give_the_same_episode_as_lines_or_as_a_list(written):
         assert (episode.instruction, *course(episode)) == ("Be brief.", "S11?", [("S11", "rake")], "A rake.")
 
 
-def test_several_user_turns_are_kept_and_code_in_a_reply_is_no_call():
-    code = 'Try this:\nprint("rake")'
+@pytest.mark.parametrize("code", ['Try this:\nprint("rake")', 'open_shed(shed="S11")'])
+def test_several_user_turns_are_kept_and_code_in_a_reply_is_no_call(code):
     [episode] = read_demonstrations(
         chat(("user", "How?"), ("assistant", code), ("user", "Why?"), ("assistant", "So."))
     ).episodes
@@ -99,6 +99,12 @@ def test_our_own_export_reads_back_as_it_was(form):
     [episode, _] = case("system-prompts")
     read = read_demonstrations(json.dumps({"messages": form.messages(episode), "tools": form.schemas(episode)}))
     assert (read.episodes, read.notes) == ((episode,), ())
+
+
+@pytest.mark.parametrize("key", ["reasoning_content", "reasoning", "thinking"])
+def test_thinking_beside_a_reply_is_noted(key):
+    messages = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "!", key: "Hm."}]
+    assert read_demonstrations(json.dumps({"messages": messages})).notes == ("Thinking is left out: line 1.",)
 
 
 def test_what_is_left_out_is_noted_with_its_lines():
