@@ -16,7 +16,7 @@ _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 def require_authors(
     endpoints: Iterable[Endpoint], authors: Iterable[AuthorSettings], recording: Callable[[str], object]
 ) -> None:
-    """No address may hold a key, and each author's files or recording must be there. `recording` looks one up."""
+    """No endpoint may hold a key, and each author's files or recording must be there. `recording` looks one up."""
     for endpoint in endpoints:
         endpoint.refuse_stored_secrets()
     for author in authors:

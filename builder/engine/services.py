@@ -55,7 +55,12 @@ def asking(endpoint: Endpoint, ledger: Callable[[], Ledger | None] = lambda: Non
 
     def ask(messages: list[dict[str, str]], pattern: str) -> str:
         for _ in range(_TRIES):
-            if re.search(pattern, reply := split_thinking(chat().complete(list(messages), temperature=0).text)[1]):
+            said = chat().complete(list(messages), temperature=0)
+            if said.cut_off:
+                raise EndpointFailure(
+                    f"The reply of {endpoint.model} was cut off by its max_reply_tokens or its context."
+                )
+            if re.search(pattern, reply := split_thinking(said.text)[1]):
                 return reply
         raise EndpointFailure(f"{endpoint.model} did not reply in the form that was asked for: {reply[:200]!r}")
 

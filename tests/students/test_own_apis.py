@@ -5,6 +5,7 @@ import pytest
 from blocks.support.errors import TeachbackError
 from builder.engine.players import require_student
 from builder.engine.preflight import check_endpoint
+from builder.engine.services import asking
 from students.environments.contract import load
 from students.policies.hosted.chat import Chat, ContextFull, NoCredit
 from students.policies.hosted.settings import Endpoint
@@ -102,6 +103,18 @@ def test_so_is_one_that_the_responses_api_filtered(endpoint):
     assert "content_filter" in play(endpoint, 1, api="responses")[0].failure
 
 
+def test_a_judge_or_a_user_that_is_cut_off_has_not_replied(endpoint):
+    endpoint.script(says("My order is number 12", finish="length"))
+    with pytest.raises(TeachbackError, match="cut off"):
+        asking(endpoint.settings())(HELLO, r"\S")
+
+
+def test_a_temperature_that_the_user_set_is_never_dropped(endpoint):
+    endpoint.respond = lambda request: refuses(400, "No 'temperature'.") if "temperature" in request else says("OK")
+    check = check_endpoint(endpoint.settings(temperature=0.2))
+    assert (check.status, "temperature" in check.message) == ("error", True)
+
+
 def test_a_call_that_gemini_could_not_read_is_the_models_failed_call(endpoint):
     endpoint.script(says(None, finish="function_call_filter: MALFORMED_FUNCTION_CALL", usage=(9, 0)), says("drum"))
     [episode] = play(endpoint, 1)
@@ -163,14 +176,20 @@ def test_openais_variables_reach_no_other_server(endpoint, monkeypatch):
         {"headers": [["X-Gate", "Bearer abc"]]},
         {"callback": "https://lab.example/hook?token=abc"},
         {"user": 'p\u00e4ss"word-0123'},
+        {"note": "9f86d081884c7d659a2feaa0c55ad015"},
+        {"tags": ["lab", "csk_Zq83hTT0a91LLxw7Kd2mPb"]},
+        {"pass": "123e4567-e89b-12d3-a456-426614174000"},
+        {"user_id": "the-second-KEY-of-all"},
     ],
 )
 def test_a_secret_in_extra_body_is_not_stored_and_a_record_that_has_one_opens(extra, monkeypatch):
     monkeypatch.setenv("LAB_PASSWORD", 'p\u00e4ss"word-0123')
+    monkeypatch.setenv("LAB_API_KEY_2", "the-second-KEY-of-all")
     stored = Endpoint.model_validate({"base_url": "https://lab.example", "model": "m", "extra_body": extra})
     with pytest.raises(TeachbackError, match="hold a key"):
         stored.refuse_stored_secrets()
     plain = {"prompt_cache_key": "contest-0001", "eos_token": "<|im_end|>", "thinking": {"budget_tokens": 2000}}
+    plain |= {"session_id": "9f86d081884c7d659a2feaa0c55ad015", "models": ["meta-llama/Llama-4-Scout-17B-16E-Instruct"]}
     stored.model_copy(update={"extra_body": plain}).refuse_stored_secrets()
 
 

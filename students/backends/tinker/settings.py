@@ -55,7 +55,7 @@ class Tinker(Strict):
 
         It is not a validator, since a run that was stored with such settings must still open.
         """
-        keys.refuse_key_in_address(self.base_url or "", "the Tinker service", [self.key_variable])
+        keys.refuse_stored(self.model_dump())
         unpriced, plain = not (self.prefill_price and self.sample_price and self.train_price), Recipe()
         refusals = {
             "cannot constrain decoding. Set decoding.constrained = false": decoding.constrained,

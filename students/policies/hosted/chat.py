@@ -210,6 +210,7 @@ class Chat:
         """The request to send in place of one that was refused. A refusal that no change would mend is raised."""
         endpoint, status, said = self.endpoint, refusal.status_code, self._connection.scrub(refusal.text)[:8000]
         shown = said[:400]
+        chosen = {*endpoint.extra_body, *["temperature"] * (endpoint.temperature is not None)}  # so never dropped
         if refusals.flagged(status, said):
             raise EndpointFailure(f"{endpoint.base_url} flagged the prompt, and did not send it on: {shown}") from None
         if refusals.no_credit(status, said):
@@ -234,7 +235,7 @@ class Chat:
                 raise full from None
             # Only the server can count the prompt's tokens. Given no limit, it allows what is left of the context.
             return replace(request, fills_context=True, limit=refusals.room_left(said) or request.limit)
-        elif unwanted := refusals.unwanted_field(said, sent.keys() - endpoint.extra_body.keys()):
+        elif unwanted := refusals.unwanted_field(said, sent.keys() - chosen):
             self._rejected.add(unwanted)
         else:
             kind = RequestRefused if refusals.from_an_api(said) else EndpointFailure

@@ -1,8 +1,9 @@
 """Keys live in environment variables. This module reads them, and finds one that is about to be stored."""
 
+import json
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -16,6 +17,9 @@ _LIKE_A_KEY = re.compile(
     r"(?<![\w-])((sk|pk|rk|gsk|hf|xai|tml|key)[-_]|AIza|eyJ)[\w-]{12,}"
     r"|^\s*([Bb]earer|Basic) \S+\s*$|://[^/\s:]+:[^/\s]+@|[?&][\w-]*(key|token|secret|sig)="
 )
+# A key with no known prefix is a UUID, or a run of 20 or more letters and digits that has both.
+_RANDOM = re.compile(r"(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(?<![a-z\d])(?=[a-z]+\d|\d+[a-z])[a-z\d]{20}")
+_AN_ID = re.compile(r"(\b|_)(id|identifier|organization|project)$", re.IGNORECASE)  # these are random too, and public
 
 
 def variable_name(name: str | None) -> str | None:
@@ -65,28 +69,73 @@ def is_secret(key: str | None) -> bool:
     return not re.fullmatch(r"[a-z_-]{0,19}", key or "")
 
 
-def refuse_key_in_address(url: str, owner: str, variables: Collection[str | None]) -> None:
-    parts = urlsplit(url)
-    if _LIKE_A_KEY.search(unquote(f"{parts.path}#{parts.fragment}")) or _quotes_a_key(unquote(url), variables):
-        raise TeachbackError(
-            f"The address of {owner} seems to hold a key, which would be stored. Write {KEY} in its place, "
-            "and name the key's variable in key_variable."
-        )
+def refuse_stored(server: Mapping[str, Any]) -> None:
+    """Refuse a server's settings if they hold a key."""
+    for field, _ in _keys_in(server):
+        owner = hidden(server["model"] or "the server", (key for _, key in _keys_in(server) if key))
+        advice = {
+            "base_url": f"Write {KEY} in its place, and name the key's variable in key_variable.",
+            "headers": "Put it in an environment variable, and name that in header_variables.",
+            "extra_body": "Take it out. A key can be sent in a header, whose variable is named in header_variables.",
+        }.get(field, "Put it in an environment variable, and name that in key_variable.")
+        raise TeachbackError(f"The {field} of {owner} seems to hold a key, which would be stored. {advice}")
 
 
-def holds_a_key(value: Any, variables: Collection[str | None]) -> bool:
-    """Return whether any text in a JSON value is named like a secret, looks like one, or is one of this process's."""
-    for name, text in _texts(value, ""):
-        named = NAMES_A_SECRET.search(name) and not _HARMLESS.search(name) and len(text) >= 8
-        if named or _SURELY_SECRET.search(name) or _LIKE_A_KEY.search(text) or _quotes_a_key(text, variables):
-            return True
-    return False
+def stored_in(settings: Any) -> list[str]:
+    """Return the keys that an earlier release let into a run's settings, longest first, for an export to hide."""
+    found = {key for server in objects_in(settings) if "base_url" in server for _, key in _keys_in(server)}
+    return sorted((key for key in found if len(key) >= 8 and is_secret(key)), key=len, reverse=True)
 
 
-def _quotes_a_key(text: str, variables: Collection[str | None]) -> bool:
-    secret = ("KEY", "TOKEN", "SECRET", "PASSWORD")
-    own = (value.strip() for name, value in os.environ.items() if name.upper().endswith(secret) or name in variables)
-    return any(len(key) >= 12 and is_secret(key) and key in text for key in own)
+def hidden(text: str, keys: Iterable[str]) -> str:
+    """Return the text, which may be JSON, with `KEY` in place of each key."""
+    for key in keys:
+        text = text.replace(key, KEY).replace(json.dumps(key, ensure_ascii=False)[1:-1], KEY)
+    return text
+
+
+def objects_in(value: Any) -> Iterator[dict[str, Any]]:
+    """Yield every object in a JSON value, at any depth."""
+    if isinstance(value, dict):
+        yield value
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from objects_in(inner)
+
+
+def _keys_in(server: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield each text that is one of this process's secrets, or is named or shaped like one, after its setting."""
+    named = {server.get("key_variable"), *server.get("header_variables", {}).values()}
+    own = [value.strip() for name, value in os.environ.items() if _holds_secrets(name) or name in named]
+    own = [key for key in own if len(key) >= 12 and is_secret(key)]
+    for field, value in server.items():
+        for name, text in _texts(value, ""):
+            yield from ((field, key) for key in own if key in text or key in unquote(text))
+            if field == "base_url":
+                parts = urlsplit(text)
+                yield from (
+                    (field, found[0]) for found in _LIKE_A_KEY.finditer(unquote(f"{parts.path}#{parts.fragment}"))
+                )
+            elif (
+                field in ("headers", "extra_body")
+                and _seems_secret(name, text)
+                or field == "model"
+                and _LIKE_A_KEY.match(text)
+                and _RANDOM.search(text)
+            ):
+                yield field, text
+
+
+def _holds_secrets(variable: str) -> bool:
+    return bool(
+        re.search(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|AUTH)S?(_?\d+)?$|API_?KEY_(?!FILE)", variable.upper())
+    )
+
+
+def _seems_secret(name: str, text: str) -> bool:
+    if _SURELY_SECRET.search(name) or _LIKE_A_KEY.search(text):
+        return True
+    named = NAMES_A_SECRET.search(name) and len(text) >= 8
+    return not _HARMLESS.search(name) and bool(named or (_RANDOM.search(text) and not _AN_ID.search(name)))
 
 
 def _texts(value: Any, name: str) -> Iterator[tuple[str, str]]:
@@ -94,7 +143,7 @@ def _texts(value: Any, name: str) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _texts(inner, name if NAMES_A_SECRET.search(name) else key)
-    elif isinstance(value, list):
+    elif isinstance(value, list | tuple):
         for inner in value:
             yield from _texts(inner, name)
     elif isinstance(value, str):

@@ -38,9 +38,7 @@ class Endpoint(Strict):
     preset: str | None = None  # a provider, which gives the address, the key's variable, the API and the prices
     api: Api = "chat"  # Chat Completions, until the server asks for the Responses API
     reasoning_effort: Effort | None = None  # None for the model's own
-    reply_ceiling: int = Field(
-        default=128_000, ge=1
-    )  # an author that is cut off gets more room, up to this many tokens
+    reply_ceiling: int = Field(default=128_000, ge=1)  # the most tokens that an author gets after it is cut off
     extra_body: dict[str, Any] = {}  # fields added to every request
     headers: dict[str, str] = {}  # these are stored, so they hold no secrets
     header_variables: dict[str, str] = {}  # for each secret header, the environment variable that holds its value
@@ -83,7 +81,6 @@ class Endpoint(Strict):
             json.dumps(body, allow_nan=False)
         except (TypeError, ValueError):
             raise ValueError("must hold only JSON values") from None
-
         return body
 
     @field_validator("headers", "header_variables")
@@ -142,12 +139,6 @@ class Endpoint(Strict):
             raise TeachbackError("The endpoint's address has no valid host name, or a stray character.") from None
 
     def refuse_stored_secrets(self) -> None:
-        """Call this before storing an endpoint. It catches a key in the address, the headers or the extra fields."""
+        """Call this before storing an endpoint. It is not a validator, for the same reason."""
         self.require_usable_address()
-        named = (self.key_variable, *self.header_variables.values())
-        keys.refuse_key_in_address(self.base_url, self.model, named)
-        if keys.holds_a_key([self.headers, self.extra_body], named):
-            raise TeachbackError(
-                f"The headers or extra fields of {self.model} seem to hold a key, which would be stored. "
-                "Put it in an environment variable, and name that in header_variables."
-            )
+        keys.refuse_stored(self.model_dump())
