@@ -1,8 +1,10 @@
 """A run goes whole to another home, with no path, no key and, unless asked, no golden item."""
 
 import json
+import random
 import shutil
 from zipfile import ZipFile
+from zlib import crc32
 
 import pytest
 
@@ -16,13 +18,21 @@ from builder.engine.benchmarks import catalog
 from builder.engine.environments import outside_authors
 from builder.engine.execution import execute
 from builder.engine.formats import to_text
+from builder.engine.progress import Progress
+from builder.engine.stages import AuthoringResult
+from builder.home import home
 from builder.reports.artifacts import student_bundle
 from builder.reports.report import report
-from builder.store import runs
+from builder.store import episodes, runs
+from builder.store.keys import StageKind
+from builder.store.tables import Attempt
 from builder.study.creation import create_run
 from golden.catalog.adding import Options
+from students.types import Episode
+from tests.builder.test_released_home_f9d2bdf import exported, stored  # noqa: F401
 from tests.support.contests import tiny_contest
 from tests.support.modules import lockers
+from tests.support.stages import stage_in
 
 QUESTION = "Name the thing in locker"
 
@@ -48,19 +58,25 @@ def contents(path):
         return {name: bundle.read(name) for name in bundle.namelist()}
 
 
-def rewritten(path, change):
+def rewritten(path, change, checksums=True):
+    """The bundle after a change, with `checksums` that match it unless the change is to its manifest."""
     files = contents(path)
+    manifest = files["manifest.json"]
     change(files)
+    if checksums and files["manifest.json"] == manifest:
+        del files["manifest.json"]
+        sums = {name: crc32(one.encode() if isinstance(one, str) else one) for name, one in files.items()}
+        files["manifest.json"] = json.dumps(json.loads(manifest) | {"files": sums})
     with ZipFile(changed := path.with_name("changed.zip"), "w") as bundle:
         for name, content in files.items():
             bundle.writestr(name, content)
     return changed
 
 
-def with_settings(**changes):
+def with_run(column, **changes):
     def change(files):
         run = json.loads(files["run.jsonl"])
-        files["run.jsonl"] = json.dumps(run | {"settings": run["settings"] | changes})
+        files["run.jsonl"] = json.dumps(run | {column: run[column] | changes})
 
     return change
 
@@ -97,20 +113,34 @@ def test_by_default_it_has_the_scores_and_no_golden_item_or_path(sent, tmp_path,
 
 def test_a_damaged_bundle_changes_nothing_and_a_sound_one_reaches_no_file_key_or_code(sent, tmp_path):
     run_id, whole = sent[0], (tmp_path / "golden.zip").read_bytes()
-    damages = {
-        "damaged": lambda files: files.update({"episode.jsonl": files["episode.jsonl"][:-40]}),
-        "reply.jsonl": lambda files: files.pop("reply.jsonl"),
-        "unknown file": lambda files: files.update({"../escaped": ""}),
-        "newer Teachback": lambda files: files.update({"manifest.json": '{"format": 2}'}),
-        "no sandbox": lambda files: files.update({"golden/own/origin.json": '{"kind": "class"}'}),
-        "validation error": with_settings(seeds="many"),
-    }
-    for words, damage in damages.items():
+    trusted = json.dumps({"kind": "module", "inspect": {"task": "mine.py"}})
+    damages = [
+        ("damaged", lambda files: files.update({"episode.jsonl": files["episode.jsonl"][:-40]})),
+        ("damaged", lambda files: files.update({"reply.jsonl": "[" * 100_000})),
+        ("reply.jsonl", lambda files: files.pop("reply.jsonl")),
+        ("unknown file", lambda files: files.update({"../escaped": ""})),
+        ("newer Teachback", lambda files: files.update({"manifest.json": '{"format": 2}'})),
+        ("no sandbox", lambda files: files.update({"golden/own/origin.json": '{"kind": "class"}'})),
+        ("no sandbox", lambda files: files.update({"golden/own/origin.json": trusted})),
+        (r"\(seeds: it must", with_run("settings", seeds="many")),
+        ("history holds settings", with_run("history", data=["/a/file"])),
+    ]
+    for words, damage in damages:
         with pytest.raises(TeachbackError, match=words):
             import_bundle(rewritten(tmp_path / "golden.zip", damage))
-    (tmp_path / "cut.zip").write_bytes(whole[: len(whole) // 2])
-    with pytest.raises(TeachbackError, match="damaged"):
-        import_bundle(tmp_path / "cut.zip")
+    weights = next(name for name in contents(tmp_path / "plain.zip") if name.endswith(".safetensors"))
+    for loss in (lambda files: files.pop(weights), lambda files: files.update({"episode.jsonl": ""})):
+        with pytest.raises(TeachbackError, match="damaged"):
+            import_bundle(rewritten(tmp_path / "plain.zip", loss, checksums=False))
+    directory, draw = whole.index(b"PK\1\2"), random.Random(0)
+    for place, byte in [(8, 1), (10, 12), (10, 14), (10, 99), (6, 99), (33, 2), (45, 255)]:  # fields of a file's entry
+        (tmp_path / "bad.zip").write_bytes(whole[: directory + place] + bytes([byte]) + whole[directory + place + 1 :])
+        with pytest.raises(TeachbackError, match="damaged"):
+            import_bundle(tmp_path / "bad.zip")
+    for size in (0, *draw.sample(range(len(whole)), 5)):
+        (tmp_path / "cut.zip").write_bytes(whole[:size])
+        with pytest.raises(TeachbackError, match="damaged"):
+            import_bundle(tmp_path / "cut.zip")
     assert runs.every() == [] and not list((tmp_path / "second").glob("[rg]*/*"))
 
     (tmp_path / "private").write_text("mine")
@@ -119,8 +149,47 @@ def test_a_damaged_bundle_changes_nothing_and_a_sound_one_reaches_no_file_key_or
         {"kind": "endpoint", "name": "far", "base_url": "https://lab.example", "model": "m", "key_variable": "MY_KEY"},
         {"kind": "outside", "name": "code", "environment": "python:run.py", "python": None, "skip": []},
     ]
-    import_bundle(rewritten(tmp_path / "plain.zip", with_settings(authors=authors)))
-    filed, far, _ = StoredContest.of(runs.get(run_id)).authors
-    assert (filed.paths[0].exists(), far.key_variable) == (False, None)
+    judge = {"preset": "vllm", "model": "m", "key_variable": "MY_KEY"}
+    (home("runs", run_id, "adapters") / "left by a killed import").touch()
+    import_bundle(rewritten(tmp_path / "plain.zip", with_run("settings", authors=authors, judge=judge)))
+    filed, far, _ = (contest := StoredContest.of(runs.get(run_id))).authors
+    assert (filed.paths[0].exists(), far.key_variable, contest.judge.key_variable) == (False, None, None)
     with pytest.raises(TeachbackError, match="came in a bundle"):
         outside_authors(runs.get(run_id))
+
+
+def test_messages_lose_their_paths_keys_and_golden_text_and_a_module_keeps_its_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", "/")  # as in some containers
+    question, key, own = "Which order was cancelled?", "sk-Zq83hTT0a91LLxw7", f"7 // 2  # {tmp_path}/world"
+    sources = {tmp_path / "sound.py~": own, tmp_path / "leaky.py": question}
+    authors = [{"kind": "file", "name": path.stem, "path": path} for path in sources if path.write_text(sources[path])]
+    run_id = create_run(tiny_contest(tmp_path, "any", authors=authors, draft_only=True)).id
+    for path, source in sources.items():
+        written = {"prompt": "", "prompt_hash": "", "reply": source, "source": source}
+        runs.put(Attempt(run_id=run_id, lane=path.stem, environment=path.stem, number=0, **written))
+        Progress(stage_in(run_id, path.stem, StageKind.AUTHORING)).finish(source=source)
+    Progress(stage_in(run_id, "leaky", StageKind.SCREEN)).finish(f"It copies {question}")
+    old = {"name": "old", "base_url": f"https://lab.example/{key}", "model": "m", "extra_body": {"token": "Hunter22"}}
+    run = runs.get(run_id)
+    runs.change(run_id, settings=run.settings | {"hosted": [old]}, project_key=f"{tmp_path}/unnamed/p.json", cap={})
+    stage = runs.put(stage_in(run_id, "old", StageKind.GOLDEN, golden="supply-chain"))
+    episodes.add(stage, Episode(key="5", ending="failed", failure=f"The prompt was flagged: {question}"))
+    Progress(stage_in(run_id, "old", StageKind.TRAINABILITY)).finish(f"{key} is not in {tmp_path}/unnamed/x.py.")
+    write_bundle(run_id, tmp_path / "run.zip")
+    text = b"".join(contents(tmp_path / "run.zip").values()).decode()
+    assert [word for word in (question, key, "Hunter22", "unnamed") if word in text] == []
+    monkeypatch.setenv("TEACHBACK_HOME", str(tmp_path / "second"))
+    import_bundle(tmp_path / "run.zip")
+    assert runs.stage(run_id, "old", "trainability").error == "{key} is not in x.py."
+    assert own in AuthoringResult.of(runs.stage(run_id, "sound", "authoring")).source
+    assert [failure.author for failure in report(run_id).failures if "golden question" in failure.reason] == ["leaky"]
+    assert runs.get(run_id).cap is None  # so it gets one when it is resumed
+
+
+@pytest.mark.slow
+def test_every_kind_of_run_that_a_release_stored_has_the_same_figures_in_another_home(stored, tmp_path, monkeypatch):  # noqa: F811
+    before = {run.id: exported(run) for run in runs.every() if not run.parent}
+    for run_id in before:
+        write_bundle(run_id, tmp_path / run_id, golden=True)
+    monkeypatch.setenv("TEACHBACK_HOME", str(tmp_path / "second"))
+    assert {run_id: exported(runs.get(import_bundle(tmp_path / run_id))) for run_id in before} == before
