@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from pydantic import BaseModel
 
@@ -49,7 +50,10 @@ class Standing(BaseModel):
 
 
 class Table(BaseModel):
-    """Runs share a table if they have the same student, method, budget, recipe, decoding, limits and benchmark."""
+    """Runs share a table if they have the same student, method, budget, recipe, decoding, limits and benchmark.
+
+    A training service takes other steps than this machine does, so its runs have their own.
+    """
 
     student: str
     method: str
@@ -96,7 +100,7 @@ def standings() -> list[Table]:
             contest = StoredContest.of(run)
             for golden in () if contest.draft_only else contest.golden:
                 version, scoring = run.versions.get(golden.name, ""), contest.scoring.get(golden.name)
-                alike[golden.label, version, scoring, settings_key(run)].append(run)
+                alike[golden.label, version, scoring, settings_key(run), bool(contest.tinker)].append(run)
     tables = [_table(own, *key[:2]) for key, own in sorted(alike.items(), key=lambda pair: -len(pair[1]))]
     return [table for table in tables if table.rows]
 
@@ -104,17 +108,17 @@ def standings() -> list[Table]:
 def pooled(environments: Sequence[Sequence[Student]]) -> tuple[Comparison, list[list[Student]]]:
     """Compare an author's students with their baselines, as a contest does, and return those that count.
 
-    That needs questions which all of them played. Of the sets that students played, the one that promises the
-    narrowest interval is taken, so a very short run never shrinks a long one's. No score bears on the choice.
+    That needs questions which all of them played. Of the sets that students played or have in common, the one that
+    promises the narrowest interval is taken, so a very short run never shrinks a long one's. No score bears on that.
     """
 
     def having(keys: frozenset[str]) -> list[list[Student]]:
         return [own for seeds in environments if (own := [one for one in seeds if keys <= one.scores.keys()])]
 
     played = dict.fromkeys(frozenset(student.scores) for own in environments for student in own)
-    kept = having(
-        keys := min(played, key=lambda keys: _OF_QUESTIONS / len(keys) + _OF_ENVIRONMENTS / len(having(keys)))
-    )
+    shared = [keys for keys in accumulate(sorted(played, key=len, reverse=True), lambda a, b: a & b) if keys]
+    keys = min([*played, *shared], key=lambda keys: _OF_QUESTIONS / len(keys) + _OF_ENVIRONMENTS / len(having(keys)))
+    kept = having(keys)
     trained = [[{key: student.scores[key] for key in keys} for student in own] for own in kept]
     untrained = [[{key: student.baseline[key] for key in keys} for student in own] for own in kept]
     divisor = max(student.divisor for own in kept for student in own)

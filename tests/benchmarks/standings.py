@@ -12,21 +12,22 @@ SIZES = (2, 12, 48, 48, 96)  # of the runs' nested samples of questions
 def coverage(trials, runs, seeds, spread=0.7):
     """Each run has a new environment of the author's. Questions, environments and seeds each vary in logits.
 
-    Where only one environment counts, the interval is about that environment, and so is its true gain.
+    Where only one environment counts, or only one student, the interval is about that one, and so is its true gain.
     """
     draw, covered = np.random.default_rng(1), 0
     every, luck = draw.normal(0, 1, 20_000), draw.normal(0, spread, 20_000)
     for _ in range(trials):
-        ease, environments, worths = draw.normal(0, 1, max(SIZES)), [], {}
+        ease, environments, truths = draw.normal(0, 1, max(SIZES)), [], {}
         baseline = scores(draw, ease)
         for size in draw.choice(SIZES, runs):
             worth, students = SKILL + draw.normal(0, spread), [Student() for _ in range(seeds)]
             for student in students:
-                student.add(scores(draw, ease[:size] + worth + draw.normal(0, spread)), baseline, 1)
+                learnt = worth + draw.normal(0, spread)
+                student.add(scores(draw, ease[:size] + learnt), baseline, 1)
             environments.append(students)
-            worths[id(students[0])] = worth
+            truths[id(students[0])] = learnt if seeds == 1 else worth + luck
         found, kept = pooled(environments)
-        added = worths[id(kept[0][0])] + luck if len(kept) == 1 else SKILL + luck * 2**0.5
+        added = truths[id(kept[0][0])] if len(kept) == 1 else SKILL + luck * 2**0.5
         covered += found.interval[0] <= np.mean(expit(every + added) - expit(every)) <= found.interval[1]
     return covered / trials
 
@@ -36,5 +37,5 @@ def scores(draw, logits):
 
 
 if __name__ == "__main__":
-    for runs, seeds in ((1, 3), (2, 3), (3, 1), (3, 3), (5, 3), (10, 3)):
+    for runs, seeds in ((1, 3), (2, 3), (3, 3), (5, 3), (10, 3), (1, 1), (2, 1), (3, 1), (5, 1)):
         print(f"{runs} environments with {seeds} seeds: {coverage(1000, runs, seeds):.1%}", flush=True)

@@ -8,7 +8,7 @@ from builder.engine import housekeeping
 from builder.engine.progress import Progress
 from builder.reports import html
 from builder.reports.report import report
-from builder.reports.standings import document, standings
+from builder.reports.standings import Student, document, pooled, standings
 from builder.store import episodes, runs
 from builder.store.keys import BASELINE, StageKind
 from builder.store.tables import Attempt
@@ -74,6 +74,13 @@ def test_a_short_run_replaces_nothing_and_another_benchmark_has_its_own_table():
     assert row.cost == pytest.approx(3)  # the same module was paid for twice
 
 
+def test_a_run_on_a_training_service_has_its_own_table():
+    stored([author("a")], {"a": 2}, questions=4)
+    run = runs.get(stored([author("a")], {"a": 2}, questions=4))
+    runs.change(run.id, settings=run.settings | {"tinker": {"model": "m"}})
+    assert len(standings()) == 2
+
+
 def test_a_grown_run_pays_nothing_again_and_keeps_its_wider_level():
     first = stored([author("a")], {"a": 21})
     runs.change(grown := grow(first, Growth(seeds=1)).id, status="done")
@@ -82,6 +89,13 @@ def test_a_grown_run_pays_nothing_again_and_keeps_its_wider_level():
         [row] = standings()[0].rows
         assert (row.cost, row.students, row.level) == (pytest.approx(1), 1, report(grown).arms[0].level)
     assert row.level == 0.9875
+
+
+def test_runs_that_each_left_out_another_question_all_count():
+    baseline = dict.fromkeys(map(str, range(40)), 0.0)
+    students = [Student({key: 1.0 for key in baseline if key != seen}, baseline) for seen in "012"]
+    found, kept = pooled([[student] for student in students])
+    assert (found.questions, len(kept)) == (37, 3)
 
 
 def test_the_intervals_cover_an_authors_true_gain():
