@@ -13,7 +13,7 @@ from blocks.templates import open_project
 from builder.authoring.duels.recordings import recording
 from builder.duel.settings import KIND, Duel, LocalSolver, StudentSolver
 from builder.engine import adapters, status
-from builder.engine.players import require_authors
+from builder.engine.players import require_authors, require_student
 from builder.engine.stages import is_done, of_kind
 from builder.store import runs
 from builder.store.keys import StageKind
@@ -25,12 +25,18 @@ def create(duel: Duel, project: Project | None = None) -> Run:
     project = project or (open_project(duel.project) if duel.project else None)
     if project:
         require_complete(project)
-        if demands(project).data:
-            raise TeachbackError(f"{project.name} has a Data block, and a duel supplies no data. A contest does.")
+        asked = demands(project)
+        for block, service, present in (("Data", "data", asked.data), ("Rubric", "judge", asked.rubrics)):
+            if present:
+                raise TeachbackError(
+                    f"{project.name} has a {block} block, and a duel supplies no {service}. A contest does."
+                )
     require_authors(duel.endpoints(), duel.authors, recording)
     for solver in duel.solvers:
         if isinstance(solver, StudentSolver):
             weights_of(solver)
+        elif isinstance(solver, LocalSolver):
+            require_student(solver.model)
     text = spec.render(project) if project else ""
     return runs.put(
         Run(

@@ -40,6 +40,7 @@ def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | 
         raise TeachbackError(f"A study has from 1 to {MOST_CONTESTS} combinations of project, student and budget.")
     if any(contest.draft_only for contest, _, _ in entered):
         raise TeachbackError("draft_only trains no student, so it cannot go with a study.")
+    cap = _lowest_cap([contest for contest, _, _ in entered])
     try:
         for (contest, project, key), grid in zip(entered, grids, strict=True):
             parts.append([])
@@ -62,9 +63,7 @@ def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | 
             deletion.delete_run(run.id)
         raise
     first = entered[0][0].model_dump(mode="json")
-    settings = {key: first[key] for key in ("authors", "golden")}
-    caps = [contest.cap.model_dump(exclude_none=True) for contest, _, _ in entered]
-    settings["cap"] = {key: min((cap[key] for cap in caps if key in cap), default=None) for key in Cap.model_fields}
+    settings = {key: first[key] for key in ("authors", "golden")} | {"cap": cap.model_dump()}
     settings["contests"] = [contest.model_dump(mode="json") for contest, _, _ in entered]
     name = name or " and ".join(dict.fromkeys(part[0].name for part in parts))  # as they were before their suffixes
     study = runs.put(Run(id=study_id, kind=KIND, name=name, settings=settings, versions=package_versions()))
@@ -72,6 +71,15 @@ def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | 
         for place, run in enumerate(part):
             adopt(study_id, Lane(str(number), place, name=f"{number}.{place}"), run.id)
     return study
+
+
+def _lowest_cap(contests: Sequence[Contest]) -> Cap:
+    caps = [contest.cap.model_dump(exclude_none=True) for contest in contests]
+    if any("cost" in cap for cap in caps) and any(cap.keys() == {"tokens"} for cap in caps):
+        raise TeachbackError(  # beside a cost, `tokens` would hold only the models that have no price
+            "A study has one cap, but one of its contests caps dollars and another every token. Use one kind for all."
+        )
+    return Cap(**{key: min((cap[key] for cap in caps if key in cap), default=None) for key in Cap.model_fields})
 
 
 def create_run(

@@ -5,21 +5,29 @@ import threading
 import pytest
 
 from blocks.support.errors import TeachbackError
+from blocks.templates import template
 from builder.contest.growth import Growth, grow
 from builder.contest.named import inspect_named
 from builder.duel import creation as duels
 from builder.duel.settings import Duel
 from builder.engine import lifecycle
 from builder.engine.execution import execute
+from builder.engine.services import services_of
 from builder.engine.shared_ledger import SharedLedger, cap_of
 from builder.engine.stages import is_done
 from builder.engine.status import awaited_replies
 from builder.store import runs
 from builder.study import creation as studies
+from students.environments.authored import assignments
+from students.environments.contract import load
+from students.loop import play_one
 from students.policies.hosted.spending import Cap, CapReached, Spend
+from students.policies.scripted import Scripted, recite
+from students.types import Call, Limits
 from tests.support.contests import tiny_contest
+from tests.support.domains import TALKING, judged_project, talking_project
 from tests.support.endpoint import refuses, says
-from tests.support.modules import LOCKERS, fenced
+from tests.support.modules import LOCKERS, fenced, graded_by
 from tests.support.processes import wait_for
 
 PRICES = {"input_price": 1, "output_price": 1}
@@ -68,6 +76,13 @@ def test_the_lowest_cap_of_a_studys_files_holds_for_all_its_contests(tmp_path, e
     assert [run.cost for run in (runs.get(study.id), *runs.children(study.id))] == pytest.approx([0.06, 0.06, 0])
 
 
+def test_a_study_refuses_caps_that_it_could_not_both_keep(tmp_path, tiny_llama):
+    contests = [tiny_contest(tmp_path, tiny_llama, cap=cap) for cap in ({"tokens": 1000}, {"cost": 5})]
+    with pytest.raises(TeachbackError, match="one cap"):
+        studies.create([(contest, None, None) for contest in contests])
+    assert runs.every() == []
+
+
 def test_a_grown_run_gets_what_is_left_of_the_cap(tmp_path, endpoint):
     endpoint.script(says(fenced(LOCKERS), usage=(300_000, 0)))
     execute(first := drafting(tmp_path, hosted(endpoint, **PRICES), cap={"cost": 1}))
@@ -86,6 +101,18 @@ def test_inspection_outside_a_run_keeps_to_the_contest_files_cap(tmp_path, endpo
     with pytest.raises(CapReached):
         inspect_named(str(tmp_path / "env.py"), str(tmp_path / "c.toml"), None, (told := []).append)
     assert len(endpoint.requests) == 1 and told[0].endswith("cap of $0.05.")
+
+
+@pytest.mark.parametrize("role", ["judge", "user"])
+def test_a_judge_or_a_user_at_the_cap_pauses_play_and_fails_no_episode(tmp_path, endpoint, role):
+    source = graded_by('judge("tone", self.task(), answer)') if role == "judge" else TALKING
+    calls = [Call(name="ask_user", arguments={"message": "Which?"})] * (role == "user")
+    contest = tiny_contest(tmp_path, "any", cap={"tokens": 10}, **{role: endpoint.settings()})
+    run = studies.create_run(contest, judged_project() if role == "judge" else talking_project())
+    [work] = assignments(load(source, services_of(run.id)), [0])
+    with pytest.raises(CapReached):
+        play_one(work, Scripted(lambda _: recite(calls, "A drum.")), Limits())
+    assert endpoint.requests == []
 
 
 def test_a_hanging_endpoint_holds_up_neither_a_pasted_reply_nor_a_cancel(tmp_path, endpoint, monkeypatch):
@@ -112,6 +139,11 @@ def test_a_models_name_can_be_corrected_until_it_has_replied(tmp_path, endpoint)
         lifecycle.correct_endpoints(run_id, {"hosted": {"model": "other"}})
 
 
-def test_a_duel_refuses_a_project_whose_data_it_cannot_supply(endpoint):
+def test_a_duel_refuses_what_it_cannot_supply(endpoint, tmp_path):
+    duel, judged = Duel(authors=[hosted(endpoint)]), judged_project()
     with pytest.raises(TeachbackError, match="a duel supplies no data"):
-        duels.create(Duel(authors=[hosted(endpoint)], project="text-to-sql"))
+        duels.create(duel, template("text-to-sql"))
+    with pytest.raises(TeachbackError, match="a duel supplies no judge"):
+        duels.create(duel, judged)
+    with pytest.raises(TeachbackError, match="does not exist"):
+        duels.create(Duel(authors=duel.authors, solvers=[{"kind": "local", "name": "a", "model": f"{tmp_path}/typo"}]))
