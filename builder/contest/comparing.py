@@ -7,14 +7,15 @@ from blocks.project import Project
 from blocks.support.errors import SetOption, TeachbackError
 from blocks.support.files import read_text, validate
 from builder.authoring.replies import extract_module
-from builder.contest import Contest, creation, read_contest
+from builder.authoring.settings import FileAuthor, OutsideAuthor
+from builder.contest import Contest, creation, located, read_contest
 from builder.contest.stored import StoredContest
 from builder.engine.benchmarks import benchmark_with
 from builder.engine.stages import Result
 from builder.store import runs
 from builder.store.tables import Run
 from students.environments.contract import load
-from students.environments.outside import Outside, is_outside
+from students.environments.outside import is_outside
 from students.types import EnvironmentFault
 
 OLD, NEW = "old", "new"
@@ -57,9 +58,7 @@ def between(settings: dict[str, Any], new: dict[str, Any], old: dict[str, Any]) 
 
 def create(contest: Contest, project: Project | None = None, project_key: str | None = None) -> Run:
     """Store the comparison as a run. Its recipe is measured on the old version, whose students can then be reused."""
-    run = creation.create(contest, project, project_key)
-    runs.change(run.id, history=run.history | {"reference": OLD})
-    return runs.get(run.id)
+    return creation.create(contest, project, project_key, history={"reference": OLD})
 
 
 def verdict(run_id: str, report: Any) -> Verdict | None:
@@ -74,10 +73,9 @@ def verdict(run_id: str, report: Any) -> Verdict | None:
 
 
 def _author(name: str, environment: str, python: str | None) -> dict[str, Any]:
-    if not is_outside(environment):
-        return {"kind": "file", "name": name, "path": Path(environment).expanduser().resolve()}
-    outside = Outside.parse(environment, python)
-    return {"kind": "outside", "name": name, "environment": str(outside), "python": outside.python}
+    outside = OutsideAuthor(name=name, environment=environment, python=Path(python) if python else None)
+    author = outside if is_outside(environment) else FileAuthor(name=name, path=Path(environment))
+    return located(author, Path()).model_dump()
 
 
 def _benchmark_for(environment: str) -> str:

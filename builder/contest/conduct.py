@@ -41,8 +41,8 @@ from students.training.demonstrations import read_demonstrations
 def conduct(session: Session, until: Literal["written", "trained", "scored"] = "scored") -> str:
     """Take the contest as far as it goes, and return the status in which it ends. A study stops it part of the way."""
     run, began = session.run, time.monotonic()
-    run = pin_benchmarks(run)
-    session.run, contest, train = run, StoredContest.of(run), train_settings(loads(run.project))
+    pin_benchmarks(run)
+    contest, train = StoredContest.of(run), train_settings(loads(run.project))
     screen_spec(run, contest)
     workers = _workers(session, contest)
     setting = Setting(train.student, contest.decoding, contest.limits, contest.recipe, contest.tinker)
@@ -63,16 +63,19 @@ def conduct(session: Session, until: Literal["written", "trained", "scored"] = "
         contest = note_overlap(run.id) if until == "scored" else contest
         at_once = min(workers.count, len(plan.students(contest, list(sources))))
         while larger := next_look(contest, runs.stages(run.id), began + 60 * contest.wait - time.monotonic(), at_once):
-            contest, now = larger, runs.get(run.id)
-            size = contest.model_dump(mode="json", include={"seeds", "golden"})
-            runs.change(run.id, settings=now.settings | size, history=now.history | contest.columns()["history"])
-            Training(run, contest, train, machine, sources, workers).run()
+            _store_size(run.id, larger)
+            Training(run, larger, train, machine, sources, workers).run()
             contest = note_overlap(run.id)
     if until == "trained":
         return HELD
     _play_references(session, contest)
-
     return "done"
+
+
+def _store_size(run_id: str, larger: StoredContest) -> None:
+    """Store the size of the next look, and leave alone what the user has changed meanwhile, such as the cap."""
+    size = {"seeds": larger.seeds, "golden": larger.golden, "looks": larger.looks}
+    runs.change(run_id, **StoredContest.of(runs.get(run_id)).model_copy(update=size).columns())
 
 
 def _checked_machine(session: Session, contest: StoredContest, setting: Setting, workers: Workers) -> Machine:

@@ -106,12 +106,16 @@ class Contrasts:
             found += [self._rivalry(golden, name, other, len(fewer), arms[name]) for other in fewer]
         return found
 
-    def open_question(self, golden: str) -> OpenQuestion | None:
-        """Return the inconclusive verdict nearest to settled: between authors, or else against placebo or baseline."""
+    def open_question(self, golden: str, one_seed: bool = True) -> OpenQuestion | None:
+        """Return the inconclusive verdict nearest to settled: between authors, or else against placebo or baseline.
+
+        Unless `one_seed`, it passes over those that have no verdict for want of a second seed.
+        """
         suite, authors = golden_stage(golden), {author.name for author in self._contest.authors}
         between, alone = self.comparisons(golden), [arm for arm in self.arms(golden) if arm.first in authors]
         for contrasts in (between, self.over_placebo(golden), alone):
-            if undecided := [c for c in contrasts if c.verdict == "inconclusive" and not c.withheld]:
+            undecided = [c for c in contrasts if c.verdict == "inconclusive" and not c.withheld]
+            if undecided := [c for c in undecided if one_seed or not c.one_seed]:
                 nearest = max(undecided, key=lambda contrast: abs(contrast.gain))
                 arms = self._arms(suite) | {BASELINE: [[self.scored(BASELINE, suite)]]}
                 first, second = (

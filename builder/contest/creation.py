@@ -1,6 +1,8 @@
 """Storing a new contest."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from blocks.project import Project, dumps
 from blocks.requirements import SpecRequirements, demands
@@ -33,10 +35,11 @@ def create(
     executor: ExecutorName | None = None,
     *,
     waits: bool = True,
+    history: Mapping[str, Any] | None = None,
 ) -> Run:
     """Check what can be checked at once, and store the run. A `project` or `executor` replaces the contest's.
 
-    Unless it `waits`, the run keeps the size with which it starts.
+    Unless it `waits`, the run keeps the size with which it starts. `history` has fields of `StoredContest`.
     """
     contest = validate(Contest, dict(contest) | {"executor": executor}, "The contest") if executor else contest
     require_executor(contest.executor)
@@ -44,12 +47,13 @@ def create(
     assert subject.project is not None
     project, text = subject.project, subject.spec
     contest = sized(contest, project, waits)
-    check(contest, subject)
+    _check_settings(contest, subject)
+    shown = _demonstrations(contest)
     contest = contest.model_copy(update={"authors": tuple(located(author, Path()) for author in contest.authors)})
     benchmarks = {golden.name: open_golden(golden)[0] for golden in contest.golden}
     versions = package_versions() | {name: benchmark.version for name, benchmark in benchmarks.items()}
-    contest = contest.model_copy(update={"scoring": {name: scoring_revision(one) for name, one in benchmarks.items()}})
-    shown = read_text(contest.demonstrations) if contest.demonstrations else ""
+    scoring = {name: scoring_revision(benchmark) for name, benchmark in benchmarks.items()}
+    contest = contest.model_copy(update={"scoring": scoring, **(history or {})})
     run = runs.put(
         Run(
             id=new_id(),
@@ -70,6 +74,19 @@ def create(
 
 def check(contest: Contest, subject: Subject) -> None:
     """Refuse a contest that cannot run on the subject's project. Nothing is stored, asked or loaded."""
+    _check_settings(contest, subject)
+    _demonstrations(contest)
+
+
+def _demonstrations(contest: Contest) -> str:
+    """Return the text of the contest's demonstrations, once it has been read without error."""
+    if not contest.demonstrations:
+        return ""
+    read_demonstrations(text := read_text(contest.demonstrations), str(contest.demonstrations))
+    return text
+
+
+def _check_settings(contest: Contest, subject: Subject) -> None:
     assert subject.project is not None
     train = train_settings(subject.project)
     method = METHODS.get(train.method)
@@ -86,8 +103,6 @@ def check(contest: Contest, subject: Subject) -> None:
         positive_control(subject.project)
     require_authors(contest.endpoints(), contest.authors, recording)
     subject.require_recordings()
-    if contest.demonstrations:
-        read_demonstrations(read_text(contest.demonstrations), str(contest.demonstrations))
 
 
 def _require_roles(contest: Contest, asked: SpecRequirements) -> None:

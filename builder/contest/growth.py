@@ -11,11 +11,13 @@ from blocks.support.files import Strict, read_toml, validate
 from builder.authoring.recordings import recording
 from builder.authoring.settings import AuthorSettings
 from builder.contest import CONTEST, Contest, bare_names, located, plan
-from builder.contest.sizing import more_seeds
+from builder.contest.outlook import uses_of
+from builder.contest.sizing import as_asked, more_seeds
 from builder.contest.stored import StoredContest
 from builder.contest.subject import Subject
-from builder.engine.benchmarks import current_version, open_golden, open_pinned
+from builder.engine.benchmarks import open_golden, open_pinned, reopened
 from builder.engine.copying import copy_stage
+from builder.engine.estimates import completed
 from builder.engine.kinds import run_of_kind
 from builder.engine.players import require_authors
 from builder.engine.settings import Golden
@@ -53,13 +55,13 @@ def grow(run_id: str, growth: Growth) -> Run:
     if old.status != "done":
         raise TeachbackError(f"Only a finished contest can grow, and run {run_id} is {old.status}.")
     before = StoredContest.of(old)
-    old.versions |= {golden.name: current_version(golden, old.versions[golden.name]) for golden in before.golden}
+    old.versions |= {name: one.version for name, one in reopened(before.golden, old.versions).items()}
     after = grown_contest(old, before, growth, stages)
     require_authors(after.endpoints(), growth.authors, recording)
     replace(Subject.of(old), contest=after.model_copy(update={"authors": growth.authors})).require_recordings()
     versions = old.versions | package_versions() | {g.name: open_golden(g)[0].version for g in growth.golden}
     same = old.model_dump(include={"project", "project_key", "spec", "spec_hash"}) | after.columns()
-    same["cap"] = _cap_left(old, after.cap)
+    same["cap"] = _cap_left(old, after)
     # Until it has everything it shows as failed, so that a kill here leaves nothing that looks whole.
     cut = "It was stopped while it was being grown. Delete it, and grow again."
     new = runs.put(Run(id=new_id(), name=_name(old, growth), versions=versions, status="failed", error=cut, **same))
@@ -69,8 +71,8 @@ def grow(run_id: str, growth: Growth) -> Run:
         key = stage.key
         lane, on = lanes.get(key.lane, key.lane), key.on and lanes.get(key.on, key.on)
         if lane and (on or not key.on):
-            reopened = _REOPENED if key.golden in longer and not stage.error else {}
-            copy_stage(stage, new.id, replace(key, lane=lane, on=on), **reopened)
+            changes = _REOPENED if key.golden in longer and not stage.error else {}
+            copy_stage(stage, new.id, replace(key, lane=lane, on=on), **changes)
     for relative in _family(old):
         runs.change(relative.id, history=relative.history | {"last_look": after.look})
     runs.change(new.id, status="queued", error=None)
@@ -83,13 +85,12 @@ def _family(run: Run) -> list[Run]:
     return [other for other in runs.every() if other.history.get("family", other.id) == first]
 
 
-def _cap_left(run: Run, cap: Cap) -> dict[str, Any] | None:
-    """A cap that the user set holds for the whole family, so a grown run gets what the others have left of it."""
-    if not cap.limits():
-        return None
-    spent, own = sum(map(spent_by, _family(run)), Spend()), Cap(**run.cap or {})
-    left = {name: max(0, most - getattr(spent, name)) for name, most in cap.limits().items()}
-    return Cap(cost=left.get("cost"), tokens=left.get("tokens", left.get("unpriced", own.tokens))).model_dump()
+def _cap_left(run: Run, grown: StoredContest) -> dict[str, Any]:
+    """A grown run gets what its family has left of the user's cap, and its own estimate for what that does not hold."""
+    spent = sum(map(spent_by, _family(run)), Spend())
+    left = {name: max(0, most - getattr(spent, name)) for name, most in grown.cap.limits().items()}
+    cap = Cap(cost=left.get("cost"), tokens=left.get("tokens", left.get("unpriced")))
+    return completed(cap, uses_of(run, as_asked(grown))).model_dump()
 
 
 def _name(old: Run, growth: Growth) -> str:

@@ -11,9 +11,9 @@ from students.types import Episode
 def note_overlap(run_id: str) -> StoredContest:
     """Store those items in the run's history, and return the contest as it then stands. Training must be over."""
     run, stages = runs.get(run_id), runs.stages(run_id, StageKind.TRAINING)
+    trained_on = [Episode.model_validate(played.body) for stage in stages for played in episodes.of_stage(stage)]
     seen = {}
     for golden in StoredContest.of(run).golden:
-        trained_on = (Episode.model_validate(played.body) for stage in stages for played in episodes.of_stage(stage))
         if found := seen_in_training(open_pinned(golden, run.versions[golden.name])[0], trained_on):
             seen[golden.label] = sorted(found)
     run.history = run.history | {"seen_in_training": seen}

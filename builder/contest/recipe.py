@@ -14,7 +14,7 @@ from blocks.settings import Train
 from blocks.support.errors import TeachbackError
 from builder.contest import CONTEST, plan
 from builder.contest.stored import StoredContest
-from builder.engine.jobs.work import Setting, Survey, Work
+from builder.engine.jobs.work import SPARE_IDLE_CALLS, Setting, Survey, Work
 from builder.engine.progress import EPISODE_TOKENS, Progress
 from builder.engine.stages import MethodResult
 from builder.engine.workers import Workers
@@ -65,7 +65,7 @@ def _measure(
             f"{unsolved[0]} has no reference solution, which {method.name} imitates. Leave the method to be measured."
         )
     tokens = round(median([survey.episode_tokens for survey in own] or [EPISODE_TOKENS]))
-    budget = train.budget or _rounded(tokens * MEASURED_EPISODES * (2 if method.phases == (GRPO,) else 1))
+    budget = train.budget or int(_rounded(tokens * MEASURED_EPISODES * (2 if method.phases == (GRPO,) else 1)))
     measured = MethodResult(
         method=method.name,
         success=success,
@@ -85,7 +85,7 @@ def _measure(
         tried = min(most, PILOT_EPISODES * tokens)
         pilots = [replace(works[name], phase=WARM_START, total=tried, rate=rate) for name in authored]
         needed = median_high(n or most for n in workers.run([("measuring:warm_start_needed", (w,)) for w in pilots]))
-        measured.warm_start_share = min(MOST_WARM_START, float(f"{needed / budget:.2g}"))
+        measured.warm_start_share = min(MOST_WARM_START, _rounded(needed / budget))
     return measured
 
 
@@ -94,7 +94,7 @@ def _limits(setting: Setting, method: Method, surveys: list[Survey]) -> dict[str
     decoding, imitates = setting.decoding, WARM_START in method.phases
     longest = max((survey.longest_turn for survey in surveys), default=0)
     turn = max(SHORTEST_TURN if imitates and surveys and not decoding.thinking else decoding.turn_tokens, 2 * longest)
-    idle = max((survey.idle_calls for survey in surveys), default=0) + (2 if imitates else 4)
+    idle = max((survey.idle_calls for survey in surveys), default=0) + (2 if imitates else SPARE_IDLE_CALLS)
     return {
         "max_turn_tokens": None if decoding.max_turn_tokens else 16 * math.ceil(turn / 16),
         "max_idle_calls": None if decoding.max_idle_calls else idle,
@@ -107,9 +107,9 @@ def _rates(work: Work, phases: list[Phase], workers: Workers) -> dict[str, float
     phases = [phase for phase in phases if not phase.rate_in(recipe)]
     probes = {phase.optimizer_in(recipe): replace(work, phase=phase) for phase in phases}
     rates = dict(zip(probes, workers.run([("measuring:rate", (probe,)) for probe in probes.values()]), strict=True))
-    return {phase.name: float(f"{phase.pace * rates[phase.optimizer_in(recipe)]:.2g}") for phase in phases}
+    return {phase.name: _rounded(phase.pace * rates[phase.optimizer_in(recipe)]) for phase in phases}
 
 
-def _rounded(tokens: int) -> int:
+def _rounded(value: float) -> float:
     """Keep two digits, so that contests of much the same environments can reuse one another's students."""
-    return int(float(f"{tokens:.2g}"))
+    return float(f"{value:.2g}")

@@ -4,7 +4,7 @@ import time
 from contextlib import closing
 
 from builder.contest.stored import StoredContest
-from builder.engine.benchmarks import current_version, open_pinned
+from builder.engine.benchmarks import reopened
 from builder.engine.playing import check_cancelled
 from builder.engine.stages import PlayResult
 from builder.store import episodes, runs
@@ -15,13 +15,12 @@ from students.loop import Play
 from students.types import Assignment, Episode, Limits, Turn
 
 
-def pin_benchmarks(run: Run) -> Run:
-    """Return the run, with every stored score given by today's code. A benchmark with other items is refused."""
+def pin_benchmarks(run: Run) -> None:
+    """Have today's code give every stored score, and note that in `run`. A benchmark with other items is refused."""
     contest = StoredContest.of(run)
-    for golden in {golden.name: golden for golden in contest.golden}.values():
-        name, version = golden.name, current_version(golden, run.versions[golden.name])
-        benchmark = open_pinned(golden, version)[0]
-        if (run.versions[name], contest.scoring.get(name)) == (version, revision := scoring_revision(benchmark)):
+    for name, benchmark in reopened(contest.golden, run.versions).items():
+        version, revision = benchmark.version, scoring_revision(benchmark)
+        if (run.versions[name], contest.scoring.get(name)) == (version, revision):
             continue
         tracks = {one.label: one.track for one in contest.golden if one.name == name}
         scored = [s for s in runs.stages(run.id, StageKind.GOLDEN, StageKind.SAMPLED) if s.key.golden in tracks]
@@ -32,7 +31,6 @@ def pin_benchmarks(run: Run) -> Run:
             run.history["regraded"] = run.history.get("regraded", {}) | {name: changed}
         run.versions[name], run.history["scoring"] = version, run.history.get("scoring", {}) | {name: revision}
         runs.change(run.id, versions=run.versions, history=run.history)
-    return run
 
 
 def _is_sealed(stage: Stage) -> bool:

@@ -37,11 +37,11 @@ def as_asked(contest: StoredContest) -> Contest:
     return Contest(**asked)
 
 
-def enlarged(contest: StoredContest, seeds: int, questions: int) -> StoredContest:
-    """Return the contest at its next look, with so many seeds in all, and so many questions where it may add any."""
+def enlarged(contest: StoredContest, seeds: int, times: float) -> StoredContest:
+    """Return the contest at its next look, with so many seeds in all, and `times` the questions where it may add."""
     assert contest.looks is not None
     free = [one for one in contest.golden if one.label in contest.looks.benchmarks]
-    sizes = {one.label: min(available(one), max(questions, one.sample or 0)) for one in free}
+    sizes = {one.label: min(available(one), round(times * (one.sample or 0))) for one in free}
     looks = {"number": contest.looks.number + 1, "played": {one.label: one.sample for one in free}}
     changes = {
         "golden": tuple(_sample(one, sizes.get(one.label, one.sample)) for one in contest.golden),

@@ -18,7 +18,7 @@ def next_look(contest: StoredContest, stages: list[Stage], seconds: float, worke
         return None
     contrasts = Contrasts(contest, stages)
     for golden in contest.golden:
-        if (question := contrasts.open_question(golden.label)) and not question.contrast.one_seed:
+        if question := contrasts.open_question(golden.label, one_seed=False):
             now = Size(len(contest.seeds), question.questions)
             questions = available(golden) if golden.label in looks.benchmarks else now.questions
             prices = priced_sizes(stages, now, Size(MOST_SEEDS if looks.seeds else now.seeds, questions))
@@ -26,7 +26,7 @@ def next_look(contest: StoredContest, stages: list[Stage], seconds: float, worke
             if size := best_size(
                 question.contrast.gain, question.parts, question.comparisons, looks.number, now, prices
             ):
-                return enlarged(contest, size.seeds, size.questions)
+                return enlarged(contest, size.seeds, size.questions / now.questions)
     return None
 
 

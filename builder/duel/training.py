@@ -48,10 +48,7 @@ def send(run_id: str, author: str, **settings: object) -> Run:
 
 def create_from(run_id: str, contest: Contest, project: Project) -> Run:
     """Store a contest that names this duel as the one that wrote its environments."""
-    run = create_run(contest, project, FROM_DUEL + run_id)
-    for each in runs.children(run.id) or [run]:
-        runs.change(each.id, history=each.history | {"duel": run_id})
-    return runs.get(run.id)
+    return create_run(contest, project, FROM_DUEL + run_id, history={"duel": run_id})
 
 
 def planned_contest(run_id: str, author: str, **settings: object) -> tuple[Contest, Project]:

@@ -1,6 +1,6 @@
 """The golden benchmarks of this installation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -94,37 +94,37 @@ def benchmark_with(wanted: dict[str, set[str]], first: Sequence[str] = ()) -> Go
     return None
 
 
-def current_version(choice: Golden, begun: str) -> str:
-    """Return today's version of the items with which a run began. An earlier release hashed the same ones otherwise."""
-    forget_opened()
-    version = open_golden(choice)[0].version
-    if begun != version and begun not in catalog().released_versions(choice.name):
-        raise _changed(choice)
-    return version
+def reopened(choices: Sequence[Golden], begun: Mapping[str, str]) -> dict[str, Benchmark]:
+    """Open a run's benchmarks from their files, by name, and refuse one whose items are not those that it began with.
+
+    A benchmark's version may differ from the one `begun`, since an earlier release hashed the same items otherwise.
+    """
+    _opened_once.cache_clear()
+    found = {choice.name: _opened(choice) for choice in choices}
+    for name, benchmark in found.items():
+        if begun[name] != benchmark.version and begun[name] not in catalog().released_versions(name):
+            raise _changed(name)
+    return found
 
 
-def _changed(choice: Golden) -> TeachbackError:
-    return TeachbackError(f"{choice.name} has changed since this run began, so its scores would not be comparable.")
+def _changed(name: str) -> TeachbackError:
+    return TeachbackError(f"{name} has changed since this run began, so its scores would not be comparable.")
 
 
-def open_pinned(choice: Golden, version: str, afresh: bool = False) -> tuple[Benchmark, list[Item]]:
-    """The benchmark that a run began with. A process opens it once, unless `afresh`, and refuses another version."""
-    if afresh:
-        forget_opened()
-    benchmark = _opened_once(home("golden"), choice.model_copy(update={"sample": None}), version)
+def open_pinned(choice: Golden, version: str) -> tuple[Benchmark, list[Item]]:
+    """The benchmark that a run began with. A process opens it once, and refuses another version."""
+    if (benchmark := _opened(choice)).version != version:  # it may have been opened for another run
+        benchmark = reopened([choice], {choice.name: version})[choice.name]
     return benchmark, verified(benchmark, choice.sample)
 
 
-def forget_opened() -> None:
-    _opened_once.cache_clear()
+def _opened(choice: Golden) -> Benchmark:
+    return _opened_once(home("golden"), choice.model_copy(update={"sample": None}))
 
 
 @lru_cache(8)
-def _opened_once(folder: Path, choice: Golden, version: str) -> Benchmark:
-    benchmark = open_golden(choice)[0]
-    if benchmark.version != version:
-        raise _changed(choice)
-    return benchmark
+def _opened_once(folder: Path, choice: Golden) -> Benchmark:
+    return open_golden(choice)[0]
 
 
 @lru_cache(8)
@@ -137,7 +137,7 @@ def for_shard(choice: Golden, version: str | None, parcel: PackedBenchmark | Non
     """Open a shard's benchmark. The run's own machine keeps it for the next shard; a cluster's node keeps nothing."""
     if version and parcel is None:
         if (origin := catalog().origin(choice.name)) and origin.kind == "hud":  # it runs from its files
-            open_pinned(choice, version, afresh=True)
+            reopened([choice], {choice.name: version})
         yield _questions_once(home("golden"), choice, version)
         return
     with opened(choice, parcel) as (benchmark, items):

@@ -8,7 +8,7 @@ from functools import cache, partial
 from blocks.support.errors import TeachbackError
 from builder.contest import plan
 from builder.contest.stored import StoredContest
-from builder.engine.benchmarks import current_version, open_pinned
+from builder.engine.benchmarks import reopened
 from builder.engine.settings import Golden
 from builder.engine.stages import of_kind
 from builder.reports.artifacts import accepted_sources, outside_lanes, prompt_format
@@ -82,7 +82,7 @@ def _golden_tools(golden: Golden, version: str, baseline: list[Stage]) -> Callab
 
     @cache
     def openers() -> dict[str, Callable[[], Environment]]:
-        benchmark = open_pinned(golden, current_version(golden, version))[0]
+        benchmark = reopened([golden], {golden.name: version})[golden.name]
         return {item.id: partial(benchmark.open, item) for item in benchmark.items}
 
     @cache

@@ -1,8 +1,9 @@
 """Storing a new study, and an ordinary contest for each of its students and budgets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from blocks.project import Project
 from blocks.support.errors import TeachbackError
@@ -31,7 +32,12 @@ def example() -> list[Contest]:
     return [read_contest(path) for path in sorted(Path(__file__).with_name("example").glob("*.toml"))]
 
 
-def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | None = None) -> Run:
+def create(
+    entered: Sequence[Entered],
+    name: str = "",
+    executor: ExecutorName | None = None,
+    history: Mapping[str, Any] | None = None,
+) -> Run:
     """The lowest cap of any contest holds for the whole study. If any contest is refused, nothing is stored."""
     entered = [(as_asked(sized(c, p or project_of(c), waits=False)), p, key) for c, p, key in entered]
     study_id, parts = new_id(), list[list[Run]]()
@@ -52,9 +58,8 @@ def create(entered: Sequence[Entered], name: str = "", executor: ExecutorName | 
                     "students": (),
                     "budgets": (),
                 }
-                parts[-1].append(
-                    run := contests.create(contest.model_copy(update=one), project, key, executor, waits=False)
-                )
+                child = contest.model_copy(update=one)
+                parts[-1].append(run := contests.create(child, project, key, executor, waits=False, history=history))
                 varied = [Path(student).name] if student and len(contest.students) > 1 else []
                 varied += [f"{budget:,} tokens"] if len(contest.budgets) > 1 else []
                 runs.change(run.id, name=", ".join([run.name, *varied]), status=HELD, spec=spec, spec_hash=digest(spec))
@@ -87,11 +92,12 @@ def create_run(
     project: Project | None = None,
     project_key: str | None = None,
     executor: ExecutorName | None = None,
+    history: Mapping[str, Any] | None = None,
 ) -> Run:
     """Store a contest as a run, which is a study if the contest lists students or budgets."""
     if contest.students or contest.budgets:
-        return create([(contest, project, project_key)], contest.name, executor)
-    return contests.create(contest, project, project_key, executor)
+        return create([(contest, project, project_key)], contest.name, executor, history)
+    return contests.create(contest, project, project_key, executor, history=history)
 
 
 def contests_by_project(study_id: str) -> list[list[Run]]:

@@ -89,6 +89,16 @@ def test_a_grown_run_gets_what_is_left_of_the_cap(tmp_path, endpoint):
     assert cap_of(grow(first, Growth(environments=1))) == Cap(cost=0.7)
 
 
+def test_a_run_with_only_a_cost_cap_that_grows_by_an_author_with_no_price_caps_its_tokens(tmp_path, endpoint):
+    endpoint.script(says(fenced(LOCKERS)))
+    execute(first := drafting(tmp_path, hosted(endpoint, **PRICES), cap={"cost": 1}))
+    grown = grow(first, Growth(authors=[hosted(endpoint, name="free", model="other")]))
+    ledger = SharedLedger(grown.id)
+    assert ledger.cap.cost < 1
+    with pytest.raises(CapReached), ledger.reserve(Spend(10**7, 0, 10**7)):
+        pass
+
+
 def test_inspection_outside_a_run_keeps_to_the_contest_files_cap(tmp_path, endpoint):
     tiny_contest(tmp_path, "any")
     (tmp_path / "env.py").write_text(LOCKERS)

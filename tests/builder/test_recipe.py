@@ -1,6 +1,7 @@
 """What a contest measures as it starts."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -99,6 +100,8 @@ def test_the_limit_on_a_turn_leaves_room_for_an_untrained_student_that_is_wordy_
     shown, played = survey(work, play=False), survey(work, play=True)
     assert (shown.success, played.success) == (None, 1)
     assert shown.longest_turn < 40 < 80 < played.longest_turn
+    unshown = replace(work, source=LOCKERS + "\ndef solve(task, call):\n    return 'no idea'\n")
+    assert (survey(unshown, play=False), survey(unshown, play=True).success) == (None, 1)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 
 from blocks.support.errors import TeachbackError
 from blocks.templates import template
-from builder.contest.sizing import as_asked, sized
+from builder.contest.sizing import as_asked, enlarged, sized
 from builder.contest.stored import StoredContest
 from builder.engine.execution import execute
 from builder.reports.report import report
@@ -87,6 +87,12 @@ def test_one_seed_names_no_winner_and_the_headline_names_harm_and_a_refusal(tmp_
     assert "Training on rival made the student worse at general questions (−100 points, 97.5%" in results.answer
     assert results.answer.endswith("silent was refused, and has no score.")
     assert [(one.arm, one.score, one.drift > 0) for one in results.harm] == [("filed", 1, True), ("rival", 0, True)]
+
+
+def test_a_look_multiplies_the_questions_of_each_open_benchmark_as_it_was_priced(tmp_path):
+    golden = [{"name": "supply-chain", "sample": 200}, "help-desk"]
+    contest = sized(tiny_contest(tmp_path, "any", golden=golden, seeds=[]), template("ticket-triage"))
+    assert [[one.sample for one in enlarged(contest, 4, times).golden] for times in (1, 2)] == [[200, 48], [200, 96]]
 
 
 def test_the_default_benchmark_is_the_projects_own_or_the_user_is_asked(tmp_path):

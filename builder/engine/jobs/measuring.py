@@ -8,7 +8,7 @@ from statistics import fmean
 
 from builder.engine.jobs.backends import course_of, new_learner, policy_for
 from builder.engine.jobs.learning import curriculum_of
-from builder.engine.jobs.work import Survey, Work
+from builder.engine.jobs.work import SPARE_IDLE_CALLS, Survey, Work
 from builder.engine.services import services_of
 from students.environments.authored import assignments
 from students.environments.contract import Module, seeds
@@ -28,15 +28,15 @@ SCRAPS = 0.15  # of mean reward
 
 
 def survey(work: Work, play: bool) -> Survey | None:
-    """Read some demonstrations, and perhaps have the untrained student `play`. None if there is no demonstration."""
+    """Read some demonstrations, and perhaps have the untrained student `play`. None if neither gave anything."""
     setting, module = work.setting, _module(work)
     dialect = load_renderer(setting.student, setting.decoding)[1]
     if not module.has_solve:
         return _survey_of_play(dialect, _untrained(work, module, 0))
     try:
         shown = list(islice(demonstrations(dialect, module, 2**62, setting.limits, -1), SHOWN))
-    except EnvironmentFault:
-        return None
+    except EnvironmentFault:  # no demonstration is usable, which must not choose the other arms' method
+        return replace(_survey_of_play(dialect, _untrained(work, module, 0)), has_solution=True) if play else None
     idle = max(idle_calls(e.calls[:end]) for e, _ in shown for end in range(len(e.calls) + 1))
     played = _untrained(work, module, idle) if play else []
     paid = [episode for episode in played if episode.reward and episode.ending in ("answered", "done")]
@@ -86,7 +86,7 @@ def has_spread(rewards: list[float]) -> bool:
 
 def _untrained(work: Work, module: Module, idle: int) -> list[Episode]:
     decoding = work.setting.decoding
-    patient = decoding.model_copy(update={"max_idle_calls": decoding.max_idle_calls or idle + 4})
+    patient = decoding.model_copy(update={"max_idle_calls": decoding.max_idle_calls or idle + SPARE_IDLE_CALLS})
     policy, _ = policy_for(replace(work, setting=replace(work.setting, decoding=patient)))
     return list(play_all(assignments(module, seeds("survey", 2 * TASKS)), policy, work.setting.limits))
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from builder.authoring.actions import Trial
 from builder.engine import adapters
-from builder.engine.jobs.backends import policy_for, train_phase
+from builder.engine.jobs.backends import course_of, policy_for, train_phase
 from builder.engine.jobs.work import Work
 from builder.engine.services import services_of
 from students.environments.authored import assignments, grouped
@@ -36,10 +36,11 @@ def train(work: Work, phases: Sequence[tuple[Phase, int]]) -> Trial:
     """Run a trial training. Each phase has two halves, each followed by play on seeds that the contest does not use."""
     module, curve, played = _module(work), list[tuple[int, float]](), list[Episode]()
     halves = [(phase, max(1, tokens // 2)) for phase, tokens in phases for _ in range(2)]
+    rates = {phase: course_of(replace(work, phase=phase), module).rate for phase, _ in phases}
     try:
         for number, (phase, tokens) in enumerate(halves):
             key, steps = replace(work.key, phase=f"part {number}"), list[Step]()
-            work = replace(work, key=key, phase=phase, total=tokens, seed=number)
+            work = replace(work, key=key, phase=phase, total=tokens, seed=number, rate=rates[phase])
             folder = adapters.adapter_folder(work.run_id, work.lane, work.name)
             train_phase(work, module, folder, steps.append)
             gc.collect()  # its model hangs on in cycles

@@ -21,6 +21,8 @@ from students.training.methods import Phase
 from students.training.recipe import Recipe
 from students.types import Limits
 
+SPARE_IDLE_CALLS = 4  # beyond what the demonstrations need, for a student that imitates nothing
+
 
 class PassAt(Strict):
     """The settings for pass@k: how often each student samples every golden question, and at what temperature."""
