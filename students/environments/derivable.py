@@ -13,7 +13,9 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 from students.environments.authored import reference_episode
 from students.environments.contract import Module, seeds
@@ -30,20 +32,33 @@ _SQL = re.compile(
 )
 
 
+class _Counts(NamedTuple):
+    """In how many of the sample's episodes each cue was in sight, each word was written, and both were."""
+
+    sighted: Counter[str]
+    written: Counter[str]
+    together: dict[str, Counter[str]]  # by word, then by cue
+
+
 class Derivation:
     """What follows from what in one module's reference episodes."""
 
     def __init__(self, module: Module, limits: Limits) -> None:
+        self._module, self._limits = module, limits
         self._vocabulary = _SQL if module.services.data else re.compile("(?!)")
-        self._sighted, self._written = Counter[str](), Counter[str]()
-        self._together: dict[str, Counter[str]] = defaultdict(Counter)  # by word, then by cue
+
+    @cached_property
+    def _counts(self) -> _Counts:
+        """The sample takes seconds to play, so that waits for the first word that was not in sight."""
+        counts = _Counts(Counter(), Counter(), defaultdict(Counter))
         for seed in seeds("derivation", SAMPLE):
-            steps = list(_steps(reference_episode(module, seed, limits)))
+            steps = list(_steps(reference_episode(self._module, seed, self._limits)))
             everything = steps[-1][1]
-            self._sighted.update(everything)
+            counts.sighted.update(everything)
             for word in {word for words, _ in steps for word in words}:
-                self._written[word] += 1
-                self._together[word].update(everything)
+                counts.written[word] += 1
+                counts.together[word].update(everything)
+        return counts
 
     def hidden_words(self, episode: Episode) -> list[str]:
         """The words that the episode writes and a student could not know."""
@@ -51,9 +66,10 @@ class Derivation:
         return [w for w, sight in unseen if not self._vocabulary.fullmatch(w) and not self._foretell(w, sight)]
 
     def _foretell(self, word: str, sight: set[str]) -> bool:
-        if (usual := self._written[word] / SAMPLE) >= PRECISION:
+        sighted, written, together = self._counts
+        if (usual := written[word] / SAMPLE) >= PRECISION:
             return True
-        records = ((hits, self._sighted[cue]) for cue in sight if (hits := self._together[word][cue]))
+        records = ((hits, sighted[cue]) for cue in sight if (hits := together[word][cue]))
         return any(
             hits >= PRECISION * tries and math.comb(tries, hits) * usual**hits < CHANCE for hits, tries in records
         )

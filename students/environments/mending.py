@@ -1,7 +1,8 @@
 """Making the sandbox's Python agree with CPython, where it would differ in silence.
 
 A module is not the main program, and its `re` is a layer over Monty's, whose engine has Rust's rules for `$`, for
-replacement templates, for an empty match after another, and for the classes of characters beyond ASCII.
+replacement templates, for an empty match after another, and for the classes of characters beyond ASCII. Monty makes
+lists of generator expressions, `zip`, `enumerate` and `reversed`, so one that is kept becomes an iterator again.
 """
 
 import ast
@@ -10,7 +11,7 @@ from functools import lru_cache
 
 from students.syntax import parse
 
-RE = r'''
+_RE = r'''
 import re as _teachback_native
 
 _TEACHBACK_PARTS = _teachback_native.compile(r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|.")
@@ -188,9 +189,14 @@ _teachback_re = _TeachbackRe()
 '''
 
 
+def support(code: str) -> str:
+    """Return the definitions that must run before some mended code."""
+    return _RE * ("_teachback_re" in code) + "_teachback_iter = iter"
+
+
 @lru_cache(64)
 def mended(source: str) -> str:
-    """Return the source as the sandbox runs it, after `RE`. Every line keeps its number."""
+    """Return the source as the sandbox runs it. Every line keeps its number."""
     try:
         tree = parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -203,6 +209,10 @@ def mended(source: str) -> str:
 
 def _edits(tree: ast.Module) -> Iterator[tuple[int, int, int, str]]:
     """Yield each edit's line, the bytes at which it starts and ends, and its text."""
+    for kept in _kept_iterators(tree):
+        assert kept.end_lineno and kept.end_col_offset
+        yield kept.lineno, kept.col_offset, kept.col_offset, "(_teachback_iter("
+        yield kept.end_lineno, kept.end_col_offset, kept.end_col_offset, "))"
     for node in ast.walk(tree):
         if isinstance(node, ast.Compare):
             sides = [node.left, *node.comparators]
@@ -216,3 +226,22 @@ def _edits(tree: ast.Module) -> Iterator[tuple[int, int, int, str]]:
                 imported = [name for name in node.names if node.module == "re" and name.name != "*"]
                 bound = [f"{name.asname or name.name} = _teachback_re.{name.name}" for name in imported]
             yield from ((node.end_lineno, node.end_col_offset, node.end_col_offset, f"; {one}") for one in bound)
+
+
+def _kept_iterators(tree: ast.Module) -> Iterator[ast.expr]:
+    """Yield the iterators that Monty makes as lists, but for those that a loop or a library uses up on the spot."""
+    own = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    spent: set[ast.AST] = set()
+    for node in ast.walk(tree):  # parents come first
+        match node:
+            case ast.For(iter=source) | ast.comprehension(iter=source):
+                spent.add(source)
+            case ast.Call(ast.Name(name) | ast.Attribute(attr=name), arguments) if name not in own:
+                spent.update(arguments)
+            case ast.JoinedStr():  # Python 3.11 does not know the places of its parts
+                spent.update(ast.walk(node))
+        match node:
+            case ast.GeneratorExp() if node not in spent:
+                yield node
+            case ast.Call(ast.Name("zip" | "enumerate" | "reversed" as name)) if node not in spent and name not in own:
+                yield node

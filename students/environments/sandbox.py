@@ -22,7 +22,7 @@ from pydantic_monty import (
 )
 
 from blocks.support.errors import TeachbackError
-from students.environments.mending import RE, mended
+from students.environments.mending import mended, support
 from students.types import EnvironmentFault
 
 MAX_SECONDS = 2.0  # of the processor, for each step: loading, one call, or grading
@@ -78,6 +78,7 @@ class Sandbox:
                     "max_memory": MAX_MEMORY,
                     "max_suspensions": _MOST_HOST_CALLS,
                 },
+                assert_message_annotations=False,  # they would show a student the values in a failed `assert`
                 os_policy={"sleep": "zero", "datetime": "call_host"},  # no escape from the time limit; no clock
             )
         )
@@ -87,7 +88,7 @@ class Sandbox:
                     self._session.load_session(source)
             else:
                 code = mended(source)
-                self.run(RE if "_teachback_re" in code else "None")
+                self.run(support(code))
                 self.run(code + "\nNone")
                 self.run(_PRELUDE)
         except EnvironmentFault:

@@ -44,6 +44,7 @@ CHECKS: tuple[Check, ...] = (
     degenerate.answer_in_hint,
     degenerate.solve_peeks,
     gaps.stops_early,
+    gaps.uses_hash,
     domains.uses_data,
     domains.uses_user,
     domains.uses_judge,

@@ -78,3 +78,17 @@ def stops_early(bench: Bench) -> Iterator[Finding]:
                         "every item. Write a loop with break."
                     )
                     yield Finding(check="stops_early", severity="error", message=message)
+
+
+def uses_hash(bench: Bench) -> Iterator[Finding]:
+    """Refuse the built-in `hash`, whose numbers are not CPython's, and there change from one process to the next."""
+    lines = []
+    for node in ast.walk(parse(bench.module.source)):
+        match node:
+            case ast.Name("hash", ast.Load()):
+                lines.append(node.lineno)
+            case ast.Name("hash") | ast.arg("hash"):
+                return  # the module has a variable of that name
+    if lines and not re.search(r"(?m)^def hash\(", bench.module.source):
+        message = f"On line {min(lines)}, hash() gives other numbers in every Python. Draw from random.Random(seed)."
+        yield Finding(check="uses_hash", severity="error", message=message)

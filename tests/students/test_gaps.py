@@ -5,10 +5,12 @@ from contextlib import suppress
 
 import pytest
 
+from students.environments.contract import load
 from students.environments.sandbox import Sandbox
-from students.inspection import inspect
-from students.inspection.gaps import GAPS, advice
-from students.types import EnvironmentFault
+from students.inspection import CHECKS, inspect
+from students.inspection.bench import Bench
+from students.inspection.gaps import GAPS, advice, uses_hash
+from students.types import EnvironmentFault, Limits
 from tests.support.modules import LOCKERS, lockers
 
 
@@ -28,6 +30,20 @@ def test_an_error_gets_no_hint_about_another_line():
     )
     [finding] = inspect(source)
     assert "socket" in finding.message and "generator" not in finding.message
+
+
+@pytest.mark.parametrize(
+    ("code", "refused"),
+    [
+        ("N = hash('a') % 3", True),
+        ("NAMES = sorted('ab', key=hash)", True),
+        ("def short(hash):\n    return hash[:7]", False),
+        ("def hash(text):\n    return len(text)\nN = hash('a')", False),
+    ],
+)
+def test_the_built_in_hash_is_refused(code, refused):
+    assert bool(list(uses_hash(Bench(load(f"{LOCKERS}\n{code}"), Limits())))) == refused
+    assert uses_hash in CHECKS
 
 
 def test_a_generator_that_would_act_past_where_python_stops_is_refused():

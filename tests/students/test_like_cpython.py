@@ -25,6 +25,19 @@ import datetime, itertools, json, math, random, re
 import re as regex
 from re import sub as replace
 from collections import Counter, defaultdict, deque
+
+def twice(items):
+    return [list(items), list(items)]
+
+def letters():
+    return (letter
+            for letter in "éb")
+
+def failure(number):
+    try:
+        assert number == 1, "It is not one."
+    except AssertionError as error:
+        return str(error)
 """
 IDIOMS = r"""
 re.sub(r"(\d+) kg", r"\1kg", "5 kg")
@@ -220,6 +233,12 @@ regex.sub(r"(\d+)", r"\1st", "1") + replace(r"(\d+)", r"\1st", "1")
 [(r := random.Random(2**61 + 5)).random(), r.randint(1, 10**9), r.sample(range(1000), 5), r.uniform(1, 2)]
 [(r := random.Random("abc")).choices("abc", weights=[1, 2, 3], k=4), r.gauss(0, 1), r.randrange(5, 50, 5)]
 [int(" 5 "), int("1_000"), float("1e3"), int("ff", 16), int("+5")]
+twice(letter for letter in "ab")
+[twice(letters()), twice(items=zip("ab", reversed("ab"))), twice(enumerate("ab", 1)), twice(reversed([1, 2]))]
+[twice(map(str, [1])), twice(filter(None, [1])), twice(itertools.chain("a")), twice(re.finditer("a", "b"))]
+[max(numbers := (n for n in (1, 2))), sum(numbers), next(pairs := zip("ab", "cd")), dict(pairs)]
+[f"{sum(n for n in (1, 2))}", [*zip(*zip("ab", "cd"))]]
+failure(2)
 __name__ == "__main__"
 """.strip().splitlines()
 
@@ -230,6 +249,16 @@ def test_ordinary_idioms_give_what_cpython_gives():
     with Sandbox(f"{IMPORTS}\nRESULTS = [{', '.join(f'repr({idiom})' for idiom in IDIOMS)}]") as sandbox:
         results = dict(zip(IDIOMS, sandbox.value("RESULTS"), strict=True))
     assert results == {idiom: repr(eval(idiom, names)) for idiom in IDIOMS}
+
+
+def test_floats_are_summed_as_in_cpython_from_3_12():
+    with Sandbox("") as sandbox:
+        assert sandbox.value("[sum([0.1] * 10), sum([1e16, 1.0, -1e16])]") == [1.0, 1.0]
+
+
+def test_a_set_keeps_the_order_in_which_it_was_filled():
+    with Sandbox("") as sandbox:
+        assert sandbox.value("list(set([3, 'b', 1, 'a', 3]) | {2})") == [3, "b", 1, "a", 2]
 
 
 def test_drawn_regular_expressions_give_what_cpython_gives():

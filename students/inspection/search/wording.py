@@ -1,6 +1,7 @@
 """What the English of a task, and of tools' names, says about what may be done."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 
@@ -71,6 +72,7 @@ _NUMBER = re.compile(r"(?<![\w.])\d{1,15}(?:\.\d+)?")
 _MOMENT = re.compile(r"(?i)\d[\d:./ T-]*(?:[ap]m)?|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?")
 
 
+@lru_cache(4096)
 def spaced(name: str) -> str:
     """Return a name's words: `getOrder` and `get_order` both give `get order`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower()
@@ -141,6 +143,9 @@ def menus(text: str) -> list[list[str]]:
 
 def shape(value: Any) -> str:
     """Return what a value looks like: `T1042` gives `T9`, and `Ana Lee` gives `a a`."""
-    if isinstance(value, str):
-        return re.sub(r"\d+", "9", value) if re.search(r"\d", value) else re.sub(r"[^\W_]+", "a", value)
-    return type(value).__name__
+    return _shape_of_text(value) if isinstance(value, str) else type(value).__name__
+
+
+@lru_cache(4096)
+def _shape_of_text(text: str) -> str:
+    return re.sub(r"\d+", "9", text) if re.search(r"\d", text) else re.sub(r"[^\W_]+", "a", text)
