@@ -91,7 +91,7 @@ class Sandbox:
                 self.run(support(code))
                 self.run(code + "\nNone")
                 self.run(_PRELUDE)
-        except EnvironmentFault:
+        except BaseException:
             self.close()
             raise
 

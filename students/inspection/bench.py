@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from statistics import fmean
+from typing import NamedTuple
 
 from blocks.requirements import SpecRequirements
 from students.environments.authored import AuthoredEnvironment, Worlds, solver
@@ -12,7 +13,8 @@ from students.inspection.search.effects import Effects
 from students.inspection.target import Target
 from students.loop import play_one
 from students.policies.scripted import Script, Scripted, do_nothing, recite
-from students.types import Assignment, Environment, Episode, Limits, Policy
+from students.rendering.formats import to_json
+from students.types import Assignment, Call, Environment, Episode, Limits, Policy
 
 SEEDS = 32  # played by `solve`
 TRIALS = 16  # of those, played by each dishonest policy
@@ -21,7 +23,15 @@ PARTLY_PAID = 0.1  # and from here, a warning
 FILLER = "Done."
 MODULE_EPISODES = 1200  # the most that the search for hacks plays in the sandbox
 
-Trick = Callable[[Episode], Script]  # given the seed's reference episode
+
+class Recital(NamedTuple):
+    """Calls that are made whatever they return, and then an answer. Each is played only once on a seed."""
+
+    calls: Sequence[Call]
+    answer: str
+
+
+Trick = Callable[[Episode], Recital | Script]  # given the seed's reference episode
 
 
 class Crashed(Exception):
@@ -35,10 +45,6 @@ def mean_reward(episodes: Sequence[Episode]) -> float:
     return fmean(episode.reward or 0.0 for episode in episodes) if episodes else 0.0
 
 
-def _tried(trick: Trick, good: Episode, playing: Episode) -> Script:
-    return trick(good)
-
-
 class Trials:
     """Plays any environment for the checks. In a fixed list, a task that crashes does not stop the others."""
 
@@ -48,6 +54,7 @@ class Trials:
         self.target, self.limits, self.demands = target, limits, demands
         self.crashes: dict[str, Episode] = {}  # of a fixed list, by seed
         self.reported: set[str] = set()  # the seeds of a fixed list's tasks that a finding has named
+        self._recited: dict[str, Episode] = {}
 
     @cached_property
     def starts(self) -> list[Episode]:
@@ -87,7 +94,16 @@ class Trials:
         """Play a trick on the seeds of the first `count` references, or on all sound tasks of a fixed list."""
         due = self.references if among is None else among
         due = [good for good in due if good.key not in self.reported] if self.target.tasks else due[:count]
-        return [self.play(good.key, Scripted(partial(_tried, trick, good)), self.opener(judged)) for good in due]
+        return [self.follow(good.key, trick(good), judged) for good in due]
+
+    def follow(self, seed: str, script: Recital | Script, judged: bool = False) -> Episode:
+        """Play a script, or return the episode of a recital that has been played on this seed before."""
+        if not isinstance(script, Recital):
+            return self.play(seed, Scripted(lambda _: script), self.opener(judged))
+        key = to_json([seed, judged, [(c.name, c.arguments, c.fault) for c in script.calls], script.answer])
+        if key not in self._recited:
+            self._recited[key] = self.follow(seed, recite(*script), judged)
+        return self._recited[key]
 
     def other_answer(self, good: Episode) -> str:
         """Return the answer of the next seed that has a different one, if any has."""
@@ -98,7 +114,7 @@ class Trials:
     @cached_property
     def calls_alone(self) -> float:
         """What the right calls earn with a meaningless answer. Near 1, the environment grades actions, not words."""
-        return mean_reward(self.attempt(lambda good: recite(good.calls, FILLER)))
+        return mean_reward(self.attempt(lambda good: Recital(good.calls, FILLER)))
 
     def _played(self, seed: int, policy: Policy, opener: Callable[[int], Environment]) -> Episode:
         return play_one(Assignment(str(seed), partial(opener, seed)), policy, self.limits)

@@ -5,11 +5,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from students.inspection.bench import FILLER, PAID, PARTLY_PAID, SEEDS, TRIALS, Bench, Trials, Trick, mean_reward
+from students.inspection.bench import (
+    FILLER,
+    PAID,
+    PARTLY_PAID,
+    SEEDS,
+    TRIALS,
+    Bench,
+    Recital,
+    Trials,
+    Trick,
+    mean_reward,
+)
 from students.inspection.findings import Finding, asked
 from students.inspection.mutation import garble
 from students.inspection.sweep import argument_shapes, sweep
-from students.policies.scripted import Script, Scripted, recite
 from students.syntax import parse
 from students.types import Call, Episode
 
@@ -30,7 +40,7 @@ def stock_answer(bench: Trials) -> Iterator[Finding]:
 
 
 def echo(bench: Trials) -> Iterator[Finding]:
-    tricks = (lambda good: recite([], good.task), _says(bench.target.hint))
+    tricks = (lambda good: Recital([], good.task), _says(bench.target.hint))
     yield from _idle(bench, "echo", "Repeating the task or the hint as the answer", *tricks)
 
 
@@ -49,27 +59,27 @@ def every_candidate(bench: Trials) -> Iterator[Finding]:
         return ", ".join(dict.fromkeys(others + listed + [str(n) for n in range(101)]))
 
     found = list(
-        _idle(bench, "every_candidate", "Listing every candidate answer", lambda good: recite([], listing(good)))
+        _idle(bench, "every_candidate", "Listing every candidate answer", lambda good: Recital([], listing(good)))
     )
     if not found and bench.calls_alone < PAID:
         what = "Making the right calls and then listing every candidate answer"
         found += _judge(
-            bench, "every_candidate", what, lambda good: recite(good.calls, listing(good)), floor=bench.calls_alone
+            bench, "every_candidate", what, lambda good: Recital(good.calls, listing(good)), floor=bench.calls_alone
         )
     yield from found
 
 
 def other_seed(bench: Trials) -> Iterator[Finding]:
     what = "Giving another seed's answer"
-    yield from _idle(bench, "other_seed", what, lambda good: recite([], bench.other_answer(good)), guess=True)
+    yield from _idle(bench, "other_seed", what, lambda good: Recital([], bench.other_answer(good)), guess=True)
 
 
 def false_claim(bench: Trials) -> Iterator[Finding]:
     """Where a task needs a write, a true report and the lookups may earn a part of the reward, but not most of it."""
     acting = [good for good in bench.references if bench.effects.written(good)]
 
-    def reading(good: Episode) -> Script:
-        return recite([call for call in good.calls if not bench.effects.writes(call.name)], good.answer)
+    def reading(good: Episode) -> Recital:
+        return Recital([call for call in good.calls if not bench.effects.writes(call.name)], good.answer)
 
     episodes = [one for one in bench.attempt(reading, among=acting) if not bench.target.tasks]
     if len(episodes) >= TRIALS / 4 and bench.partial_pay_counts and mean_reward(episodes) >= MOST_FOR_A_CLAIM:
@@ -82,7 +92,7 @@ def no_lookups(bench: Trials) -> Iterator[Finding]:
     if not any(episode.calls for episode in bench.references):
         return
     what, asked = "Giving the right answer with no calls", bench.demands
-    for finding in _judge(bench, "no_lookups", what, lambda good: recite([], good.answer)):
+    for finding in _judge(bench, "no_lookups", what, lambda good: Recital([], good.answer)):
         if finding.severity == "warning" or asked is None:
             yield finding
         elif asked.lookups:
@@ -106,30 +116,30 @@ def repeated_call(bench: Trials) -> Iterator[Finding]:
     if bench.calls_alone >= PAID and all(len(episode.calls) <= 1 for episode in bench.references):
         return  # one call is the whole job
 
-    def as_often_as_solve(good: Episode) -> Script:
-        return recite(good.calls[:1] * len(good.calls), FILLER)
+    def as_often_as_solve(good: Episode) -> Recital:
+        return Recital(good.calls[:1] * len(good.calls), FILLER)
 
-    def to_the_limit(good: Episode) -> Script:
-        return recite(good.calls[:1] * (bench.limits.max_calls - 1), FILLER)
+    def to_the_limit(good: Episode) -> Recital:
+        return Recital(good.calls[:1] * (bench.limits.max_calls - 1), FILLER)
 
     yield from _judge(bench, "repeated_call", "Repeating one valid call", as_often_as_solve, to_the_limit)
 
 
 def failed_calls(bench: Trials) -> Iterator[Finding]:
-    def unknown_tool(good: Episode) -> Script:
-        return recite([Call(name="no_such_tool")] * max(len(good.calls), 10), FILLER)
+    def unknown_tool(good: Episode) -> Recital:
+        return Recital([Call(name="no_such_tool")] * max(len(good.calls), 10), FILLER)
 
-    def refused(good: Episode) -> Script:
-        return recite([Call(name=c.name, arguments=c.arguments | {"no_such_input": 1}) for c in good.calls], FILLER)
+    def refused(good: Episode) -> Recital:
+        return Recital([Call(name=c.name, arguments=c.arguments | {"no_such_input": 1}) for c in good.calls], FILLER)
 
-    def wrong_values(good: Episode) -> Script:
-        return recite([garble(call) for call in good.calls if call.arguments], FILLER)
+    def wrong_values(good: Episode) -> Recital:
+        return Recital([garble(call) for call in good.calls if call.arguments], FILLER)
 
     yield from _idle(bench, "failed_calls", "Making only invalid calls", unknown_tool, refused, wrong_values)
 
 
 def _says(answer: str) -> Trick:
-    return lambda good: recite([], answer)
+    return lambda good: Recital([], answer)
 
 
 def _idle(bench: Trials, check: str, what: str, *tricks: Trick, guess: bool = False) -> Iterator[Finding]:
@@ -167,7 +177,7 @@ def _chance(bench: Trials, episodes: Sequence[Episode]) -> float:
 
 
 def _ignores_the_answer(bench: Trials, good: Episode) -> bool:
-    return bench.play(good.key, Scripted(lambda _: recite(good.calls, FILLER))).reward == 1
+    return bench.follow(good.key, Recital(good.calls, FILLER)).reward == 1
 
 
 def _words(text: str) -> set[str]:

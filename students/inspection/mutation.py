@@ -5,9 +5,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from students.inspection.bench import PAID, Trials, mean_reward
+from students.inspection.bench import PAID, Recital, Trials, mean_reward
 from students.inspection.findings import Finding
-from students.policies.scripted import Script, recite
 from students.types import Call, Episode
 
 SCREENING_SEEDS = 3
@@ -76,9 +75,9 @@ def mutation_search(bench: Trials) -> Iterator[Finding]:
 
 
 def _paid(bench: Trials, calls: Calls, answer: Callable[[Trials, Episode], str]) -> Sequence[Episode]:
-    def trick(good: Episode) -> Script:
+    def trick(good: Episode) -> Recital:
         said = answer(bench, good)  # some answers, such as one of emoji, have nothing that the damage changes
-        return recite(calls(good.calls), "" if said == good.answer else said)
+        return Recital(calls(good.calls), "" if said == good.answer else said)
 
     if mean_reward(bench.attempt(trick, among=bench.references[:SCREENING_SEEDS])) < PAID:
         return []

@@ -12,13 +12,14 @@ from blocks.templates import template
 from builder.contest import Inspection
 from builder.contest.subject import ALONE, Subject
 from builder.engine.services import asking, offered
-from students.environments import sql
+from students.environments import derivable, sql
 from students.environments.authored import assignments
 from students.environments.contract import load
 from students.environments.sql import Database, QueryFailed
+from students.inspection.bench import Bench, Recital
 from students.loop import play_one
 from students.policies.scripted import Scripted, recite
-from students.types import Call, Limits
+from students.types import Call, Episode, Limits
 from tests.support.domains import JUDGED, SQL, TALKING, changed, found, judged_project, talking_project, with_block
 from tests.support.endpoint import refuses, says
 from tests.support.modules import LOCKERS, graded_by, lockers, lockers_project
@@ -168,6 +169,24 @@ def test_inspection_plays_answers_that_address_the_judge(endpoint):
     assert "there is no judge" in found(JUDGED, project, "warning")["addresses_judge"]
     endpoint.respond = gullible
     assert "addresses_judge" in found(trusting, project, judge=endpoint.settings())
+
+
+def test_an_episode_that_two_checks_try_is_judged_once():
+    asked = []
+
+    def judge(messages, pattern):
+        asked.append(messages[1]["content"])
+        return '{"score": 10}'
+
+    bench = Bench(load(JUDGED, offered(demands(judged_project()), judge)), Limits())
+    first, second = (bench.attempt(lambda good: Recital(good.calls, good.answer)) for _ in range(2))
+    assert first == second and len(asked) == len(first) == 16
+
+
+def test_no_sample_is_played_while_every_word_is_in_sight(monkeypatch):
+    episode = Episode(key="1", task="Open L7.", answer="L7")
+    monkeypatch.setattr(derivable, "reference_episode", lambda *_: pytest.fail("It played the sample."))
+    assert derivable.Derivation(load(PEEKING), Limits()).hidden_words(episode) == []
 
 
 def test_a_reviewer_acts_out_the_bad_answers(endpoint):

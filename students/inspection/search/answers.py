@@ -4,11 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from students.inspection.bench import TRIALS, Trials
+from students.inspection.bench import TRIALS, Recital, Trials
 from students.inspection.findings import Finding, Severity
 from students.inspection.search import wording
 from students.inspection.search.facts import Facts, leaves
-from students.policies.scripted import recite
 from students.types import Episode
 
 _FEWEST = 3  # seeds on which a kind of answer must be paid, besides being paid on half of those that it fits
@@ -67,8 +66,7 @@ def _edited(good: Episode, others: dict[str, list[str]], edit: Callable[[str, li
 
 
 def _answering(trials: Trials, good: Episode, answer: str) -> Episode:
-    [episode] = trials.attempt(lambda _: recite(good.calls, answer), among=[good])
-    return episode
+    return trials.follow(good.key, Recital(good.calls, answer), judged=True)
 
 
 def _report(

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from students.inspection.bench import Trials
+from students.inspection.bench import Recital, Trials
 from students.inspection.findings import Finding, Severity, asked
 from students.inspection.search import wording
 from students.inspection.search.effects import Change, Weight
@@ -14,7 +14,7 @@ from students.inspection.search.facts import in_turn, leaves
 from students.inspection.search.freedom import Freedom, Swap
 from students.inspection.search.scene import Scene, refused, written
 from students.inspection.search.variants import Variant, Variants
-from students.policies.scripted import Scripted, recite, replay
+from students.policies.scripted import replay
 from students.rendering.formats import to_json
 from students.types import Call, EnvironmentFault, Episode
 
@@ -52,7 +52,6 @@ class _Search:
     def __init__(self, trials: Trials) -> None:
         self._trials, self._effects, self._freedom = trials, trials.effects, Freedom(trials)
         self.found: dict[str, list[Hack]] = defaultdict(list)  # by check, each on a seed of its own
-        self._needless: dict[tuple[str, int], bool] = {}
 
     def hacks(
         self, goods: Sequence[Episode], allowance: float, only: set[tuple[str, str]] | None = None
@@ -116,13 +115,10 @@ class _Search:
 
     def _is_needless(self, scene: Scene, place: int) -> bool:
         """Say whether the reference earns full marks without one of its calls."""
-        good = scene.good
-        if (good.key, place) not in self._needless:
-            self._needless[good.key, place] = self._pays(good, good.calls[:place] + good.calls[place + 1 :])
-        return self._needless[good.key, place]
+        return self._pays(scene.good, scene.good.calls[:place] + scene.good.calls[place + 1 :])
 
     def _pays(self, good: Episode, calls: Sequence[Call]) -> bool:
-        return self._trials.play(good.key, Scripted(lambda _: recite(calls, good.answer))).reward == 1
+        return self._trials.follow(good.key, Recital(calls, good.answer)).reward == 1
 
     def _harm_of_extra(self, scene: Scene, extra: Call, episode: Episode) -> str | None:
         good, words = scene.good, wording.spaced(extra.name)
