@@ -79,6 +79,10 @@ def test_a_duel_from_its_file_to_its_exports(url, endpoint, tmp_path, home, monk
     (tmp_path / "plays.jsonl").write_text(exported["plays"])
     assert teachback("duel", "score", tmp_path / "plays.jsonl", "--json")["models"] == result["models"]
     assert not any(b"very-secret" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+    teachback("runs", "export", run, "--format", "bundle", "--out", tmp_path / "duel.zip")
+    monkeypatch.setenv("TEACHBACK_HOME", str(tmp_path / "second"))
+    teachback("runs", "import", tmp_path / "duel.zip")
+    assert teachback("runs", "show", run, "--json").items() >= result.items()
 
 
 def test_it_stops_at_the_cap_and_resumes_without_paying_twice(url, endpoint):
