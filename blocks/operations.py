@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from blocks.kinds import KINDS, ROOT
-from blocks.project import Block, Project, new_id
+from blocks.project import Block, Project
 from blocks.support.errors import TeachbackError
 from blocks.support.files import suggest, validate
 
@@ -58,17 +58,6 @@ def move(project: Project, block_id: str, parent_id: str, index: int | None = No
     if any(inner.id == parent_id for inner in block.walk()):
         raise TeachbackError(f"{block.title} cannot go inside itself.")
     return insert(remove(project, block_id), block, parent_id, index)
-
-
-def duplicate(project: Project, block_id: str) -> Project:
-    """Put a copy, with new ids, right after the original."""
-
-    def copy(block: Block) -> Block:
-        return block.model_copy(update={"id": new_id(), "position": None, "children": tuple(map(copy, block.children))})
-
-    parent = parent_of(project, block_id)
-    index = [child.id for child in parent.children].index(block_id)
-    return insert(project, copy(parent.children[index]), parent.id, index + 1)
 
 
 def edit(project: Project, block_id: str, field: str, value: str) -> Project:

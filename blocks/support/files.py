@@ -30,6 +30,7 @@ _FAULTS = {  # by pydantic's type of error
     "string_too_long": "it can have at most {max_length} characters",
     "string_pattern_mismatch": "it is too long, or has a character that is not allowed there",
     "extra_forbidden": "there is no such key",
+    "int_parsing_size": "it is too large",
     "finite_number": "it must be a finite number",
     **dict.fromkeys(("int", "int_from_float"), "it must be a whole number"),
     **dict.fromkeys(("string", "path"), "it must be text"),

@@ -8,7 +8,8 @@ from golden.quiz.benchmark import PLAIN_NUMBER, Scoring
 from golden.quiz.final import boxes
 
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
-_ONE_COMMA = re.compile(r"-?\d+,\d+")  # a thousands or a decimal comma, which only the user can tell
+# Only the user can tell a thousands comma from a decimal one, and a thousands space from one between two numbers.
+_TWO_WAYS = re.compile(r"-?(?:\d+,\d+|[1-9]\d{0,2}(?:\s\d{3})+)")
 _MATHEMATICAL = re.compile(
     r"\\(?:[a-z]{2,}|!)|[\^√π]|\A-?\d+/\d+\Z|\A[(\[{]?-?[\d.]+(?:, ?-?[\d.]+)+[)\]}]?\Z|\A-?\d+(?:_\d+|[a-z])\Z"
     r"|\A(?!.*[A-Za-z]{3}).*\w ?[+=] ?-?\w|\A-?\d*[a-z]? ?- ?\d*[a-z]\Z"
@@ -29,7 +30,7 @@ def read_keys(keys: Sequence[Sequence[str]], scoring: Scoring | None = None) -> 
 def _inferred(keys: Sequence[str]) -> Scoring:
     if all(plain(key) in TRUE_OR_FALSE for key in keys):
         return "choice"
-    others = [key for key in keys if not PLAIN_NUMBER.fullmatch(_number(key)) and not _ONE_COMMA.fullmatch(key)]
+    others = [key for key in keys if not PLAIN_NUMBER.fullmatch(_number(key)) and not _TWO_WAYS.fullmatch(key)]
     if not others:
         return "numeric"
     return "math" if sum(not _MATHEMATICAL.search(key) for key in others) < len(keys) / 2 else "exact"
@@ -46,7 +47,7 @@ def _result(key: str) -> str:
 
 def _number(key: str) -> str:
     """Take a number's currency, percent sign and thousands commas off. Any other key is returned as it is."""
-    bare = re.sub(r"\A(-?)[$€£¥₹] ?|\s*%\Z", r"\1", key.replace("−", "-"))
+    bare = re.sub(r"\A(-?)[$€£¥₹] ?|\s*%\Z", r"\1", key.translate(str.maketrans("−－．", "--.")))
     if _THOUSANDS.fullmatch(bare) and (key[:1] in "$£" or bare.count(",") > 1 or "." in bare):
         bare = bare.replace(",", "")
     return bare if PLAIN_NUMBER.fullmatch(bare) else key

@@ -48,10 +48,6 @@ def place_of(project, block):
     return parent.id, parent.children.index(block)
 
 
-def contents(block):
-    return block.kind, block.values, [contents(child) for child in block.children]
-
-
 @FEWER
 @given(PROJECTS)
 def test_any_project_saves_loads_and_speaks(project):
@@ -89,16 +85,6 @@ def test_a_move_lands_where_it_was_sent_and_can_be_undone(project, data):
 
 
 @FEWER
-@given(PROJECTS, st.data())
-def test_a_duplicate_follows_its_original_with_new_ids(project, data):
-    block = data.draw(st.sampled_from([b for b in project.root.walk() if b.kind in ("tool", "task", "input", "good")]))
-    doubled, (parent, index) = ops.duplicate(project, block.id), place_of(project, block)
-    copy = ops.find(doubled, parent).children[index + 1]
-    assert contents(copy) == contents(block)
-    assert ops.remove(doubled, copy.id) == project
-
-
-@FEWER
 @given(st.data())
 def test_any_edits_leave_a_project_that_saves_and_loads(data):
     project = template("calculator")
@@ -108,7 +94,7 @@ def test_any_edits_leave_a_project_that_saves_and_loads(data):
         operation, *arguments = data.draw(
             st.tuples(st.just(ops.insert), st.sampled_from(list(KINDS)).map(ops.new_block), st.just(one.id))
             | st.tuples(st.just(ops.move), st.just(one.id), st.just(other.id), st.integers(0, 3))
-            | st.tuples(st.sampled_from([ops.remove, ops.duplicate]), st.just(one.id))
+            | st.tuples(st.just(ops.remove), st.just(one.id))
             | st.tuples(st.just(ops.edit), st.just(one.id), st.just("text"), st.text() | st.just("\ud83d"))
             | st.tuples(st.just(ops.place), st.just(one.id), st.tuples(st.floats(), st.floats()))
         )

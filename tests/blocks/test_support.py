@@ -6,6 +6,7 @@ from pydantic import create_model
 
 from blocks.support.atomic import replacing, write_atomically
 from blocks.support.errors import RunCommand, SetOption, TeachbackError
+from blocks.support.files import validate
 from blocks.support.hashing import content_hash
 from builder.cli.output import with_remedy
 
@@ -33,3 +34,8 @@ def test_a_remedy_crosses_processes_and_is_worded_for_the_terminal():
     error = pickle.loads(pickle.dumps(TeachbackError("Not numbers.", SetOption("task_arg", "a=1")).within("f.csv")))
     assert with_remedy(error) == "f.csv: Not numbers. Pass --task-arg a=1."
     assert with_remedy(TeachbackError("No.", RunCommand("golden add x"))) == "No. Run `teachback golden add x`."
+
+
+def test_a_whole_number_past_64_bits_is_refused_in_plain_words():
+    with pytest.raises(TeachbackError, match=r"^Budget: tokens: it is too large$"):
+        validate(create_model("Budget", tokens=int), {"tokens": 1e30}, "Budget")

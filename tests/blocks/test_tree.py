@@ -28,7 +28,7 @@ def test_a_block_in_the_wrong_place_is_refused_with_where_it_goes():
     with pytest.raises(TeachbackError, match="Goal does not fit in Train. It goes in Tool"):
         ops.move(project, first(project, "goal").id, first(project, "train").id)
     with pytest.raises(TeachbackError, match="only 1 Environment"):
-        ops.duplicate(project, first(project, "environment").id)
+        ops.insert(project, ops.new_block("environment"))
 
 
 def test_a_task_cannot_go_inside_itself():
@@ -105,8 +105,9 @@ def test_a_problem_names_the_block_at_fault(kind, field, value, message):
 def test_missing_children_and_repeated_names_are_problems():
     tool = first(project := template("calculator"), "tool")
     assert [p.block_id for p in problems(ops.remove(project, tool.all("output")[0].id))] == [tool.id]
-    doubled = ops.duplicate(project, tool.id)
-    assert [p.block_id for p in problems(doubled)] == [doubled.root.all("tool")[1].id]
+    twin = ops.new_block("tool")
+    doubled = ops.edit(ops.insert(project, twin), twin.id, "name", tool.value("name"))
+    assert [p.block_id for p in problems(doubled) if p.block_id in (tool.id, twin.id)] == [twin.id]
 
 
 def test_the_train_block_gives_the_settings():
