@@ -149,12 +149,40 @@ def test_reasoning_gym(tmp_path):
         opened("reasoning-gym:chainsum")
 
 
-def test_an_answer_that_reasoning_gym_evaluates_writes_no_file(tmp_path):
-    outside, module = opened("reasoning-gym:spiral_matrix")
-    episode = play(module, 1, [], f"open({str(tmp_path / 'written')!r}, 'w').name")
-    assert episode.reward < 1 and not (tmp_path / "written").exists()
-    directly(outside.python, [(outside, 1, episode)])
-    assert (tmp_path / "written").exists()
+def literal_of(name, answer):
+    """The right answer as a Python list, for which these scorers give a part of the reward."""
+    rows = [line.split() for line in answer.splitlines()]
+    return repr({"string_insertion": list(answer), "spiral_matrix": answer.split()}.get(name, rows))
+
+
+LITERALS = ("binary_matrix", "n_queens", "spiral_matrix", "string_insertion")
+ARITHMETIC = ("countdown", "intermediate_integration", "polynomial_multiplication", "puzzle24", "simple_integration")
+
+
+def test_scorers_that_evaluate_pay_ordinary_answers_as_the_framework_does():
+    cases = []
+    for name in (*LITERALS, *ARITHMETIC, "bitwise_arithmetic", "number_sorting"):
+        outside, module = opened(f"reasoning-gym:{name}")
+        for seed in range(4):
+            good = solved(module, seed)
+            assert good.reward == 1, name
+            near = (f" ({good.answer})", f"{good.answer} + 0.5", literal_of(name, good.answer))
+            answers = (*near, "", "It is 7.", "4! * 1 * 1 * 1", "2^3", "1 + 1 == 2", "arctan(x)", "-E**x/sqrt(2)")
+            cases += [(outside, seed, one) for one in (good, *(play(module, seed, [], text) for text in answers))]
+    rewards = [episode.reward for *_, episode in cases]
+    assert rewards == pytest.approx(directly(outside.python, cases))
+    assert {0, 0.01, 0.05, 0.1, 0.5, 1} <= set(rewards)
+
+
+def test_no_scorer_runs_an_answer_that_the_framework_would_run(tmp_path):
+    cases = []
+    for name in LITERALS + ARITHMETIC:
+        outside, module = opened(f"reasoning-gym:{name}")
+        cases.append((outside, 1, play(module, 1, [], f"open({str(tmp_path / name)!r}, 'w').name")))
+        assert cases[-1][2].reward <= 0.01 and play(module, 1, [], "9**9**9").reward <= 0.01
+    assert not list(tmp_path.iterdir())
+    directly(outside.python, cases)
+    assert {path.name for path in tmp_path.iterdir()} == {*LITERALS, *ARITHMETIC}
 
 
 def test_textarena():

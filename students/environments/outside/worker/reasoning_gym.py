@@ -1,7 +1,5 @@
 """A Reasoning Gym generator. Seed `n` is the first item of the dataset that has that seed."""
 
-import os
-import sys
 from contextlib import ExitStack
 from functools import lru_cache
 from typing import Any
@@ -9,13 +7,10 @@ from typing import Any
 from reasoning_gym.factory import DATASETS, create_dataset
 
 from .base import SEEDS, Episode, Source, require_known
+from .gym_scoring import score
 
 PACKAGE = "reasoning-gym"
 REUSABLE = True
-
-_FORBIDDEN = ("subprocess.", "socket.", "ctypes.", "shutil.", "os.")
-_HARMLESS = ("os.listdir", "os.scandir")  # importing needs them
-_scoring = False
 
 
 class Question(Episode):
@@ -23,14 +18,7 @@ class Question(Episode):
         self._dataset, self._entry, self.task = dataset, entry, entry["question"]
 
     def grade(self, calls: list[dict[str, Any]], answer: str) -> Any:
-        global _scoring
-        _scoring = True
-        try:
-            return self._dataset.score_answer(answer=answer, entry=self._entry)
-        except (ValueError, TypeError, LookupError, ArithmeticError):  # some scorers raise on text they cannot parse
-            return 0.0
-        finally:
-            _scoring = False
+        return score(self._dataset, self._entry, answer)
 
 
 class Generator(Source):
@@ -58,14 +46,3 @@ def names() -> list[str]:
 def _drawn(name: str, seed: int) -> tuple[Any, dict[str, Any]]:
     dataset = create_dataset(name, size=1, seed=seed)
     return dataset, dataset[0]
-
-
-def _guard(event: str, arguments: tuple[Any, ...]) -> None:
-    """Several scorers pass the answer to `eval`. Meanwhile nothing may write a file, start a program or connect."""
-    if _scoring:
-        writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC)
-        if writes or (event.startswith(_FORBIDDEN) and event not in _HARMLESS):
-            raise PermissionError(f"An answer may not use {event}.")
-
-
-sys.addaudithook(_guard)
