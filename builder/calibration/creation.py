@@ -13,6 +13,7 @@ from blocks.templates import TEMPLATES, open_project, template
 from builder.authoring.recordings import recorded_module
 from builder.calibration.record import training_of
 from builder.calibration.settings import KIND, MOST_COPIES, Calibration, LeftOut, Rung, Subject
+from builder.contest.stored import StoredContest
 from builder.engine.benchmarks import open_golden, own_benchmark
 from builder.engine.kinds import run_of_kind
 from builder.engine.services import offered
@@ -56,7 +57,7 @@ def ladder(
         raise TeachbackError("A flaw's size is above 0, and at most 1.")
     if SOUND_COPIES + len(FLAWS) * len(set(sizes)) > MOST_COPIES:
         raise TeachbackError(f"A ladder has room for {(MOST_COPIES - SOUND_COPIES) // len(FLAWS)} sizes of each flaw.")
-    training = (training_of(run_of_kind(like, "contest")) if like else {}) | {"seeds": list(range(seeds))}
+    training = (_training_like(like) if like else {}) | {"seeds": list(range(seeds))}
     limits = Limits.model_validate(training.get("limits", {}))
     recorded = {name: recorded_module(name) for name in RECORDINGS[: None if full else 1]}
     subjects = []
@@ -87,6 +88,12 @@ def create(calibration: Calibration) -> Run:
             versions=package_versions(),
         )
     )
+
+
+def _training_like(run_id: str) -> dict[str, object]:
+    if StoredContest.of(run := run_of_kind(run_id, "contest")).tinker:
+        raise TeachbackError(f"Run {run_id} trained on a service, and a calibration trains on this machine alone.")
+    return training_of(run)
 
 
 def _project_of(name: str, source: str, chosen: str | None) -> tuple[str, Project]:

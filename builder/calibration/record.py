@@ -29,9 +29,9 @@ def describe_training(student: str, method: str, budget: int | None) -> str:
 
 def settings_key(run: Run) -> str:
     """Equal for contests that train and play alike. How many held-out seeds they play does not count."""
-    settings = training_of(run)
-    recipe = StoredContest.of(run).recipe.model_dump(exclude={"held_out", "report_to"})
-    return content_hash(settings | {"recipe": recipe})
+    contest = StoredContest.of(run)
+    recipe = contest.recipe.model_dump(exclude={"held_out", "report_to"})
+    return content_hash(training_of(run) | {"recipe": recipe, "on_a_service": bool(contest.tinker)})
 
 
 def latest_for(run: Run) -> SummaryResult | None:

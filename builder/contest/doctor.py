@@ -8,13 +8,14 @@ from builder.contest import Contest
 from builder.contest.demo import demo_contest
 from builder.contest.sizing import sized
 from builder.engine import preflight
-from builder.engine.benchmarks import catalog, detectable_gain
+from builder.engine.benchmarks import detectable_gain
 from builder.engine.jobs.work import Setting
 from builder.engine.players import require_student
 from builder.engine.stages import Check
 from builder.engine.workers import Workers
 from builder.store import models
 from students.environments.sandbox import Sandbox
+from students.policies.hosted.spending import Ledger
 from students.types import EnvironmentFault
 
 
@@ -22,7 +23,7 @@ def examine(contest: Contest | None) -> list[Check]:
     """Check what the contest needs. With no contest, check what the demo needs and the models saved in the app."""
     checks = [_sandbox()]
     if contest:
-        checks += preflight.check_endpoints(contest)
+        checks += preflight.check_endpoints(contest, Ledger(contest.cap))
         project = open_project(contest.project)
         student = contest.student or train_settings(project).student
         contest = contest if contest.golden else sized(contest, project)
@@ -38,11 +39,11 @@ def examine(contest: Contest | None) -> list[Check]:
     except TeachbackError as error:
         checks += [Check(name="student", status="error", message=str(error)), preflight.check_disk()]
     for golden in contest.golden:
-        if catalog().installed(golden.name):
+        try:
             message = f"The smallest gain it could detect is about {100 * detectable_gain(golden):.0f} points."
             checks.append(Check(name=golden.label, status="ok", message=message))
-        else:
-            checks.append(Check(name=golden.label, status="error", message=f"Run: teachback golden add {golden.name}"))
+        except TeachbackError as error:
+            checks.append(Check(name=golden.label, status="error", message=str(error)))
     return checks
 
 

@@ -24,7 +24,9 @@ from students.environments.services import Services
 from students.export import Package, export
 from students.inspection import inspect
 from students.inspection.findings import Finding
+from students.policies.hosted.settings import Endpoint
 from students.policies.hosted.spending import Ledger
+from students.types import Policy
 
 ALONE = Contest.model_construct(authors=())  # the default settings, for a project that is in no contest
 
@@ -51,9 +53,8 @@ class Subject:
     @classmethod
     def of(cls, run: Run) -> "Subject":
         contest = StoredContest.of(run)
-        return cls(
-            contest, loads(run.project) if contest.project else None, run.spec
-        )  # a duel's domains have no blocks
+        project = loads(run.project) if contest.project else None  # a duel's domains have no blocks
+        return cls(contest, project, run.spec)
 
     @cached_property
     def demands(self) -> SpecRequirements:
@@ -90,13 +91,14 @@ class Subject:
         return offered(self.demands, *(asking(model, lambda: self.ledger) if model else None for model in models))
 
     def inspect(self, source: str, services: Services | None = None, ledger: Ledger | None = None) -> list[Finding]:
-        from students.policies.hosted.chat import Chat  # openai is slow to import
-        from students.policies.hosted.policy import HostedPolicy
+        def playing(model: Endpoint) -> Policy:
+            from students.policies.hosted.chat import Chat  # openai is slow to import
+            from students.policies.hosted.policy import HostedPolicy
+
+            return HostedPolicy(Chat(model, ledger or self.ledger), limits)
 
         rules, limits, services = self.contest.inspection, self.contest.limits, services or self.services()
-        cheat, reviewer = (
-            HostedPolicy(Chat(m, ledger or self.ledger), limits) if m else None for m in (rules.cheat, rules.reviewer)
-        )
+        cheat, reviewer = (playing(model) if model else None for model in (rules.cheat, rules.reviewer))
         return inspect(
             source,
             limits,

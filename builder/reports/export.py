@@ -16,13 +16,15 @@ from builder.reports.figures import dollars
 from builder.store import episodes, runs
 from builder.store.keys import StageKind
 from builder.store.tables import Run
+from students.policies.hosted import keys
 
 
 def to_json(run_id: str) -> str:
     """Write the report, with all that is needed to repeat the run: its settings, spec, prompts and replies."""
     run = runs.get(run_id)
     record = {"settings": run.settings, "spec": run.spec, "attempts": [a.model_dump() for a in runs.attempts(run_id)]}
-    return json.dumps(_results(run).model_dump(mode="json") | record, indent=2, ensure_ascii=False) + "\n"
+    text = json.dumps(_results(run).model_dump(mode="json") | record, indent=2, ensure_ascii=False)
+    return _without_keys(text, run) + "\n"
 
 
 def to_csv(run_id: str) -> str:
@@ -48,7 +50,7 @@ def to_html(run_id: str) -> str:
         Section("Set-up", [Items(facts)], folded=True),
         Section("The spec that every author got", [Sentence(run.spec, "verbatim")], folded=True),
     ]
-    return html.standalone(replace(document, sections=sections))
+    return _without_keys(html.standalone(replace(document, sections=sections)), run)
 
 
 def to_episode_lines(run_id: str) -> str:
@@ -58,6 +60,11 @@ def to_episode_lines(run_id: str) -> str:
         for stage, p in played
     )
     return "".join(json.dumps(line) + "\n" for line in lines)
+
+
+def _without_keys(text: str, run: Run) -> str:
+    """Hide any key that an earlier release let into the run's settings."""
+    return keys.hidden(text, keys.stored_in(run.settings))
 
 
 def _results(run: Run) -> Presentable:

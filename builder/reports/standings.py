@@ -100,7 +100,7 @@ def standings() -> list[Table]:
             contest = StoredContest.of(run)
             for golden in () if contest.draft_only else contest.golden:
                 version, scoring = run.versions.get(golden.name, ""), contest.scoring.get(golden.name)
-                alike[golden.label, version, scoring, settings_key(run), bool(contest.tinker)].append(run)
+                alike[golden.label, version, scoring, settings_key(run)].append(run)
     tables = [_table(own, *key[:2]) for key, own in sorted(alike.items(), key=lambda pair: -len(pair[1]))]
     return [table for table in tables if table.rows]
 

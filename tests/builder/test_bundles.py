@@ -178,6 +178,7 @@ def test_messages_lose_their_paths_keys_and_golden_text_and_a_module_keeps_its_o
     write_bundle(run_id, tmp_path / "run.zip")
     text = b"".join(contents(tmp_path / "run.zip").values()).decode()
     assert [word for word in (question, key, "Hunter22", "unnamed") if word in text] == []
+    assert [word for word in (key, "Hunter22") if word in to_text(run_id, "json") + to_text(run_id, "html")] == []
     monkeypatch.setenv("TEACHBACK_HOME", str(tmp_path / "second"))
     import_bundle(tmp_path / "run.zip")
     assert runs.stage(run_id, "old", "trainability").error == "{key} is not in x.py."

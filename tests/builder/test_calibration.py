@@ -8,6 +8,7 @@ from blocks.project import dumps
 from blocks.support.errors import TeachbackError
 from builder.authoring.recordings import recorded_module
 from builder.calibration import creation
+from builder.calibration.record import settings_key
 from builder.calibration.report import report
 from builder.calibration.settings import Calibration, Rung
 from builder.contest.admission import admit
@@ -79,6 +80,15 @@ def test_a_contests_settings_are_calibrated_through_a_cancel_and_its_report_says
     assert all(0 < rung.likelihood < 1 for rung in found.rungs)
     assert contest_report(first).calibration == run_id and f"the settings of run {first}: " in found.tested
     assert contest_report(create_run(contest.model_copy(update={"budget": 601})).id).calibration is None
+
+
+def test_a_contest_on_a_service_is_not_taken_for_one_that_trains_here(tmp_path, tiny_llama):
+    alike = {"decoding": {"constrained": False}, "recipe": {}}
+    here = create_run(tiny_contest(tmp_path, tiny_llama, **alike))
+    there = create_run(tiny_contest(tmp_path, tiny_llama, **alike, tinker={"base_url": "http://127.0.0.1:9"}))
+    assert settings_key(here) != settings_key(there)
+    with pytest.raises(TeachbackError, match="trained on a service"):
+        creation.ladder(like=there.id)
 
 
 @pytest.mark.release

@@ -6,6 +6,7 @@ import pytest
 
 from blocks.support.errors import TeachbackError
 from blocks.templates import template
+from builder.contest.doctor import examine
 from builder.contest.growth import Growth, grow
 from builder.contest.named import inspect_named
 from builder.duel import creation as duels
@@ -123,6 +124,13 @@ def test_a_judge_or_a_user_at_the_cap_pauses_play_and_fails_no_episode(tmp_path,
     with pytest.raises(CapReached):
         play_one(work, Scripted(lambda _: recite(calls, "A drum.")), Limits())
     assert endpoint.requests == []
+
+
+def test_the_doctors_probes_keep_to_the_contest_files_cap(tmp_path, endpoint):
+    contest = tiny_contest(tmp_path, "any", authors=[hosted(endpoint, **PRICES)], cap={"cost": 0})
+    with pytest.raises(CapReached):
+        examine(contest)
+    assert not endpoint.requests
 
 
 def test_a_hanging_endpoint_holds_up_neither_a_pasted_reply_nor_a_cancel(tmp_path, endpoint, monkeypatch):
