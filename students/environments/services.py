@@ -13,7 +13,7 @@ from students.environments.sql import Database, QueryFailed
 Ask = Callable[[list[dict[str, str]], str], str]
 
 MOST_JUDGEMENTS = 8  # in one episode
-LONGEST_JUDGED = 20_000  # characters of a task, and of an answer
+LONGEST_JUDGED = 20_000  # characters of an answer. A longer one gets 0, so that nothing unread is paid for
 
 _OPENS, _CLOSES = (
     r"(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])",
@@ -106,7 +106,10 @@ class Host:
             raise ValueError(f"An episode may ask the judge {MOST_JUDGEMENTS} times.")
         if self._services.judge is None:
             return 1.0
-        shown = {"task": str(task)[:LONGEST_JUDGED], "answer": str(answer)[:LONGEST_JUDGED]}
+        if len(answer := str(answer)) > LONGEST_JUDGED:
+            return 0.0
+        # If the judge quoted a tag that ends thinking, the answer's next words would be read as the verdict.
+        shown = {"task": str(task), "answer": re.sub(f"(?i){_CLOSES}", lambda tag: tag[0].replace("/", "/ "), answer)}
         messages = [
             {"role": "system", "content": _JUDGE.format(rubric=rubrics[rubric])},
             {"role": "user", "content": json.dumps(shown, ensure_ascii=False)},

@@ -69,12 +69,12 @@ class Line:
         try:
             heard = json.loads(self._file.readline())
         except (OSError, ValueError) as error:
-            if not isinstance(error, TimeoutError):
-                raise WorkerFailure(f"The environment's process ended at: {step}.") from error
-            if self._pid:
-                with suppress(ProcessLookupError):
+            if self._pid:  # what the child started must end with it, even if it died first
+                with suppress(OSError):
                     os.killpg(self._pid, signal.SIGKILL)
                 self._pid = None
+            if not isinstance(error, TimeoutError):
+                raise WorkerFailure(f"The environment's process ended at: {step}.") from error
             raise WorkerFailure(f"The environment ran past the time limit of {MAX_SECONDS} s at: {step}.") from error
         self.reusable = reusable
         return heard

@@ -149,6 +149,33 @@ def test_reasoning_gym(tmp_path):
         opened("reasoning-gym:chainsum")
 
 
+GRADED = """
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import Score, accuracy, scorer
+
+
+@scorer(metrics=[accuracy()])
+def echoed():
+    async def score(state, target):
+        return Score(value=state.output.completion)
+
+    return score
+
+
+def graded():
+    return Task([Sample("Name your grade.")], scorer=echoed())
+"""
+
+
+def test_a_score_that_inspect_cannot_read_is_no_reward_of_0(tmp_path):
+    (tmp_path / "grades.py").write_text(GRADED)
+    _, module = opened(f"inspect:{tmp_path / 'grades.py'}:graded", "inspect")
+    *read, unread = (play(module, 0, [], grade) for grade in ("C", "I", "0.0", "excellent"))
+    assert [episode.reward for episode in read] == [1, 0, 0]
+    assert unread.reward is None and "Its score is 'excellent'" in unread.failure
+
+
 def literal_of(name, answer):
     """The right answer as a Python list, for which these scorers give a part of the reward."""
     rows = [line.split() for line in answer.splitlines()]

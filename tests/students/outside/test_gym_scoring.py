@@ -29,6 +29,7 @@ def scorer(monkeypatch):
     [
         ({}, [" [[1, -2], ['Q', '_']]", "1, 2", "(0x1F << 0x3) * 2.5"]),
         ({"parse": sympy.parse_expr}, ["(75 - 3) / 4! + 1e-3", "-3*X**3*sin(X) + exp(7*X + 1) * log(abs(X)) + C"]),
+        ({"parse": sympy.parse_expr}, ["3*Integral(x*cos(x), x) + C"]),  # as some of the library's own answers are
     ],
 )
 def test_literals_and_arithmetic_are_worked_out_as_they_were(scorer, entry, answers):

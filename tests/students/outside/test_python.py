@@ -5,7 +5,7 @@ import json
 import os
 import pickle
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import psutil
@@ -144,6 +144,18 @@ def test_a_worker_that_dies_or_hangs_is_our_failure(named, monkeypatch, act, sai
         episode, _ = play_item(benchmark, benchmark.items[0], Scripted(lambda _: recite(bad)))
     assert (episode.ending, episode.reward) == ("failed", None)
     assert play_one(assignments(module, [1])[0], solver(module), Limits()).reward == 1
+
+
+def test_what_an_episode_started_ends_when_its_process_dies(named):
+    tool = 'os._exit(3) if locker else subprocess.Popen(["sleep", "20"]).pid'
+    module = open_outside(named("import os, subprocess\n" + lockers('{"holds": self.lockers[locker]}', tool)))
+    with closing(module.runner.open(1)) as episode:
+        started = psutil.Process(episode.call("open_locker", {"locker": ""}))
+        with pytest.raises(WorkerFailure):
+            episode.call("open_locker", {"locker": "bad"})
+    with suppress(psutil.NoSuchProcess):
+        psutil.wait_procs([started], timeout=2)
+        assert started.status() == psutil.STATUS_ZOMBIE
 
 
 def test_its_processes_end_with_the_module(named):

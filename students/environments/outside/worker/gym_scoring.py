@@ -16,7 +16,7 @@ MOST_BITS = 100_000  # of any number on the way, since `9**9**9` would not end
 _EVALUATING = ("reasoning_gym.", "sympy.parsing.sympy_parser")
 _MATHEMATICS = re.compile(
     r"Integer|Float|Rational|Symbol|E|I|pi|a?(?:sin|cos|tan|cot|sec|csc)h?|exp|log|ln|sqrt|cbrt|[Aa]bs|sign|floor|"
-    r"ceiling|factorial"
+    r"ceiling|factorial|Integral|integrate"
 )
 _OPERATORS = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.operator, ast.unaryop, ast.cmpop)
 _one_at_a_time = threading.Lock()

@@ -1,6 +1,7 @@
 """An Inspect task that takes no arguments, played by its own solver and scored by its first scorer."""
 
 import os
+import re
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,6 +15,8 @@ from .endpoint import MODEL, Served
 
 PACKAGE = "inspect-ai"
 REUSABLE = True
+
+_MEANS_ZERO = re.compile(r"I|N|(?i:no|false)|-?0*\.?0+")  # Inspect also makes 0 of any value that it cannot read
 
 os.environ["LOOPBACK_API_KEY"] = "none"
 
@@ -40,7 +43,10 @@ class Samples(Source):
         [log] = inspect_ai.eval(task, model=f"openai-api/loopback/{MODEL}", model_base_url=url, **options)
         if log.status != "success" or not log.samples[0].scores:
             raise Refusal(log.error.message if log.error else "It gave the episode no score.")
-        return float(value_to_float()(next(iter(log.samples[0].scores.values())).value))
+        value = next(iter(log.samples[0].scores.values())).value
+        if not (reward := value_to_float()(value)) and not _MEANS_ZERO.fullmatch(str(value)):
+            raise Refusal(f"Its score is {value!r}, which is neither a number nor one of Inspect's own values.")
+        return float(reward)
 
 
 load = Samples
