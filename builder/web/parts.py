@@ -7,9 +7,10 @@ from typing import TypeVar
 from nicegui import ui
 from nicegui.elements.mixins.text_element import TextElement
 
+from blocks.support.errors import TeachbackError
 from builder.web.frame import frame, reporting_errors
-from builder.web.remedies import Trouble
-from builder.web.widgets import Tone, button, icon, text
+from builder.web.remedies import FIELDS, Trouble, worded
+from builder.web.widgets import Tone, button, icon, once, text
 
 Element = TypeVar("Element", bound=ui.element)
 
@@ -119,7 +120,7 @@ def confirm(verb: str, name: str, consequence: str, act: Callable[[], Awaitable[
     """Ask before something that cannot be undone."""
 
     async def confirmed() -> None:
-        with reporting_errors():
+        with reporting_errors(), busy(confirmer):
             await act()
             question.close()
 
@@ -127,7 +128,57 @@ def confirm(verb: str, name: str, consequence: str, act: Callable[[], Awaitable[
         text("p", consequence).classes("muted")
         with box("cluster end"):
             button("Cancel", question.close)
-            button(verb, confirmed).classes("danger")
+            confirmer = button(verb, confirmed).classes("danger")
+
+
+def ask_name(noun: str, now: str, save: Callable[[str], Awaitable[None]]) -> None:
+    @once
+    async def rename() -> None:
+        with reporting_errors():
+            await save(name.value or "")
+            question.close()
+
+    with dialog(f"Rename the {noun}") as question:
+        name = ui.input("Name", value=now).props("autofocus").on("keydown.enter", rename)
+        with box("cluster end"):
+            button("Cancel", question.close)
+            button("Rename", rename, primary=True)
+
+
+def finish(
+    form: ui.dialog | None,
+    label: str,
+    submit: Callable[[], Awaitable[str | None]],
+    fields: Mapping[str, str] = FIELDS,
+    note: str = "",
+) -> ui.element:
+    """End a form with its buttons, and return the one that submits it. An error is shown above them.
+
+    `submit` returns the address to go to, or None to close the dialog. `fields` are labels by option, for remedies.
+    """
+
+    async def go() -> None:
+        fault.clear()
+        try:
+            with busy(starter):
+                address = await submit()
+        except TeachbackError as error:
+            with fault:
+                trouble(worded(error, fields))
+            return
+        if address:
+            ui.navigate.to(address)
+        elif form:
+            form.close()
+
+    fault = box("region")
+    with box("cluster end"):
+        if note:
+            text("span", note).classes("muted small grow")
+        if form:
+            button("Cancel", form.close)
+        starter = button(label, go, primary=True)
+    return starter
 
 
 @contextmanager

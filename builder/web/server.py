@@ -16,7 +16,7 @@ import uvicorn
 from fastapi import FastAPI
 from nicegui import app, ui
 
-from blocks.support.errors import TeachbackError
+from blocks.support.errors import SetOption, TeachbackError
 from builder.store import projects
 from builder.web import frame
 from builder.web.access import LOCAL_HOSTS, Guard, url_host
@@ -59,7 +59,7 @@ def _listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise TeachbackError(f"Port {port} is in use. Stop what is using it, or pass another --port.") from error
+            raise TeachbackError(f"Port {port} is in use.", SetOption("port")) from error
         raise TeachbackError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener

@@ -33,10 +33,6 @@ def heading(title: str, lead: str = "") -> ui.element:
         return ui.element("div").classes("cluster")
 
 
-def card() -> ui.element:
-    return ui.element("div").classes("card")
-
-
 def badge(label: str, tone: Tone = "neutral") -> TextElement:
     return text("span", label).classes(f"badge {tone}")
 

@@ -25,7 +25,8 @@ RUN_AXE = """async () => {
     nodes.map(({ html, failureSummary }) => `${id}: ${html.slice(0, 160)} ${failureSummary.split("\\n")[1]}`));
 }"""
 
-# What sticks out of the window with nothing around it to clip it, and leaderboards that would scroll sideways.
+# What sticks out of the window with nothing around it to clip it, leaderboards that would scroll sideways,
+# and fields that are squeezed too narrow to type in.
 FIND_OVERFLOW = """() => {
   const width = document.documentElement.clientWidth;
   const clipped = (element) =>
@@ -35,7 +36,8 @@ FIND_OVERFLOW = """() => {
     (element) => outside(element) && !outside(element.parentElement) && !clipped(element.parentElement));
   const wide = document.documentElement.scrollWidth > width ? [...outermost, document.documentElement] : [];
   const boards = [...document.querySelectorAll(".standings")].filter(outside);
-  return [...wide, ...boards].map((element) => element.outerHTML.slice(0, 160));
+  const squeezed = [...document.querySelectorAll(".q-field")].filter((one) => one.offsetWidth && one.offsetWidth < 80);
+  return [...wide, ...boards, ...squeezed].map((element) => element.outerHTML.slice(0, 160));
 }"""
 
 
@@ -58,7 +60,7 @@ def overflows(page: Page) -> list[str]:
     page.evaluate("new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)))")
     found = page.evaluate(FIND_OVERFLOW)
     page.set_viewport_size(size)
-    return [f"too wide for a phone: {element}" for element in found]
+    return [f"does not fit a phone: {element}" for element in found]
 
 
 @cache

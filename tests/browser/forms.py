@@ -25,7 +25,7 @@ def choose(page, label, option, close_with="Escape"):
 
 
 def rewrite(page, source):
-    """Replace the text in the bench's editor."""
+    """Replace the text in the editor."""
     page.get_by_role("textbox", name="Module").click()
     page.keyboard.press("ControlOrMeta+a")
     page.keyboard.insert_text(source)

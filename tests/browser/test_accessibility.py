@@ -34,7 +34,7 @@ PAGES = {
     "/projects/{project}/draft": "text=Who writes it?",
     "/example": ".standings",
     "/standings": "tbody th",
-    "/bench?run={run}&lane=able": ".cm-content[aria-label]",
+    "/editor?run={run}&lane=able": ".cm-content[aria-label]",
     "/projects/{project}/exam": "text=Start the draft",
     "/runs/new?again={run}": ".power",
     "/models": "text=stand-in",
@@ -118,7 +118,7 @@ def test_a_paper_import_and_its_dialog(page, tmp_path):
     upload(page, "Import a paper", write_pdf(tmp_path / "Cloakroom.pdf"))
     assert_sound(page)
     page.get_by_label("Model", exact=True).fill("filed")
-    page.get_by_role("button", name="Start the draft").click()
+    page.get_by_role("button", name="Read the paper").click()
     expect(page.get_by_role("group", name="Prompt")).to_be_visible()
     assert_sound(page)
 

@@ -15,6 +15,7 @@ from builder.store import models, projects, runs
 from builder.study.creation import create_run
 from golden.catalog.decisions import Decision
 from tests.browser.canvas import click_when_connected
+from tests.browser.forms import outlook
 from tests.builder.curation.paper import LOOK, MODULE, cloakroom, reply, write_pdf
 from tests.support.contests import tiny_contest
 from tests.support.endpoint import refuses, says
@@ -60,10 +61,10 @@ def test_from_a_pdf_through_review_to_a_scored_contest(page, tmp_path, tiny_llam
     page.get_by_label("Model", exact=True).fill("filed")
     page.get_by_text("Size and context").click()
     page.get_by_label("Items").fill("5")
-    page.get_by_role("button", name="Start the draft").click()
+    page.get_by_role("button", name="Read the paper").click()
     expect(page.get_by_role("alert")).to_contain_text("scan.pdf has little or no text")
     choose(page, write_pdf(tmp_path / "Cloakroom.pdf"))
-    page.get_by_role("button", name="Start the draft").click()
+    page.get_by_role("button", name="Read the paper").click()
 
     expect(page.get_by_role("group", name="Prompt")).to_contain_text("A cloakroom has four lockers")
     paste(
@@ -92,6 +93,12 @@ def test_from_a_pdf_through_review_to_a_scored_contest(page, tmp_path, tiny_llam
     expect(page.get_by_role("region", name="Item")).to_contain_text("Good evening.")
     expect(page.get_by_role("dialog")).to_have_count(0)
     press(page, "a", then_item=4)
+    page.get_by_role("button", name="Correct the module").click()
+    page.get_by_label("Module", exact=True).fill("x = 1")
+    page.mouse.click(2, 400)  # outside the dialog
+    page.get_by_role("button", name="Save the module").click()
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("defines no class Environment")
+    page.get_by_role("button", name="Cancel").click()
     page.get_by_role("button", name="Approve the benchmark").click()
     page.get_by_role("button", name="Approve this version").click()
     expect(page.get_by_text("by a test", exact=True)).to_be_visible()
@@ -122,7 +129,10 @@ def test_an_endpoint_drafts_and_can_be_stopped_and_asked_again(page, tmp_path, e
     page.get_by_role("option", name="stand-in").click()
     page.get_by_text("Size and context").click()
     page.get_by_label("Items").fill("4")
-    page.get_by_role("button", name="Start the draft").click()
+    page.get_by_role("button", name="Read the paper").click()
+    expect(page.get_by_text("The writer is stand-in.")).to_contain_text("tokens")  # its cap, before it is asked
+    assert not endpoint.requests
+    click_when_connected(page, page.get_by_role("button", name="Start the draft"))
     expect(page.get_by_text("stand-in is writing a draft.")).to_be_visible()
     while not endpoint.requests:
         page.wait_for_timeout(20)
@@ -136,10 +146,18 @@ def test_an_endpoint_drafts_and_can_be_stopped_and_asked_again(page, tmp_path, e
     expect(page.get_by_role("region", name="This version")).to_contain_text("Needs approval")
     assert endpoint.requests[-1]["model"] == catalog().origin("hosted").writer == "corrected"
     expect(page.get_by_role("link", name="Run a contest")).to_have_count(0)
+    page.go_back()
+    expect(page.get_by_role("heading", name="Benchmarks", exact=True)).to_be_visible()
+    page.go_forward()
 
+    page.goto("/runs/new?golden=hosted")
+    page.get_by_role("checkbox", name="stand-in").click()
+    expect(outlook(page).get_by_role("link", name="Review hosted")).to_be_visible()
     review.approve_benchmark(catalog().standing("hosted"), "a test")
-    projects.remove(catalog().origin("hosted").project_id)
     page.reload()
+    expect(outlook(page)).to_contain_text("that hosted could detect")
+    projects.remove(catalog().origin("hosted").project_id)
+    page.goto("/golden/hosted")
     expect(page.get_by_role("link", name="Run a contest")).to_have_attribute("href", "/runs/new?golden=hosted")
     click_when_connected(page, page.get_by_role("button", name="Restore its project"))
     expect(page.get_by_role("link", name="Open its project")).to_be_visible()

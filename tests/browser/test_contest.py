@@ -85,7 +85,7 @@ def test_from_a_blank_canvas_to_a_transcript(page, server, tiny_llama, request):
     describe_lockers(page)
     run_id = start_tiny_contest(page, tiny_llama)
     request.addfinalizer(lambda: runs.get(run_id).status == "done" or lifecycle.cancel(run_id))
-    status, lane = page.locator(".run-header .status"), page.get_by_role("region", name="Lane of chat 1")
+    status, lane = page.locator(".run-header .status"), page.get_by_role("region", name="Stages of chat 1")
 
     paste(page, "chat 1 needs a reply", PAYS_ANYTHING)
     expect(page.get_by_text("Inspection refused the last reply.")).to_be_visible(timeout=WORKER_MS)

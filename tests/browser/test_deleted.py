@@ -24,14 +24,14 @@ from tests.support.modules import LOCKERS, lockers_project
 
 
 @pytest.mark.release
-def test_a_run_behind_a_form_a_bench_copy_and_other_tabs(page, tmp_path):
+def test_a_run_behind_a_form_an_edited_copy_and_other_tabs(page, tmp_path):
     run_id = finished_run(tmp_path)
     page.goto(again := f"/runs/new?again={run_id}")
     page.get_by_label("Minutes to wait").fill("7")
-    bench, second = page.context.new_page(), page.context.new_page()
-    bench.goto(f"/bench?run={run_id}&lane=idle")
-    expect(bench.get_by_role("region", name="Playground")).to_contain_text("What is in locker")
-    rewrite(bench, LOCKERS.replace("What is in", "Tell me about"))
+    editor, second = page.context.new_page(), page.context.new_page()
+    editor.goto(f"/editor?run={run_id}&lane=idle")
+    expect(editor.get_by_role("region", name="Playground")).to_contain_text("What is in locker")
+    rewrite(editor, LOCKERS.replace("What is in", "Tell me about"))
     second.goto(f"/runs/{run_id}")
     click_when_connected(second, second.get_by_role("button", name="Rename or delete this run"))
     housekeeping.delete(run_id)
@@ -51,11 +51,11 @@ def test_a_run_behind_a_form_a_bench_copy_and_other_tabs(page, tmp_path):
     page.go_back()
     expect(page.get_by_role("heading", name="Models", exact=True)).to_be_visible()
 
-    bench.reload()
-    expect(bench.get_by_role("region", name="Playground")).to_contain_text("Tell me about locker")
-    bench.get_by_label("Your name").fill("me")
-    bench.get_by_role("button", name="Enter it").click()
-    expect(outlook(bench)).to_contain_text("1 student,")
+    editor.reload()
+    expect(editor.get_by_role("region", name="Playground")).to_contain_text("Tell me about locker")
+    editor.get_by_label("Your name").fill("me")
+    editor.get_by_role("button", name="Enter it").click()
+    expect(outlook(editor)).to_contain_text("1 student,")
 
     for address in ("", "/questions", "/author?lane=idle"):
         assert "There is no run" in page.request.get(f"/runs/{run_id}{address}").text()
@@ -130,7 +130,7 @@ def test_a_duel_behind_a_contest_and_a_form(page, endpoint):
     for address in ("/runs/new", f"/runs/new?again={contest.id}"):
         page.goto(address)
         expect(outlook(page)).to_contain_text(re.compile("1 environment, by model-2.*could detect", re.DOTALL))
-    page.goto(f"/bench?run={contest.id}&lane=model-2")
+    page.goto(f"/editor?run={contest.id}&lane=model-2")
     expect(page.get_by_role("region", name="Playground").locator(".task")).to_be_visible()
     for address in ("", "/environments", "/review"):
         assert "There is no run" in page.request.get(f"/duels/{duel}{address}").text()

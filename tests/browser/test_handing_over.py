@@ -75,7 +75,7 @@ def test_outside_code_starts_only_on_a_click_and_never_for_an_imported_run(page,
     page.goto(author := f"/runs/{run.id}/author?lane=own")
     playground = page.get_by_role("region", name="Playground")
     expect(playground).to_contain_text("It runs with your rights and no sandbox.")
-    expect(page.get_by_role("link", name="Edit a copy at the bench")).to_be_hidden()
+    expect(page.get_by_role("link", name="Edit a copy")).to_be_hidden()
     expect(page.get_by_role("region", name="Export")).to_be_hidden()
     assert not marker.exists()
     click_when_connected(page, playground.get_by_role("button", name="Start it and play"))

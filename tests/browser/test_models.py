@@ -89,7 +89,7 @@ def test_an_authors_reply_shows_as_it_arrives(page, endpoint):
         (writing := threading.Thread(target=admit, args=(run, contest, Ledger()))).start()
         try:
             page.goto(f"/runs/{run.id}")
-            lane = page.get_by_role("region", name="Lane of slow")
+            lane = page.get_by_role("region", name="Stages of slow")
             for words in ("thinking, 1,200 characters", "writing, 5 characters"):
                 expect(lane).to_contain_text(f"first attempt · {words}")
                 assert f"slow: authoring 0/3, {words}" in _summary(runs.stages(run.id))

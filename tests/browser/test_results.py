@@ -8,7 +8,7 @@ from builder.engine import lifecycle
 from builder.engine.progress import Progress
 from builder.store import runs
 from builder.store.keys import StageKind
-from tests.browser.axe import FIND_OVERFLOW
+from tests.browser.axe import overflows
 from tests.browser.canvas import click_when_connected
 from tests.browser.staged import MARKUP, QUESTIONS, finished_run, waiting_run
 from tests.support.stages import stage_in
@@ -47,6 +47,7 @@ def test_the_leaderboard_draws_scores_and_explains_them(page, finished):
     assert line["x"] == pytest.approx(track["x"], abs=2)
     expect(page.get_by_role("region", name="What to change")).to_contain_text("a call left out: open_locker")
     expect(page.get_by_role("img", name="Warm start loss: from 2.00 to 0.50")).to_have_count(2)
+    expect(page.locator(".step[data-state=pending]")).to_have_count(0)
     expect(page.get_by_role("region", name="Notes")).to_contain_text("There was no placebo")
     expect(page.get_by_role("region", name="Checks")).to_contain_text("Nearly full.")
     expect(page.get_by_role("region", name="Set-up", exact=True)).to_contain_text("1,234")
@@ -60,8 +61,7 @@ def test_a_real_winner_fits_the_first_screen_and_a_phone(page):
     expect(board.get_by_role("rowheader")).to_contain_text(["recorded", "narrowed copy", "placebo"])
     expect(board.locator(".dot")).to_have_count(9)
     expect(board.locator(".conclusion")).to_be_in_viewport(ratio=1)
-    page.set_viewport_size({"width": 390, "height": 720})
-    assert page.evaluate(FIND_OVERFLOW) == []
+    assert overflows(page) == []
 
 
 def test_a_cell_opens_transcripts_beside_the_baseline(page, finished):
@@ -110,6 +110,7 @@ def test_evidence_replays_and_the_environment_can_be_played(page, finished):
     playground.get_by_role("button", name="Restart").click()
     expect(playground.get_by_role("alert")).to_contain_text("whole number")
     assert_markup_is_text(page)
+    assert overflows(page) == []
 
 
 def test_downloads(page, finished, tmp_path):

@@ -117,6 +117,7 @@ def test_the_benchmark_follows_the_project_until_the_user_chooses_and_a_reload_k
     choose(page, "Project", "Arithmetic with a calculator (template)")
     for _ in ("as typed", "after a reload"):
         expect(outlook(page).locator(".power")).to_contain_text(["6 questions, far transfer"])
+        expect(outlook(page)).to_contain_text("It adds seeds that fit")
         expect(page.get_by_role("group", name="supply-chain").get_by_label("Sample")).to_have_value("6")
         page.reload()
     page.get_by_role("button", name="Start afresh").click()

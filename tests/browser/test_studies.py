@@ -1,4 +1,4 @@
-"""Forms that keep their work, the workbench, the bench, growth, studies and housekeeping, in the app."""
+"""Forms that keep their work, the workbench, the editor, growth, studies and housekeeping, in the app."""
 
 import json
 import re
@@ -9,14 +9,14 @@ from playwright.sync_api import expect
 
 from blocks.settings import with_train
 from blocks.templates import template
-from builder.contest import Contest
+from builder.contest import Contest, comparing
 from builder.contest.admission import admit
 from builder.contest.stored import StoredContest
 from builder.engine import lifecycle
 from builder.engine.stages import PlayResult
 from builder.store import locks, models, projects, runs
 from builder.store.keys import StageKind
-from builder.store.tables import Stage
+from builder.store.tables import Attempt, Stage
 from builder.study.creation import create_run
 from builder.web.setup.authors import saved_author
 from students.policies.hosted.spending import Ledger
@@ -114,7 +114,7 @@ def test_each_revision_is_a_diff_beside_its_evidence_and_the_playground_follows(
 
 def test_a_module_is_edited_inspected_played_compared_and_entered_under_ones_own_name(page, finished):
     page.goto(f"/runs/{finished}/author?lane=idle")
-    page.get_by_role("link", name="Edit a copy at the bench").click()
+    page.get_by_role("link", name="Edit a copy").click()
     playground, module = (page.get_by_role("region", name=name, exact=True) for name in ("Playground", "Module"))
     expect(playground).to_contain_text("What is in locker")
     expect(module.locator(".cm-lineNumbers")).to_contain_text("12")
@@ -125,10 +125,11 @@ def test_a_module_is_edited_inspected_played_compared_and_entered_under_ones_own
     rewrite(page, mine := LOCKERS.replace("What is in", "Tell me about"))
     expect(module).to_contain_text("The module has changed since it was inspected.")
     expect(module).not_to_contain_text("Inspection refuses it.")
+    expect(playground).to_contain_text("Before your last change")
     page.reload()
     expect(playground).to_contain_text("Tell me about locker")
 
-    bench = page.url
+    editor = page.url
     page.get_by_role("button", name="Compare with the original").click()
     expect(page.get_by_role("dialog")).to_contain_text("2 students")
     page.mouse.click(2, 400)  # outside the dialog
@@ -137,7 +138,7 @@ def test_a_module_is_edited_inspected_played_compared_and_entered_under_ones_own
     new, old = (author.paths[0].read_text() for author in comparison.authors)
     assert (new, old.strip(), comparison.reference, comparison.recipe.rank) == (mine, LOCKERS.strip(), "old", 4)
 
-    page.goto(bench)
+    page.goto(editor)
     expect(playground).to_contain_text("Tell me about locker")
     page.get_by_label("Your name").fill("my own")
     page.get_by_role("button", name="Enter it").click()
@@ -148,10 +149,24 @@ def test_a_module_is_edited_inspected_played_compared_and_entered_under_ones_own
     assert (author.name, author.paths[0].read_text()) == ("my own", mine)
     assert (entered.name, entered.repairs) == ("my own's edit of idle, from Staged", 2)
 
-    page.goto(bench)
+    page.goto(editor)
     page.get_by_role("button", name="Back to the original").click()
     page.get_by_role("dialog").get_by_role("button", name="Discard").click()
     expect(playground).to_contain_text("What is in locker")
+
+
+def test_the_editor_says_what_an_inspection_costs_and_an_entry_from_a_comparison_allows_repairs(page, endpoint):
+    inspection = {"cheat": endpoint.settings(input_price=1, output_price=2).model_dump()}
+    contest = contest_of({"kind": "pasted", "name": "chat"}, inspection=inspection, repairs=0)
+    run = comparing.create(contest, lockers_project())
+    runs.put(
+        Attempt(run_id=run.id, lane="chat", environment="chat", number=0, prompt="", prompt_hash="", source=LOCKERS)
+    )
+    page.goto(f"/editor?run={run.id}&lane=chat")
+    expect(page.get_by_role("region", name="Module", exact=True)).to_contain_text(re.compile(r"\$.* cheating model"))
+    page.get_by_label("Your name").fill("me")
+    page.get_by_role("button", name="Enter it").click()
+    expect(page.get_by_label("Repairs")).to_have_value("2")
 
 
 def test_a_draft_shows_its_cost_first_and_is_a_draft_when_run_again(page, endpoint):
@@ -208,6 +223,9 @@ def test_a_part_resumes_only_with_its_whole_and_a_carried_setting_can_be_dropped
     page.get_by_role("link", name="Its study").click()
     page.get_by_role("link", name="Run again").click()
     expect(outlook(page)).to_contain_text("200 or 400 tokens")
+    unfold(page, "Authors at work")
+    page.get_by_role("checkbox", name="Draft only").click()
+    expect(outlook(page)).to_contain_text("cannot go with several student models or budgets")
     page.get_by_role("button", name="Use the default: LoRA rank").click()
     expect(page.get_by_role("region", name="Also set")).to_have_count(0)
 

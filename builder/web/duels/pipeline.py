@@ -21,7 +21,7 @@ def pipeline(first: State) -> Callable[[State], None]:
             "Set-up",
             "Keys and memory",
             "",
-            lambda state: [_stage(StageKind.PREFLIGHT, state, KIND, StageKind.PREFLIGHT)],
+            lambda state: [_stage("Preflight", state, KIND, StageKind.PREFLIGHT)],
         ),
         ("Authoring", "Plan, code, review", "tool", lambda state: _authors(state, revising=False)),
         ("Play", "Without and with hints", "task", lambda state: _solvers(state, PLAY)),

@@ -4,12 +4,10 @@ from collections.abc import Awaitable, Callable
 
 from nicegui import ui
 
-from blocks.support.errors import TeachbackError
 from builder.curation.review import Card
-from builder.web.live import Region
-from builder.web.parts import box, busy, dialog, hint, notice
+from builder.web.parts import dialog, finish, hint
 from builder.web.setup.fields import line
-from builder.web.widgets import button, text
+from builder.web.widgets import text
 from students.environments.contract import MAX_SOURCE
 
 
@@ -41,18 +39,4 @@ def approve_benchmark(name: str, tally: str, save: Callable[[str], Awaitable[Non
 
 
 def _finish(form: ui.dialog, label: str, save: Callable[[], Awaitable[None]]) -> None:
-    async def go() -> None:
-        if "disabled" in saver.props:
-            return
-        try:
-            with busy(saver):
-                await save()
-            form.close()
-        except TeachbackError as error:
-            fault.show(str(error))
-
-    fault: Region[str] = Region(lambda message: notice(message, "bad"))
-    with box("cluster end"):
-        text("span", "Ctrl+Enter saves").classes("muted small grow")
-        button("Cancel", form.close)
-        saver = button(label, go, primary=True).props("data-saves")
+    finish(form, label, save, note="Ctrl+Enter saves").props("data-saves")

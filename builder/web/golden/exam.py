@@ -1,30 +1,27 @@
 """The forms that begin an exam for a project, and that change who writes a draft."""
 
 import itertools
-from collections.abc import Callable
 
 from nicegui import ui
 from nicegui.run import io_bound
 
 from blocks.checks import require_complete
 from blocks.project import Project, dumps, loads
-from blocks.support.errors import TeachbackError
 from builder.curation import drafts, fitting, importing
 from builder.curation.drafts import Draft
 from builder.engine.benchmarks import catalog
 from builder.store import models, projects
 from builder.web.golden import drafting
-from builder.web.live import Region
-from builder.web.parts import box, busy, dialog, hint, notice, panel
+from builder.web.parts import box, dialog, finish, hint, panel
 from builder.web.setup.fields import line, number
-from builder.web.widgets import button, heading, link_button, text
+from builder.web.widgets import heading, link_button, text
 from golden.catalog.registry import name_for
 from students.policies.hosted.settings import Endpoint
 
 _PASTED = ""
 
 
-class _WriterFields:
+class WriterFields:
     def __init__(self, saved: dict[str, Endpoint], draft: Draft | None = None) -> None:
         self._saved, chosen = saved, draft.saved_as if draft and draft.saved_as in saved else _PASTED
         choices = {_PASTED: "A chat that I paste from"} | {name: name for name in saved}
@@ -33,13 +30,13 @@ class _WriterFields:
             self._pasted = line("Model", draft.writer if draft else "", "The one that you will ask")
             self._pasted.bind_visibility_from(self.model, "value", value=_PASTED)
 
-    def writer(self) -> Endpoint | str:
+    def chosen(self) -> Endpoint | str:
         return self._saved.get(self.model.value) or str(self._pasted.value or "")
 
 
 async def exam_form(project_id: str) -> None:
     def start() -> str:
-        chosen, writer = (name.value or "").strip(), fields.writer()
+        chosen, writer = (name.value or "").strip(), fields.chosen()
         now = loads(projects.get(project_id).body)
         importing.start_exam(chosen, now, writer, size.value, project_id)
         if not isinstance(writer, str):
@@ -47,7 +44,7 @@ async def exam_form(project_id: str) -> None:
         return f"/golden/{chosen}/import"
 
     def show_cap() -> None:
-        cap.text = "" if isinstance(writer := fields.writer(), str) else _promise(project, writer)
+        cap.text = "" if isinstance(writer := fields.chosen(), str) else _promise(project, writer)
 
     project, saved, earlier, free = await io_bound(_read, project_id)
     lead = "A model writes test questions from the spec, in a world and in words of its own. No author sees them."
@@ -58,25 +55,25 @@ async def exam_form(project_id: str) -> None:
             for exam, address in earlier.items():
                 ui.link(exam, address)
     with panel("Draft an exam", "Code verifies the draft. Once you have reviewed and approved it, contests use it."):
-        fields = _WriterFields(saved)
+        fields = WriterFields(saved)
         fields.model.on_value_change(show_cap)
         hint("Choose a model that will not be an author: its own students could have an edge.")
         with box("fields"):
             name, size = line("Name", free, "Small letters, digits and hyphens"), number("Items", drafts.EXAM_SIZE)
         cap = text("p", "")
-        _submit("Start the draft", start)
+        finish(None, "Start the draft", lambda: io_bound(start))
 
 
 async def ask_for_writer(draft: Draft) -> None:
     def change() -> str:
-        importing.change_writer(draft.name, fields.writer())
+        importing.change_writer(draft.name, fields.chosen())
         drafting.forget(draft.name)
         return f"/golden/{draft.name}/import"
 
     saved = await io_bound(models.every)
     with dialog("Change the writer", "wide") as form:
-        fields = _WriterFields(saved, draft)
-        _submit("Use this writer", change, form)
+        fields = WriterFields(saved, draft)
+        finish(form, "Use this writer", lambda: io_bound(change))
 
 
 def _read(project_id: str) -> tuple[Project, dict[str, Endpoint], dict[str, str], str]:
@@ -92,20 +89,3 @@ def _read(project_id: str) -> tuple[Project, dict[str, Endpoint], dict[str, str]
 def _promise(project: Project, endpoint: Endpoint) -> str:
     draft = Draft(name="", file=project.name, project=dumps(project), writer=endpoint.model, endpoint=endpoint)
     return fitting.promise(fitting.cap(draft))
-
-
-def _submit(label: str, act: Callable[[], str], form: ui.dialog | None = None) -> None:
-    """Draw the button that does `act` and goes to the address that it returns."""
-
-    async def go() -> None:
-        try:
-            with busy(starter):
-                ui.navigate.to(await io_bound(act))
-        except TeachbackError as error:
-            fault.show(str(error))
-
-    fault: Region[str] = Region(lambda message: notice(message, "bad"))
-    with box("cluster end"):
-        if form:
-            button("Cancel", form.close)
-        starter = button(label, go, primary=True)

@@ -6,8 +6,8 @@ from nicegui.run import io_bound
 
 from blocks.support.errors import TeachbackError
 from builder.engine.benchmarks import catalog
-from builder.web.golden.uploads import DropZone, finish, on_disk
-from builder.web.parts import dialog
+from builder.web.golden.uploads import DropZone, on_disk
+from builder.web.parts import dialog, finish
 from builder.web.setup.fields import line
 from golden.catalog.origins import DOWNLOADED_FILES
 

@@ -1,13 +1,12 @@
 """What the Benchmarks pages share."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from nicegui import ui
 from nicegui.run import io_bound
 
 from builder.curation.summary import Approval
-from builder.web.parts import confirm, styled_frame
+from builder.web.parts import confirm
 from builder.web.widgets import Tone, badge
 
 _APPROVALS: dict[Approval, tuple[str, Tone]] = {
@@ -15,13 +14,6 @@ _APPROVALS: dict[Approval, tuple[str, Tone]] = {
     "void": ("Changed since approval", "warn"),
     "given": ("Approved", "good"),
 }
-
-
-@contextmanager
-def golden_frame(title: str) -> Iterator[None]:
-    with styled_frame(title, "/golden"):
-        ui.add_head_html('<link rel="stylesheet" href="/static/golden.css">')
-        yield
 
 
 def approval_badge(approval: Approval) -> None:

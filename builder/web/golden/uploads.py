@@ -19,18 +19,16 @@ from blocks.support.tables import SUFFIXES
 from builder.curation import drafts, importing, papers
 from builder.engine.benchmarks import catalog
 from builder.store import models
-from builder.web.golden import drafting
+from builder.web.golden.exam import WriterFields
 from builder.web.golden.preview import FIELDS, LayoutFields, draw_preview
 from builder.web.live import Region
-from builder.web.parts import box, busy, dialog, folded, hint, labelled, notice
+from builder.web.parts import box, dialog, finish, folded, hint, labelled
 from builder.web.remedies import worded
 from builder.web.setup.fields import line, number
 from builder.web.widgets import button, icon, text
 from golden.cases.reading import Cases
 from golden.catalog.adding import Options, Outline, Reading, outline, read
 from golden.catalog.registry import name_for
-
-PASTED = ""
 
 
 class DropZone:
@@ -139,7 +137,7 @@ class _OwnBenchmark:
             self._tools: DropZone | None = None
             self._preview: Region[Reading | str | None] = Region(draw_preview)
             hint("A module runs in the sandbox. A trusted class can be added only on the command line.")
-            finish(form, "Add and verify", self._submit)
+            finish(form, "Add and verify", self._submit, FIELDS)
 
     def _draw_tool_list(self, wanted: bool) -> None:
         advice = "Optional: their schemas, in OpenAI's, Anthropic's or MCP's form"
@@ -200,42 +198,16 @@ async def import_paper() -> None:
 
     def start(name: str, path: Path) -> None:
         settings = {"focus": focus.value, "context": context.value, "size": size.value}
-        importing.start(name, path, saved.get(model.value) or writer.value, **settings)
+        importing.start(name, path, writer.chosen(), **settings)
 
     async def submit() -> str:
-        name = await upload.use(start)
-        if model.value != PASTED:
-            drafting.work_on(name)
-        return f"/golden/{name}/import"
+        return f"/golden/{await upload.use(start)}/import"  # which gives the cost before a saved model is asked
 
     with dialog("Import a paper", "wide") as form:
         upload = _Upload("A PDF with text in it, Markdown or plain text", papers.SUFFIXES)
-        with box("fields"):
-            choices = {PASTED: "A chat that I paste from"} | {name: name for name in saved}
-            model = ui.select(choices, label="Drafted by", value=PASTED)
-            writer = line("Model", advice="The one that you will ask")
-            writer.bind_visibility_from(model, "value", value=PASTED)
+        writer = WriterFields(saved)
         focus = line("Focus", advice="Optional: which of the paper's tasks to take")
         with folded("Size and context"), box("fields"):
             size = number("Items", drafts.SIZE)
             context = number("Context", drafts.CONTEXT, "In tokens. A longer paper is read in parts")
-        finish(form, "Start the draft", submit)
-
-
-def finish(form: ui.dialog, label: str, submit: Callable[[], Awaitable[str]]) -> None:
-    """End a dialog with its buttons. `submit` returns the address to go to, and its error is shown above them."""
-
-    async def go() -> None:
-        if "disabled" in starter.props:
-            return
-        fault.show("")
-        try:
-            with busy(starter):
-                ui.navigate.to(await submit())
-        except TeachbackError as error:
-            fault.show(worded(error, FIELDS).message)
-
-    fault: Region[str] = Region(lambda message: message and notice(message, "bad"))
-    with box("cluster end"):
-        button("Cancel", form.close)
-        starter = button(label, go, primary=True)
+        finish(form, "Read the paper", submit)

@@ -5,7 +5,7 @@ The server imports them all before it answers, so they import torch, scipy and o
 
 PAGES = (
     "builder.web.pages.projects",
-    "builder.web.pages.editor",
+    "builder.web.pages.canvas",
     "builder.web.project_api",
     "builder.web.pages.models",
     "builder.web.pages.runs",
@@ -22,7 +22,7 @@ PAGES = (
     "builder.web.pages.calibration",
     "builder.web.pages.study",
     "builder.web.pages.standings",
-    "builder.web.pages.bench",
+    "builder.web.pages.editor",
     "builder.web.pages.draft",
     "builder.web.pages.benchmarks",
     "builder.web.pages.benchmark",

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from urllib.parse import urlencode
 
 from nicegui import ui
 from nicegui.run import io_bound
@@ -25,8 +24,7 @@ from builder.web.runs.header import header
 from builder.web.runs.playground import Playground
 from builder.web.runs.record import draw_checks, leak_lines
 from builder.web.runs.replies import read_awaited, reply_form
-from builder.web.runs.state import author_url, read_state
-from builder.web.widgets import link_button
+from builder.web.runs.state import author_url, editor_link, read_state
 from students.environments.contract import Module
 from students.environments.outside import Outside
 
@@ -57,7 +55,7 @@ async def author_page(run_id: str, lane: str = "") -> None:
         shown = final or next((attempt for attempt in reversed(stored) if attempt.source), None)
         source, name = (shown.source, attempt_name(shown, at_workbench)) if shown else (accepted.source, lane)
         choice.show(accepted if accepted.drafts else None)
-        bench.visible = bool(source) and not outside
+        editing.visible = bool(source) and not outside
         trainability.show((TrainabilityResult.of(probe), source, name) if probe and probe.finished else None)
         if source and source != latest[0]:  # it follows the author, and otherwise stays where the user put it
             latest[0] = source
@@ -106,12 +104,8 @@ async def author_page(run_id: str, lane: str = "") -> None:
         with box("halves top"):
             with box("stack"):
                 failure: Region[str | None] = Region(lambda error: error and notice(error, "bad"))
-                with box("cluster") as bench:
-                    link_button(
-                        "Edit a copy at the bench",
-                        f"/bench?{urlencode({'run': run_id, 'lane': lane})}",
-                        icon_name="edit",
-                    )
+                with box("cluster") as editing:
+                    editor_link(run_id, lane)
                 choice = Region(_draw_choice)
                 exports: Region[list[str] | None] = Region(
                     lambda students: None if students is None else export_panel(run_id, lane, students, not outside)

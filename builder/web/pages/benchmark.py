@@ -13,9 +13,9 @@ from builder.curation.summary import Summary, report, summarise
 from builder.engine.benchmarks import catalog
 from builder.web.frame import reporting_errors
 from builder.web.golden import evidence
-from builder.web.golden.shell import approval_badge, ask_to_remove, golden_frame
+from builder.web.golden.shell import approval_badge, ask_to_remove
 from builder.web.live import PATIENCE
-from builder.web.parts import box, busy, dialog, facts, folded, hint, labelled, notice, panel
+from builder.web.parts import box, busy, confirm, facts, folded, hint, labelled, notice, panel, styled_frame
 from builder.web.widgets import button, heading, link_button, text
 from golden.catalog.origins import Origin
 from golden.catalog.verification import reference_scores
@@ -31,7 +31,7 @@ async def benchmark_page(name: str) -> None:
             await io_bound(lambda: catalog().standing(name, again=True))
             ui.navigate.reload()
 
-    with golden_frame(name):
+    with styled_frame(name, "/golden"):
         found, summary, origin = await io_bound(_read, name)
         unapproved = summary.approval in ("awaited", "void")
         with heading(name, summary.about):
@@ -172,16 +172,11 @@ def _table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
 
 def _ask_to_redraw(name: str) -> None:
     async def redraw() -> None:
-        with reporting_errors(), busy(confirm):
-            await io_bound(catalog().redraw, name)
-            ui.navigate.reload()
+        await io_bound(catalog().redraw, name)
+        ui.navigate.reload()
 
-    with dialog(f"Redraw “{name}”?") as question:
-        text(
-            "p",
-            "Its items are drawn again from a private seed. That makes a new version: earlier scores cannot be "
-            "compared with it, unfinished runs cannot go on, and its reviews become void.",
-        ).classes("muted")
-        with box("cluster end"):
-            button("Cancel", question.close)
-            confirm = button("Redraw", redraw, primary=True)
+    consequence = (
+        "Its items are drawn again from a private seed. That makes a new version: earlier scores cannot be "
+        "compared with it, unfinished runs cannot go on, and its reviews become void."
+    )
+    confirm("Redraw", name, consequence, redraw)

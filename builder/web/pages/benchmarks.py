@@ -9,9 +9,9 @@ from builder.engine.benchmarks import catalog
 from builder.web.frame import reporting_errors
 from builder.web.golden import uploads
 from builder.web.golden.from_files import install_from_files
-from builder.web.golden.shell import approval_badge, ask_to_remove, golden_frame
+from builder.web.golden.shell import approval_badge, ask_to_remove
 from builder.web.live import PATIENCE
-from builder.web.parts import box, busy, count, hint, labelled, notice
+from builder.web.parts import box, busy, count, hint, labelled, notice, styled_frame
 from builder.web.widgets import badge, button, heading, link_button, text
 from golden.catalog.origins import DOWNLOADED, GENERATED
 from golden.catalog.registry import DESCRIPTIONS
@@ -19,7 +19,7 @@ from golden.catalog.registry import DESCRIPTIONS
 
 @ui.page("/golden", response_timeout=PATIENCE)
 async def benchmarks_page() -> None:
-    with golden_frame("Benchmarks"):
+    with styled_frame("Benchmarks", "/golden"):
         every, importing = await io_bound(lambda: ([summarise(name) for name in catalog().names()], drafts.names()))
         total = count(sum(summary.verified for summary in every), "verified item")
         with heading("Benchmarks", f"{total}. No author or student sees them before the scoring."):

@@ -65,7 +65,6 @@ async def calibrations_page(like: str = "") -> None:
                 with walkthrough(STEPS):
                     whose = ui.select(contests, label="Settings to calibrate", value=like if like in contests else "")
                     full = option("The full calibration", "Four environments in place of one. It takes much longer.")
-                    hint("For an environment of your own, run: teachback calibrate ENV.py")
             with aside():
                 launcher("Start the calibration", lambda: _Choice(full.value, whose.value or None), _outlook, _start)
         await keep_fresh(refresh)
@@ -116,6 +115,7 @@ def _tested(calibration: Calibration) -> dict[str, str]:
     """Return the student, the method, and every other setting that is not a contest's default, by label."""
     train, usual = [train_settings(subject.open_project()) for subject in calibration.subjects], dict(flattened(USUAL))
     own = {path: value for path, value in flattened(calibration.training) if value != usual.get(path)}
+    own["seeds"] = len(own["seeds"])
     own["student"] = own.get("student") or sorted({one.student for one in train})
     own["method"] = sorted({METHODS.get(method := own.get("method") or one.method, method) for one in train})
     return {label_of(path): in_words(value) for path, value in own.items()}

@@ -1,7 +1,6 @@
 """A duel's environments, and one of them with its paired transcripts."""
 
 from typing import TYPE_CHECKING
-from urllib.parse import urlencode
 
 from nicegui import ui
 from nicegui.run import io_bound
@@ -12,8 +11,9 @@ from builder.web.duels.history import draw_history, read_steps
 from builder.web.duels.shell import duel_frame, environment_url, header, read_state
 from builder.web.duels.transcripts import plays
 from builder.web.live import PATIENCE, Region, keep_fresh
-from builder.web.parts import box, labelled
+from builder.web.parts import box, hint, labelled
 from builder.web.runs.exporting import export_panel
+from builder.web.runs.state import editor_link
 from builder.web.widgets import Tone, badge, link_button, text
 
 if TYPE_CHECKING:
@@ -61,8 +61,7 @@ async def environment_page(run_id: str, name: str = "", seed: int = 1, before: b
                 await plays(record, version, seed)
                 export_panel(run_id, version.lane)
                 with box("cluster"):
-                    bench = f"/bench?{urlencode({'run': run_id, 'lane': version.lane})}"
-                    link_button("Edit a copy at the bench", bench, icon_name="edit")
+                    editor_link(run_id, version.lane)
             for lane in (entry.name, entry.revision):
                 if record.authoring(lane):
                     title = "How it was written" if lane == entry.name else "Its counter-move"
@@ -88,7 +87,9 @@ def _table(run_id: str, outcomes: "list[Outcome]") -> None:
                         ui.link(one.environment, environment_url(run_id, one.environment))
                     with ui.element("td"):
                         badge(one.state, TONES[one.state])
-                    for name, form in (("difficulty", ".1f"), ("hint_lift", "+.1f")):
+                    for name, form in (("difficulty", "{:.1f}%"), ("hint_lift", "{:+.1f}")):
                         values = (getattr(scores, name, None) for scores in (one.before, one.after))
-                        shown = " → ".join(format(100 * value, form) for value in values if value is not None)
+                        shown = " → ".join(form.format(100 * value) for value in values if value is not None)
                         text("td", shown or "–").classes("number")
+    if any(one.after for one in outcomes):
+        hint("An arrow leads from before the counter-move to after it.")

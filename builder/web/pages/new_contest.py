@@ -35,7 +35,7 @@ DEMO_STEPS = (
 
 @ui.page("/runs/new", response_timeout=PATIENCE)
 async def new_contest_page(demo: str = "") -> None:
-    """The address may name a `project`, a `golden` benchmark, a run to do `again`, a `duel` or a bench `module`."""
+    """The address may name a `project`, a `golden` benchmark, a run to do `again`, a `duel` or an edited `module`."""
     with styled_frame("New contest"):
         if demo:
             _demo(*await io_bound(lambda: (demo_contest(), demo_contest(placebo=True))))
@@ -78,7 +78,7 @@ def _launch(form: Form, forget: Callable[[], None]) -> None:
 
 def _demo(quick: Contest, with_placebo: Contest) -> None:
     def read() -> Setup:
-        return Setup(**dict(with_placebo if placebo.value else quick))
+        return Setup(**dict(with_placebo if placebo and placebo.value else quick))
 
     with heading("The demo contest", "The whole pipeline on your own machine, with no key and no GPU."):
         link_button("Set up your own", "/runs/new")
@@ -86,8 +86,7 @@ def _demo(quick: Contest, with_placebo: Contest) -> None:
         with walkthrough(DEMO_STEPS):
             facts({"Benchmarks": ", ".join(golden.label for golden in quick.golden)})
             advice = "Students trained on an unrelated environment. Slower, but more telling."
-            placebo = option("Add a placebo", advice, value=quick.controls.placebo)
-            placebo.set_enabled(not quick.controls.placebo)
+            placebo = None if quick.controls.placebo else option("Add a placebo", advice)
             if len(quick.golden) == 1:
                 hint(
                     "One author is a copy of the other that never draws half of its tasks, so the right order is known."

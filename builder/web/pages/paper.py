@@ -1,5 +1,7 @@
 """A benchmark being drafted: what its writer is doing, or the prompt that waits for a pasted reply."""
 
+import json
+
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 from nicegui.run import io_bound
@@ -10,16 +12,16 @@ from builder.engine.benchmarks import catalog
 from builder.web.frame import reporting_errors
 from builder.web.golden import drafting
 from builder.web.golden.exam import ask_for_writer, exam_form
-from builder.web.golden.shell import ask_to_remove, golden_frame
+from builder.web.golden.shell import ask_to_remove
 from builder.web.live import PATIENCE, Region, keep_fresh
-from builder.web.parts import box, hint, notice, panel
+from builder.web.parts import box, hint, notice, panel, styled_frame
 from builder.web.pasting import paste_boxes, pasted
 from builder.web.widgets import button, heading, text
 
 
 @ui.page("/projects/{project_id}/exam", response_timeout=PATIENCE)
 async def exam_page(project_id: str) -> None:
-    with golden_frame("Draft an exam"):
+    with styled_frame("Draft an exam", "/golden"):
         await exam_form(project_id)
 
 
@@ -32,11 +34,15 @@ async def paper_page(name: str) -> None:
         elif draft := await io_bound(_unfinished, name):
             shown.show((draft, activity))
         else:
-            ui.navigate.to(f"/golden/{name}")
+            leave()
 
-    with golden_frame(f"Draft {name}"):
+    def leave() -> None:
+        """The benchmark's page takes this one's place in the history, or Back would return here and leave again."""
+        ui.run_javascript(f"location.replace({json.dumps(f'/golden/{name}')})")
+
+    with styled_frame(f"Draft {name}", "/golden"):
         if (draft := await io_bound(_unfinished, name)) is None:
-            return ui.navigate.to(f"/golden/{name}")
+            return leave()
         what = (
             f"an exam from the spec of {draft.file}"
             if draft.project
@@ -82,10 +88,9 @@ def _draw(name: str, draft: Draft | None, activity: drafting.Activity) -> None:
         hint(f"The writer is {draft.writer}. {cap} {spent}".strip())
         button("Change the writer", lambda: ask_for_writer(draft))
     if draft.endpoint or not draft.awaited:
+        label = "Ask for a repair" if draft.failures else "Continue" if draft.spent.tokens else "Start the draft"
         with box("cluster"):
-            button(
-                "Ask for a repair" if draft.failures else "Continue", lambda: drafting.work_on(draft.name), primary=True
-            )
+            button(label, lambda: drafting.work_on(draft.name), primary=True)
     else:
         _paste_form(draft, draft.awaited)
 

@@ -6,14 +6,14 @@ from nicegui import ui
 from nicegui.run import io_bound
 
 from blocks.kinds import KINDS, ROOT
-from blocks.project import MAX_NAME, Project, loads
+from blocks.project import Project, loads
 from blocks.templates import TEMPLATES, template
 from builder.store import projects
 from builder.store.tables import SavedProject
 from builder.web.edits import copy_of, renamed
 from builder.web.frame import frame, reporting_errors
 from builder.web.live import PATIENCE
-from builder.web.parts import confirm, count, dialog
+from builder.web.parts import ask_name, confirm, count
 from builder.web.widgets import ago, button, empty_state, icon, link_button, once, text
 
 STEPS = {
@@ -124,21 +124,11 @@ def _ask_name(saved: SavedProject, tiles: ui.element) -> None:
         latest = projects.get(saved.id)
         projects.save(saved.id, renamed(loads(latest.body), new_name), latest.revision)
 
-    async def rename() -> None:
-        with reporting_errors():
-            await io_bound(save, name.value or "")
-            await _saved(tiles)
-            question.close()
+    async def rename(name: str) -> None:
+        await io_bound(save, name)
+        await _saved(tiles)
 
-    with dialog("Rename the project") as question:
-        name = (
-            ui.input("Name", value=saved.name)
-            .props(f"autofocus maxlength={MAX_NAME}")
-            .on("keydown.enter", once(rename))
-        )
-        with ui.element("div").classes("cluster end"):
-            button("Cancel", question.close)
-            button("Rename", rename, primary=True)
+    ask_name("project", saved.name, rename)
 
 
 def _miniature(project: Project) -> None:

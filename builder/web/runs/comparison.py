@@ -64,7 +64,7 @@ def compare(run_ids: list[str]) -> Comparison:
             "Student": results.student,
             "Method": METHODS[results.method or train.method],
             "Budget": f"{budget:,} tokens" if budget else "Not measured yet",
-            "Seeds": ", ".join(map(str, state.contest.seeds)),
+            "Seeds": f"{len(state.contest.seeds)} (numbered {', '.join(map(str, state.contest.seeds))})",
             "Environments per author": str(state.contest.environments),
             "Controls": ", ".join(name.replace("_", " ") for name, on in state.contest.controls if on) or "None",
             "Spec": results.spec_hash[:12],

@@ -1,4 +1,4 @@
-"""A copy of an environment at the bench, with all that it needs of its run, which may be deleted meanwhile."""
+"""A copy of an environment in the editor, with all that it needs of its run, which may be deleted meanwhile."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -49,7 +49,7 @@ class Copy(BaseModel):
 
 def open_copy(run_id: str, lane: str) -> Copy:
     """A refused environment opens too, as its author last wrote it."""
-    path = home("modules") / f"{content_hash([run_id, lane])[:16]}.bench.json"
+    path = home("modules") / f"{content_hash([run_id, lane])[:16]}.copy.json"
     if path.is_file() and not runs.exists(run_id):
         return Copy.model_validate_json(path.read_bytes())
     run = runs.get(run_id)
@@ -80,4 +80,7 @@ def _settings(run: Run) -> Start:
     if not KINDS[run.kind].first_contest:
         limits = {name: max(usual, run.settings["limits"][name]) for name, usual in USUAL["limits"].items()}
         return {"limits": limits, "inspection": {"override": ["no_lookups"]}} | project_of_duel(run)
-    return again(run) | _ALONE | {"duel": None, "reference": None}
+    start = again(run)
+    if start["reference"] or start["duel"]:  # these allow no repairs, which would be unfair to a model that is added
+        del start["repairs"]
+    return start | _ALONE | {"duel": None, "reference": None}

@@ -6,24 +6,15 @@ from nicegui.run import io_bound
 from builder.engine import housekeeping
 from builder.store import runs
 from builder.web.frame import reporting_errors
-from builder.web.parts import box, confirm, dialog, labelled
-from builder.web.widgets import button, icon
+from builder.web.parts import ask_name, box, confirm, labelled
+from builder.web.widgets import icon
 
 
 def run_menu(run_id: str, noun: str) -> None:
-    async def ask_name() -> None:
-        async def rename() -> None:
-            with reporting_errors():
-                await io_bound(housekeeping.rename, run_id, name.value or "")
-                question.close()
-
+    async def ask_to_rename() -> None:
         with reporting_errors():
             now = await io_bound(runs.get, run_id)
-            with dialog(f"Rename the {noun}") as question:
-                name = ui.input("Name", value=now.name).props("autofocus").on("keydown.enter", rename)
-                with box("cluster end"):
-                    button("Cancel", question.close)
-                    button("Rename", rename, primary=True)
+            ask_name(noun, now.name, lambda name: io_bound(housekeeping.rename, run_id, name))
 
     async def ask_to_delete() -> None:
         async def delete() -> None:
@@ -38,5 +29,5 @@ def run_menu(run_id: str, noun: str) -> None:
     with labelled(box("icon-button", "button"), f"Rename or delete this {noun}"):
         icon("more_horiz")
         with ui.menu():
-            ui.menu_item("Rename", ask_name)
+            ui.menu_item("Rename", ask_to_rename)
             ui.menu_item("Delete", ask_to_delete)

@@ -86,13 +86,15 @@ def picture(lane: Lane, state: State) -> Picture:
     stages = [stage for member in lane.members for stage in state.stages if stage.lane == member]
     errors = list(dict.fromkeys(stage.error for stage in stages if stage.error))
     steps = [_step(stage, lane, state) for stage in stages]
-    if not errors and all(stage.name in (*lane.expected, StageKind.TRAINABILITY) for stage in stages):
-        steps += [Step(name, "pending") for name in lane.expected if all(stage.name != name for stage in stages)]
+    begun, expected = {stage.name for stage in stages}, () if errors or state.status == "done" else lane.expected
+    if begun <= {*expected, StageKind.TRAINABILITY}:
+        steps += [Step(name.capitalize(), "pending") for name in expected if name not in begun]
     return Picture(steps, [curve for stage in stages for curve in curves(stage, _label(stage, lane))], errors)
 
 
 def _label(stage: Stage, lane: Lane) -> str:
-    return f"{stage.name}{stage.lane.removeprefix(lane.name)}" if stage.lane != CONTEST else stage.name
+    name = stage.name[0].upper() + stage.name[1:]
+    return name if stage.lane == CONTEST else name + stage.lane.removeprefix(lane.name)
 
 
 def _step(stage: Stage, lane: Lane, state: State) -> Step:
@@ -122,7 +124,7 @@ def pipeline(contest: Contest, run_id: str) -> Callable[[State], None]:
     shown = []
     with box("card lanes"):
         for lane in lanes(contest):
-            with labelled(box("lane", "section"), f"Lane of {lane.name}").props(f'data-family="{lane.family}"'):
+            with labelled(box("lane", "section"), f"Stages of {lane.name}").props(f'data-family="{lane.family}"'):
                 with box("lane-head"):
                     with ui.element("h3"):
                         ui.link(lane.name, author_url(run_id, lane.name)) if lane.has_page else text("span", lane.name)

@@ -55,6 +55,9 @@ class Playground:
             self._seed.value = by_hand.seed_of(evidence)
         await self._replay(evidence.turns if evidence else [])
 
+    def relabel(self, label: str) -> None:
+        self._which.text = label
+
     def offer(self, source: str, label: str) -> None:
         """Open the source only once the user asks for it."""
         with self._nothing.clear(), box("cluster"):

@@ -13,7 +13,7 @@ from builder.web.widgets import text
 
 def draw_revision(before: Attempt, source: str | None) -> None:
     errors = [finding["message"] for finding in before.findings or [] if finding["severity"] == "error"]
-    evidence = before.evidence or [{"action": "refused by inspection", "text": message} for message in errors]
+    evidence = before.evidence or [{"action": "refused by inspection", "text": "\n\n".join(errors)}] * bool(errors)
     with box("stack"):
         text("h3", "What it was told")
         for item in evidence:

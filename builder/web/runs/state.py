@@ -10,7 +10,7 @@ from builder.engine.status import awaited_replies, run_status
 from builder.store import runs
 from builder.store.keys import StageKind
 from builder.store.tables import Attempt, Run, Stage
-from builder.web.widgets import Tone, badge
+from builder.web.widgets import Tone, badge, link_button
 
 STATUSES: dict[str, tuple[str, Tone]] = {
     "queued": ("Starting", "accent"),
@@ -60,6 +60,10 @@ def status_of(run: Run) -> str:
 
 def status_badge(status: str) -> None:
     badge(*STATUSES[status]).classes("status")
+
+
+def editor_link(run_id: str, lane: str) -> None:
+    link_button("Edit a copy", f"/editor?{urlencode({'run': run_id, 'lane': lane})}", icon_name="edit")
 
 
 def author_url(run_id: str, lane: str) -> str:

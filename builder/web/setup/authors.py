@@ -7,16 +7,13 @@ from typing import Any
 
 from nicegui import ui
 
-from blocks.support.errors import TeachbackError
 from builder.engine.settings import as_endpoint
-from builder.web.live import Region
 from builder.web.parts import box, hint, notice
 from builder.web.setup.choices import Choices
 from builder.web.setup.fields import chips, option
 from builder.web.setup.form import Form
 from builder.web.setup.labels import in_words, label_of
 from builder.web.widgets import button, text
-from students.environments.outside import Outside
 from students.policies.hosted.settings import Endpoint
 
 Author = dict[str, Any]
@@ -142,20 +139,14 @@ def about_author(author: Author) -> str:
 
 
 def _outside(form: Form, path: str) -> None:
-    def warn() -> None:
-        try:
-            warning.show(Outside.parse(form[f"{path}.environment"]).notice)
-        except TeachbackError:  # the outlook says what is wrong with the name
-            warning.show(Outside(framework="FRAMEWORK", name="NAME").notice)
 
     with box("stack grow"):
         with box("fields"):
             form.line(f"{path}.name", label=form.labels["outside.name"])
             advice = "FRAMEWORK:NAME, such as reasoning-gym:leg_counting"
-            form.line(f"{path}.environment", advice, label=form.labels["outside.environment"]).on_value_change(warn)
+            form.line(f"{path}.environment", advice, label=form.labels["outside.environment"])
             advice = "A virtual environment that has the framework. Empty for Teachback's"
             form.line(f"{path}.python", advice, label=form.labels["outside.python"], empty=None)
         if skipped := form[f"{path}.skip"]:
             hint(f"It skips the tasks {in_words(skipped)}.")
-        warning: Region[str] = Region(lambda words: notice(words, "warn"))
-        warn()
+        notice("An outside environment is your own trusted code. It runs with your rights and no sandbox.", "warn")

@@ -56,7 +56,7 @@ def _row(form: Form, path: str) -> None:
             about = hint("")
         with box("cluster top"):
             track = form.bind(ui.select([chosen], label="Track", value=chosen), f"{path}.track")
-            form.number(f"{path}.sample", "Empty for enough")
+            form.number(f"{path}.sample", "Questions. Empty for as many as needed")
         ui.timer(0, load, once=True)
 
 

@@ -70,8 +70,9 @@ def _training(contest: StoredContest, train: Train) -> dict[str, str]:
     }
     if controls := [name.replace("_", " ") for name, wanted in contest.controls if wanted]:
         summary["Controls"] = ", ".join(controls).capitalize()
-    if contest.looks:
-        summary["If unsettled"] = f"It adds seeds or questions that fit in {contest.wait:g} minutes"
+    if looks := contest.looks:
+        added = " or ".join(["seeds"] * looks.seeds + ["questions"] * bool(looks.benchmarks))
+        summary["If unsettled"] = f"It adds {added} that fit in {contest.wait:g} minutes"
     return summary
 
 

@@ -80,7 +80,7 @@ def authoring(form: Form, offered: Choices) -> None:
 
     with form.section("Authors at work: workbench, drafts, judge and user"):
         with box("fields"):
-            form.number("environments", "Judging authors takes three")
+            form.number("environments", "Three or more, to rank the authors themselves")
             form.number("repairs", "For each environment")
             form.number("drafts", "The best is kept, by inspection and trainability")
         form.option("draft_only", "Stop once the environments are inspected, and train nobody.")

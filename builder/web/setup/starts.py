@@ -1,4 +1,4 @@
-"""What a new-contest form starts from: an earlier run, a duel's environments, a module from the bench, or nothing.
+"""What a new-contest form starts from: an earlier run, a duel's environments, an edited module, or nothing.
 
 What a start needs of a run is copied to a file, so that the form still works once that run is deleted.
 """

@@ -38,4 +38,4 @@ def training_service(form: Form) -> None:
         hint("Environments, inspection and grading stay on this machine, wherever students train.")
         ui.select(_PLACES, label="Students train", value=place(), on_change=lambda event: move(event.value))
         form.redrawn(draw, place)
-        constrained = form.option("decoding.constrained", "Students write only well-formed calls. No service can.")
+        constrained = form.option("decoding.constrained", "Only well-formed calls are written. It needs this machine.")

@@ -46,8 +46,12 @@ class Setup(Contest):
         """Return a form's values as a set-up, or raise an error that names the field to change."""
         if not values["authors"]:
             raise TeachbackError("Choose at least one author.")
+        if any(author["kind"] == "outside" and not author["environment"] for author in values["authors"]):
+            raise TeachbackError("Outside environment must be filled in.")
         if not (values["golden"] or values["draft_only"]):
             raise TeachbackError("Choose at least one golden benchmark.")
+        if values["draft_only"] and (values["students"] or values["budgets"]):
+            raise TeachbackError("“Draft only” trains nobody, so it cannot go with several student models or budgets.")
         return checked(cls, values, LABELS)
 
     @property
