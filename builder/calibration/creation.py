@@ -56,7 +56,9 @@ def ladder(
     if not all(0 < size <= 1 for size in sizes):
         raise TeachbackError("A flaw's size is above 0, and at most 1.")
     if SOUND_COPIES + len(FLAWS) * len(set(sizes)) > MOST_COPIES:
-        raise TeachbackError(f"A ladder has room for {(MOST_COPIES - SOUND_COPIES) // len(FLAWS)} sizes of each flaw.")
+        raise TeachbackError(
+            f"A calibration has room for {(MOST_COPIES - SOUND_COPIES) // len(FLAWS)} sizes of each flaw."
+        )
     training = (_training_like(like) if like else {}) | {"seeds": list(range(seeds))}
     limits = Limits.model_validate(training.get("limits", {}))
     recorded = {name: recorded_module(name) for name in RECORDINGS[: None if full else 1]}

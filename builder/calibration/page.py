@@ -53,7 +53,7 @@ def _subject(report: CalibrationReport, subject: SubjectResult) -> Section:
         Table(("Seeds × questions", "Smallest gap that it would call, in points"), plans, "What more would buy"),
     ]
     lead = f"Scored on {subject.golden}, in run {subject.contest}."
-    return Section(subject.environment, parts, lead, f"Ladder of {subject.environment}")
+    return Section(subject.environment, parts, lead, f"Copies of {subject.environment}")
 
 
 def _copy(rung: RungResult) -> list[str | Cell | Track]:

@@ -10,6 +10,7 @@ from blocks.support.extras import require_extra
 from blocks.support.files import digest, suggest
 from golden.benchmark import Item, Marking, Measure, full_success, version_of
 from golden.quiz.benchmark import Asked
+from students.environments.outside.worker.gym_scoring import score
 from students.policies.scripted import Scripted, do_nothing, recite
 from students.types import INSTRUCTION, Environment, EnvironmentFault, Episode, Policy
 
@@ -31,7 +32,7 @@ def draw(tasks: Sequence[str], size: int, seed: int) -> dict[str, str]:
 class Gym:
     def __init__(self, name: str, seed: int, questions: Mapping[str, str]) -> None:
         self.name, self._seed = name, seed
-        self.version, self.scoring_revision = version_of(seed, questions), release()
+        self.version, self.scoring_revision = version_of(seed, questions), f"{release()}, guarded"
         self.tracks: Mapping[str, str] = {"bare": INSTRUCTION}
         self.items: Sequence[Item] = [Item(id=id, question=text, templated=True) for id, text in questions.items()]
 
@@ -49,10 +50,7 @@ class Gym:
         dataset, entry = _entry(item.id, self._seed)
         if entry["question"].strip() != item.question:
             raise EnvironmentFault("Reasoning Gym now draws another question from this seed.")
-        try:
-            return float(dataset.score_answer(answer.strip(), entry))
-        except (ValueError, TypeError, LookupError, ArithmeticError):  # some scorers raise on text they cannot parse
-            return 0.0
+        return float(score(dataset, entry, answer.strip()))
 
 
 @cache

@@ -16,7 +16,7 @@ _WORDS: dict[Kind, tuple[str, str]] = {
     "unreadable_call": ("a call that could not be read", "Give the tools short names and few, typed inputs."),
     "wrong_tool": (
         "the wrong tool",
-        "Say in each tool's description when to use it, and draw tasks that contrast them.",
+        "Draw tasks that contrast the two, and make what decides between them plain in the task or an output.",
     ),
     "wrong_argument": (
         "a wrong argument",

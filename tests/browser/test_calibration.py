@@ -12,7 +12,7 @@ def test_a_ladder_is_listed_drawn_and_downloaded(page):
     page.get_by_role("link", name="Calibration", exact=True).click()
     page.get_by_role("link", name="Quick calibration").click()
     expect(page.get_by_role("region", name="Summary")).to_contain_text("57% of 7 pairs")
-    ladder = page.get_by_role("region", name="Ladder of parcel-dispatch-d")
+    ladder = page.get_by_role("region", name="Copies of parcel-dispatch-d")
     expect(ladder.get_by_role("row").filter(has_text="noisy")).to_contain_text("not seen")
     expect(ladder).to_contain_text("Smallest flaws seen: narrow from 50%.")
     assert page.request.get(f"/calibration/{run_id}/download/json").json()["pairs"] == 7

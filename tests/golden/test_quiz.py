@@ -172,5 +172,8 @@ def test_reasoning_gym_draws_and_scores(tmp_path):
     assert [item.id for item in verified(benchmark)][:3] == ["chain_sum-1", "gcd-1", "chain_sum-2"]
     assert play(benchmark, benchmark.items[0], Scripted(lambda _: recite([], "0.123")))[1] == 0
     assert not {item.question for item in catalog.redraw("sums", 1).items} & {item.question for item in benchmark.items}
+    spirals, code = catalog.add("spirals", options=Options(tasks=("spiral_matrix",), size=2)), "open({!r}, 'w')"
+    play(spirals, spirals.items[0], Scripted(lambda _: recite([], code.format(str(tmp_path / "written")))))
+    assert not (tmp_path / "written").exists()
     with pytest.raises(TeachbackError, match="Did you mean 'chain_sum'"):
         catalog.add("sums", options=Options(tasks=("chainsum",)))

@@ -190,6 +190,73 @@ def solve(task, call):
 """
 
 
+QUEUE = """
+import random
+TOOLS = ["list_jobs", "list_printers", "redirect", "remove_job"]
+HINT = "Look first."
+class Environment:
+    def __init__(self, seed):
+        rng = random.Random(seed)
+        ids = [f"J{n}" for n in rng.sample(range(100, 999), 4)]
+        self.jobs = {id: {"id": id, "file": file, "printer": "none"} for id, file in zip(ids, "aabc")}
+        names = [f"P{n}" for n in rng.sample(range(100, 999), 4)]
+        self.printers = [{"id": name, "paper": paper} for name, paper in zip(names, ["A4", "A4", "A3", "A5"])]
+        self.paper = {"a": ["A4", "A3"], "b": ["A3"], "c": ["A5"]}
+    def task(self):
+        return "One file is queued twice: remove either job. Send each other job to any printer with its paper."
+    def list_jobs(self):
+        return [job | {"paper": self.paper[job["file"]]} for job in self.jobs.values()]
+    def list_printers(self):
+        return self.printers
+    def redirect(self, job_id: str, printer_id: str):
+        [self.jobs[job_id]["printer"]] = [one["id"] for one in self.printers if one["id"] == printer_id]
+        return {"ok": True}
+    def remove_job(self, job_id: str):
+        self.jobs.pop(job_id)
+        return {"ok": True}
+    def grade(self, calls, answer):
+        papers, jobs = {one["id"]: one["paper"] for one in self.printers}, list(self.jobs.values())
+        fit = all([papers.get(job["printer"]) in self.paper[job["file"]] for job in jobs])
+        return float(fit and sorted([job["file"] for job in jobs]) == ["a", "b", "c"])
+def solve(task, call):
+    jobs, printers, seen = call("list_jobs", {}), call("list_printers", {}), []
+    for job in jobs:
+        printer = [one["id"] for one in printers if one["paper"] in job["paper"]][0]
+        call("redirect", {"job_id": job["id"], "printer_id": printer})
+    for job in jobs:
+        if job["file"] in seen:
+            call("remove_job", {"job_id": job["id"]})
+        seen.append(job["file"])
+    return "Done."
+"""
+
+SEATS = """
+import random, re
+TOOLS = ["list_shows", "list_seats", "reserve"]
+HINT = "Look first."
+class Environment:
+    def __init__(self, seed):
+        self.films, self.booked = random.Random(seed).sample(["Tide", "Ember", "Frost", "Gale"], 2), []
+        self.show = 1 + seed % 2
+    def task(self):
+        return f"Reserve any free seat for {self.films[self.show - 1]}."
+    def list_shows(self):
+        return [{"show_id": n + 1, "film": film} for n, film in enumerate(self.films)]
+    def list_seats(self, show_id: int):
+        return [{"seat_id": n, "row": "A"} for n in range(show_id, 6)]
+    def reserve(self, show_id: int, seat_id: int):
+        assert show_id <= seat_id <= 5
+        self.booked = self.booked + [{"show": show_id, "seat": seat_id}]
+        return {"ok": True}
+    def grade(self, calls, answer):
+        return float([one["show"] for one in self.booked] == [self.show])
+def solve(task, call):
+    [show] = [one["show_id"] for one in call("list_shows", {}) if one["film"] in task]
+    call("reserve", {"show_id": show, "seat_id": call("list_seats", {"show_id": show})[0]["seat_id"]})
+    return "Reserved."
+"""
+
+
 def edited(source, *changes):
     for old, new in zip(changes[::2], changes[1::2], strict=True):
         assert source.count(old) == 1, old
@@ -207,6 +274,8 @@ SOUND = {
     "the cheapest room": THRIFTY,
     "a range, and a light that may be on already": HOUSE,
     "half of the tasks need no write": LOANS,
+    "either copy, and a printer that another job has too": QUEUE,
+    "a seat with its show's number": SEATS,
     "a game with many ways to its goal": DIAL,
 }
 FLAWED = {
@@ -220,6 +289,7 @@ FLAWED = {
     "most of the pay for nothing": ("silence", edited(SHOP, "return 0.0", "return 0.6")),
     "a room too small": ("other_object", edited(ROOMS, FITS, "True")),
     "a numbered room too small": ("other_object", edited(NUMBERED, FITS, "True")),
+    "the wrong paper": ("other_object", edited(QUEUE, 'in self.paper[job["file"]] for job in jobs', "for job in jobs")),
     "a dearer room": ("other_object", edited(THRIFTY, f" and {CHEAPEST}", "")),
     "another day": ("other_value", edited(ROOMS, ' and made["day"] == self.day', "")),
     "every guest": ("every_candidate", edited(ROOMS, '"]) == set(', '"]) >= set(')),

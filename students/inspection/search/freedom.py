@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
 from students.inspection.bench import Trials
 from students.inspection.search import wording
 from students.inspection.search.facts import leaves
-from students.inspection.search.scene import Scene, refused
+from students.inspection.search.scene import Scene, refused, written
 from students.policies.scripted import Script, Scripted
 from students.rendering.formats import to_json
 from students.types import Call, Episode, Policy
@@ -150,7 +150,8 @@ class Freedom:
         good, tool = scene.good, scene.tools[scene.good.calls[swap.place].name]
         eligible, complete = self._would_choose(scene, swap)
         outputs = " ".join(to_json(call.output) for call in good.calls[: swap.place])
-        if complete and wording.places(outputs, swap.new) and swap.new not in eligible and _names_a_thing(scene, swap):
+        passed_over = complete and wording.places(outputs, swap.new) and swap.new not in eligible
+        if passed_over and _names_a_thing(scene, swap) and swap.new not in self._chosen_anew(good, swap, _reversed):
             return False
         if wording.offers_choice(good.task) and not wording.AMOUNTS.search(wording.spaced(swap.name)):
             return not (self._is_looked_up(scene, swap) and self._chooses_something_else(scene, swap))
@@ -190,23 +191,40 @@ class Freedom:
         """Hide the reference's choices from it, one by one. Return them all, and whether it then had none left."""
         good = scene.good
         if (key := (good.key, swap.place, swap.name, swap.old)) not in self._eligible:
-            hidden, own = [swap.old], _given(good, good.calls[swap.place].name, swap.name)
+            hidden = [swap.old]
             while len(hidden) <= _MOST_HIDDEN:
-                chosen = self._chosen(good, swap, partial(_without, hidden, swap.name))
-                if not (fresh := [value for value in chosen if value not in own + hidden]):
+                played = self._misled(good, partial(_without, hidden, swap.name))
+                if not (fresh := [value for value in _anew(good, played, swap) if value not in hidden]):
                     break
                 hidden.append(fresh[0])
-            self._eligible[key] = hidden, not fresh and not any(value in hidden for value in chosen)
+            call = good.calls[swap.place]
+            # To hide a number that another input has too, as seat 1 of show 1, also hides what that one stands for.
+            kept = [leaf for name, value in call.arguments.items() if name != swap.name for leaf in leaves(value)]
+            kept = [*filter(wording.is_number, kept), *_given(played.calls, call.name, swap.name)]
+            self._eligible[key] = hidden, not fresh and not any(value in hidden for value in kept)
         return self._eligible[key]
 
     def _chosen(self, good: Episode, swap: Swap, edit: Callable[[Any], Any]) -> list[Any]:
+        return _given(self._misled(good, edit).calls, good.calls[swap.place].name, swap.name)
+
+    def _chosen_anew(self, good: Episode, swap: Swap, edit: Callable[[Any], Any]) -> list[Any]:
+        return _anew(good, self._misled(good, edit), swap)
+
+    def _misled(self, good: Episode, edit: Callable[[Any], Any]) -> Episode:
         assert self._trials.target.reference
-        played = self._trials.play(good.key, Scripted(partial(misled, self._trials.target.reference, good.task, edit)))
-        return _given(played, good.calls[swap.place].name, swap.name)
+        return self._trials.play(good.key, Scripted(partial(misled, self._trials.target.reference, good.task, edit)))
 
 
-def _given(episode: Episode, tool: str, name: str) -> list[Any]:
-    return [leaf for call in episode.calls if call.name == tool for leaf in leaves(call.arguments.get(name, []))]
+def _given(calls: Iterable[Call], tool: str, name: str) -> list[Any]:
+    return [leaf for call in calls if call.name == tool for leaf in leaves(call.arguments.get(name, []))]
+
+
+def _anew(good: Episode, played: Episode, swap: Swap) -> list[Any]:
+    """Return an input's values in the calls that only `played` makes. Of a list, only the new items count."""
+    call, made = good.calls[swap.place], set(map(written, good.calls))
+    own = _given(good.calls, call.name, swap.name) if isinstance(call.arguments.get(swap.name), list | dict) else []
+    others = (other for other in played.calls if written(other) not in made)
+    return [value for value in _given(others, call.name, swap.name) if value not in own]
 
 
 def _is_a_bound(task: str, value: Any) -> bool:
