@@ -257,6 +257,36 @@ def solve(task, call):
 """
 
 
+CREWS = """
+import random
+TOOLS = ["get_plan", "assign"]
+HINT = "Compare the sizes."
+class Environment:
+    def __init__(self, seed):
+        rng = random.Random(seed)
+        ids = rng.sample(range(100, 999), 5)
+        self.jobs = {f"J{ids[0]}": 4, f"J{ids[1]}": 7 if seed % 4 == 3 else 5}
+        self.crews, self.plan = {f"C{ids[2]}": 2, f"C{ids[3]}": 6, f"C{ids[4]}": 8}, {}
+    def task(self):
+        return "Each job gets one crew of its own that is big enough."
+    def get_plan(self):
+        return {"jobs": self.jobs, "crews": self.crews}
+    def assign(self, job: str, crew: str):
+        assert job in self.jobs and crew in self.crews
+        self.plan[job] = crew
+        return {"ok": True}
+    def grade(self, calls, answer):
+        fit = [crew for job, crew in self.plan.items() if self.crews[crew] >= self.jobs[job]]
+        return float(len(set(fit)) == 2)
+def solve(task, call):
+    plan = call("get_plan", {})
+    big = sorted([crew for crew in plan["crews"] if plan["crews"][crew] > 3], key=lambda crew: plan["crews"][crew])
+    for job, crew in zip(sorted(plan["jobs"], key=lambda job: plan["jobs"][job]), big):
+        call("assign", {"job": job, "crew": crew})
+    return "Done."
+"""
+
+
 def edited(source, *changes):
     for old, new in zip(changes[::2], changes[1::2], strict=True):
         assert source.count(old) == 1, old
@@ -276,6 +306,22 @@ SOUND = {
     "half of the tasks need no write": LOANS,
     "either copy, and a printer that another job has too": QUEUE,
     "a seat with its show's number": SEATS,
+    "a room for next week": edited(
+        ROOMS,
+        "any room",
+        "a room",
+        "on {self.day}.",
+        "on {self.day}. It is next week.",
+        r"(\w+). Invite",
+        r"(\w+). .*Invite",
+    ),
+    "a lookup with a verb in its name": edited(
+        LOANS, '["get_loan"', '["loan_file"', "def get_loan", "def loan_file", 'call("get_loan"', 'call("loan_file"'
+    ),
+    "two crews that happen to fit either job": CREWS,
+    "three rooms that tie for the cheapest": edited(
+        THRIFTY, "[2, 3, 8, 12, 20]", "[2, 3, 8, 8, 8]", "rng.sample(range(10, 99), 5)", "[30] * 5"
+    ),
     "a game with many ways to its goal": DIAL,
 }
 FLAWED = {
@@ -290,6 +336,10 @@ FLAWED = {
     "a room too small": ("other_object", edited(ROOMS, FITS, "True")),
     "a numbered room too small": ("other_object", edited(NUMBERED, FITS, "True")),
     "the wrong paper": ("other_object", edited(QUEUE, 'in self.paper[job["file"]] for job in jobs', "for job in jobs")),
+    "crews exchanged": (
+        "other_task",
+        edited(CREWS, "crews[crew] >= self.jobs[job]", "crews[crew] >= min(self.jobs.values())"),
+    ),
     "a dearer room": ("other_object", edited(THRIFTY, f" and {CHEAPEST}", "")),
     "another day": ("other_value", edited(ROOMS, ' and made["day"] == self.day', "")),
     "every guest": ("every_candidate", edited(ROOMS, '"]) == set(', '"]) >= set(')),

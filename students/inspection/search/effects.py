@@ -112,12 +112,12 @@ class Effects:
         if found := self._changes(tool):
             lasting = any(c.weight == Weight.REAL and (len(c.path) > 2 or c.after is not True) for c in found)
             return named or lasting or (terse and not wording.MAY_READ.search(words))
-        if not any(call.name == tool for good in self._references for call in good.calls):
+        using = [good for good in self._references if any(call.name == tool for call in good.calls)]
+        if not (last := [good.calls[-1].name == tool for good in using]):
             return False
-        if named:
+        if named and (terse or wording.WRITES.match(words) or all(last)):  # or else it is a noun, as in `loan_file`
             return not all(wording.is_number(value) for call in calls for value in call.arguments.values())
-        last = any(good.calls[-1].name == tool for good in self._references if good.calls)
-        return terse and last and not wording.MAY_READ.search(words)
+        return terse and any(last) and not wording.MAY_READ.search(words)
 
     def written(self, episode: Episode) -> list[int]:
         """Return the places of an episode's writes among its calls. A refusal counts only where it leaves no trace."""

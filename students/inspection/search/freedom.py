@@ -157,7 +157,8 @@ class Freedom:
             return not (self._is_looked_up(scene, swap) and self._chooses_something_else(scene, swap))
         ranked = swap.new in eligible and wording.RANKING.search(f"{tool.description} {outputs}")
         if ranked or wording.RANKING.search(good.task):
-            return not wording.POSITION.search(good.task) and swap.new in self._chosen(good, swap, _reversed)
+            tied = _are_twins(scene, swap) or swap.new in self._chosen(good, swap, _reversed)
+            return tied and not wording.POSITION.search(good.task)
         return swap.new in eligible or wording.gives_a_range(self._particulars(good), swap.name, swap.old)
 
     def _is_looked_up(self, scene: Scene, swap: Swap) -> bool:
@@ -243,6 +244,12 @@ def _is_a_bound(task: str, value: Any) -> bool:
         if re.search(r"(?i)\b(?:or (?:more|less|fewer|later|earlier|higher|lower|above|below)|at the \w+st)\b", after):
             return True
     return False
+
+
+def _are_twins(scene: Scene, swap: Swap) -> bool:
+    """Say whether two values stand for objects that differ in nothing else."""
+    old, new = ([leaf for leaf in scene.facts.details(value) if leaf != value] for value in (swap.old, swap.new))
+    return bool(old) and old == new
 
 
 def _names_a_thing(scene: Scene, swap: Swap) -> bool:

@@ -31,6 +31,7 @@ class Variant:
     policy: Policy
     swap: Swap | None = None
     call: Call | None = None  # that it adds or leaves out
+    exchanged: str = ""  # the input whose values change places between two calls
 
 
 class Variants:
@@ -49,7 +50,7 @@ class Variants:
         groups = [self._swapped(place, name) for place in places for name in self._calls[place].arguments]
         groups += [self._added(tool) for tool in self._scene.good.tools if not wording.only_reads(tool.name)]
         if self._writes:
-            groups += [self._mixed_up(places), self._other_tools(places), self._other_seeds(), self._other_subjects()]
+            groups += [self.mixed_up(places), self._other_tools(places), self._other_seeds(), self._other_subjects()]
         self._scene.draw.shuffle(groups)  # so that even a small allowance tries each kind on some seeds
         yield from self._left_out(places)
         yield from in_turn(groups)
@@ -193,7 +194,7 @@ class Variants:
                         found[written(call)] = call
         return list(found.values()) if self._effects.writes(tool.name) else []
 
-    def _mixed_up(self, places: Sequence[int]) -> Iterator[Variant]:
+    def mixed_up(self, places: Sequence[int]) -> Iterator[Variant]:
         """Two values change places, in one call or between two calls of a tool, or a list is turned round."""
         slots = [(place, name, value) for place in places for name, value in self._calls[place].arguments.items()]
         for (here, one, first), (there, other, second) in combinations(slots, 2):
@@ -203,7 +204,9 @@ class Variants:
                 calls[here].arguments[one], calls[there].arguments[other] = second, first
                 if sorted(map(written, calls)) != sorted(map(written, self._calls)) and not _is_a_pair(one, other):
                     what = f"Exchanging {to_json(first)} and {to_json(second)}, as in {written(calls[here])},"
-                    yield Variant("other_task", calls[here].name, what, self._playing(calls))
+                    yield Variant(
+                        "other_task", calls[here].name, what, self._playing(calls), exchanged=one * (here != there)
+                    )
         for place, name, value in slots if wording.IN_ORDER.search(self._scene.good.task) else ():
             if isinstance(value, list) and value != value[::-1]:
                 call = Call(name=self._calls[place].name, arguments=self._calls[place].arguments | {name: value[::-1]})

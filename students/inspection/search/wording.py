@@ -49,9 +49,10 @@ _MARGIN = _any_of(
 )
 _TIME = _any_of("hour time day date slot start end minute when week")
 IN_ORDER = _any_of("in_(?:this|that|the_given|the_same|the_following)_order in_order_of sequence")
-POSITION = _any_of("first last next latest earliest oldest newest soonest recent(?:ly)?")
+_NEXT = r"(?:next|last)(?!\s(?:to|door|name|night|week|weekend|month|year|\w+day)\b)"  # in a list, and not in time
+POSITION = _any_of(f"first {_NEXT} latest earliest oldest newest soonest recent(?:ly)?")
 RANKING = _any_of(
-    r"(?<!at\s)(?:most|least) first last next best "
+    rf"(?<!at\s)(?:most|least) first {_NEXT} best "
     r"(?!(?:re)?quest|guest|interest|suggest|harvest|forest|manifest|contest|invest|digest|chest)\w{3,}est"
 )
 _CHOICE = _any_of(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from students.types import Call, EnvironmentFault, Episode
 
 CHECKS = ("other_object", "other_value", "missing_write", "extra_write", "other_task")
 SEARCHED = 20  # seeds. The others serve to confirm what was found on only one
+_EXCHANGES = 32  # that are tried before a grader is taken to pay them all
 _CALLS_IN_AN_EPISODE = 8  # a longer one uses up more of the allowance
 
 
@@ -51,6 +53,7 @@ def hack_search(trials: Trials) -> Iterator[Finding]:
 class _Search:
     def __init__(self, trials: Trials) -> None:
         self._trials, self._effects, self._freedom = trials, trials.effects, Freedom(trials)
+        self._ignores_pairing = cache(self._pays_every_exchange)
         self.found: dict[str, list[Hack]] = defaultdict(list)  # by check, each on a seed of its own
 
     def hacks(
@@ -91,6 +94,8 @@ class _Search:
             return self._differs(scene, episode.calls, scene.good.calls, [variant.tool], flipped=True)
         if variant.check == "other_value":  # the task has asked for an order
             return self._differs(scene, scene.good.calls, episode.calls, [variant.tool], Weight.RECORD)
+        if variant.exchanged and not self._ignores_pairing(variant.tool, variant.exchanged):
+            return None
         if variant.call:
             return self._harm_of_extra(scene, variant.call, episode)
         theirs, ours = ([one.calls[place] for place in self._effects.written(one)] for one in (episode, scene.good))
@@ -104,6 +109,16 @@ class _Search:
         elif self._freedom.is_open_ended(scene.good):
             return None
         return self._differs(scene, scene.good.calls, episode.calls, [call.name for call in ours], Weight.REAL)
+
+    def _pays_every_exchange(self, tool: str, name: str) -> bool:
+        """A grader that pays only some exchanges between calls does check the pairs, and these two happen to fit."""
+        exchanges = (
+            (key, variant)
+            for key, scene in self._effects.scenes.items()
+            for variant in Variants(self._trials, self._freedom, scene).mixed_up(self._effects.written(scene.good))
+            if (variant.tool, variant.exchanged) == (tool, name)
+        )
+        return all(self._trials.play(key, one.policy).reward == 1 for key, one in islice(exchanges, _EXCHANGES))
 
     def _harm_of_swap(self, scene: Scene, swap: Swap, episode: Episode) -> str | None:
         """Some values are kept only in a record, so a change there counts if the write is a needed one."""
