@@ -1,11 +1,17 @@
 """Finding where a reply states its final answer, after any reasoning or change of mind."""
 
 import re
+from fractions import Fraction
 
 LONGEST = 20_000  # characters of a reply that are read, from its end
 _MOST = 8  # statements that are tried
 
-SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12, "dozen": 12}
+
+SCALES: dict[str, int | Fraction] = {
+    **{"dozen": 12, "hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12},
+    **{"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8},
+    **{word: Fraction(1, n) for word, n in (("thirds", 3), ("fifths", 5), ("tenths", 10), ("hundredths", 100))},
+}
 SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!\\!)\s+|\n+")
 WORD = re.compile(r"(?<![\\A-Za-z])(?!(?:sqrt|log|ln|sin|cos|tan|exp|pi)(?![a-z]))[A-Za-z]{2,}")  # of prose
 
@@ -29,6 +35,8 @@ _SYMBOLS = {  # for the words that change the number beside them
     r"(?<=\d) divided by (?=\d)": "/",
     r"(?<=\d) to the power of (?=\d)": "^",
     r"(?<=\d) and a half\b": ".5",
+    r"(?<=\d) remainder (?=\d)": ", ",
+    r"(?<![\w)])(?<![\d)] )-\((\d+)\)": r"-\1",
     r"(?:\b(?:negative|minus) |负)(?=\d)": "-",
     r"\b(?:the )?square root of (?=\d)": "√",
     r"\bhalf of (\d+)(?=\.?$)": r"\1/2",

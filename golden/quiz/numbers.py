@@ -15,7 +15,8 @@ _NUMBER = re.compile(rf"(?<![A-Za-z\d_.])(-)?(?:(\d+) (?=\d+/\d))?({_DIGITS})(?:
 _HEDGE = re.compile(r"\b(?:or|maybe|perhaps|possibly)\b|或", re.I)
 _LISTED = re.compile(r"[\s,;/|~%-]*(?:and|to)?\s*")
 _DENIED = re.compile(r"(?:\bnot|n't)\s*\Z", re.I)
-_SCALE = re.compile(rf" ?({'|'.join(SCALES)})\b", re.I)
+_SCALE = re.compile(rf" ?({'|'.join(SCALES)})(?![a-z])", re.I)
+_UNSOLVED = re.compile(r"(?:\d[a-z]|[a-z] ?[-+*/^] ?\d+) ?=[^=]*\Z")  # as in 2x = 3
 _CONSTANT = re.compile(r"\\(?:pi|infty)\b|[π∞]")
 _ALONE = re.compile(
     rf"\s*[-+]?(?:\d+ (?=\d+/))?{_DIGITS}(?:/{_DIGITS})?\s*[%°]?\s*(?:[mgshlA-Z]|[^\W\da-zα-ω_]*)\.?\s*"
@@ -43,6 +44,8 @@ def stated_number(reply: str, question: str) -> Fraction | None:
     for statement in statements(reply := in_symbols(reply)):
         whole = isinstance(statement, Boxed)
         text = _plain(statement) if whole else SENTENCE_END.split(_plain(statement))[0]
+        if whole and not WORD.search(text) and _UNSOLVED.search(text):
+            return None
         if whole and not WORD.search(text) and not _ALONE.fullmatch(text.rpartition("=")[2]):
             return mathematics.value(statement)
         if whole or _found(text) or _CONSTANT.search(text):

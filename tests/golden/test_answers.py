@@ -134,8 +134,14 @@ CHANGES = (
     *("{n} million", "sqrt({n})", "{n}*sqrt(3)", "{n}:1000", "{n}.0000001", "[0, {n}]", "f({n})", "x-{n}"),
     *("minus {n}", "{n} and a half", "{n} dozen", "{n} times pi", "{n} plus 1", "the square root of {n}"),
     *(r"{n}.\overline{{3}}", r"{n}\mathrm{{i}}", "{n} to the power of 2"),
+    *("-({n})", "{n}万", "{n} thirds", "{n} remainder 1000"),
 )
 FRAMES = (r"So \boxed{{{}}}.", "The answer is ${}$.", "Answer: {}", "<answer>{}</answer>", "That leaves {} in all.")
+
+
+def test_a_boxed_equation_counts_only_once_it_is_solved():
+    replies = [r"\boxed{x = 3}", r"\boxed{1 + 2 = 3}", r"\boxed{2x = 3}", r"\boxed{x + 1 = 3}"]
+    assert list(filter(Question("", "How much?", "3", "numeric").accepts, replies)) == replies[:2]
 
 
 @pytest.mark.parametrize("scoring", ["numeric", "math"])
