@@ -7,7 +7,7 @@ from blocks.project import Project
 from blocks.support.errors import SetOption, TeachbackError
 from blocks.support.files import read_text, validate
 from builder.authoring.replies import extract_module
-from builder.authoring.settings import FileAuthor, OutsideAuthor
+from builder.authoring.settings import AuthorSettings, FileAuthor, OutsideAuthor
 from builder.contest import Contest, creation, located, read_contest
 from builder.contest.stored import StoredContest
 from builder.engine.benchmarks import benchmark_with
@@ -73,8 +73,11 @@ def verdict(run_id: str, report: Any) -> Verdict | None:
 
 
 def _author(name: str, environment: str, python: str | None) -> dict[str, Any]:
-    outside = OutsideAuthor(name=name, environment=environment, python=Path(python) if python else None)
-    author = outside if is_outside(environment) else FileAuthor(name=name, path=Path(environment))
+    author: AuthorSettings
+    if is_outside(environment):
+        author = OutsideAuthor(name=name, environment=environment, python=Path(python) if python else None)
+    else:
+        author = FileAuthor(name=name, path=Path(environment))
     return located(author, Path()).model_dump()
 
 

@@ -44,10 +44,11 @@ def stated_number(reply: str, question: str) -> Fraction | None:
     for statement in statements(reply := in_symbols(reply)):
         whole = isinstance(statement, Boxed)
         text = _plain(statement) if whole else SENTENCE_END.split(_plain(statement))[0]
-        if whole and not WORD.search(text) and _UNSOLVED.search(text):
-            return None
-        if whole and not WORD.search(text) and not _ALONE.fullmatch(text.rpartition("=")[2]):
-            return mathematics.value(statement)
+        if whole and not WORD.search(text):
+            if _UNSOLVED.search(text):
+                return None
+            if not _ALONE.fullmatch(text.rpartition("=")[2]):
+                return mathematics.value(statement)
         if whole or _found(text) or _CONSTANT.search(text):
             return _chosen(text, question, first=True)
     text = _plain(reply)

@@ -71,8 +71,8 @@ def is_secret(key: str | None) -> bool:
 
 def refuse_stored(server: Mapping[str, Any]) -> None:
     """Refuse a server's settings if they hold a key."""
-    for field, _ in _keys_in(server):
-        owner = hidden(server["model"] or "the server", (key for _, key in _keys_in(server) if key))
+    if found := list(_keys_in(server)):
+        field, owner = found[0][0], hidden(server["model"] or "the server", (key for _, key in found if key))
         advice = {
             "base_url": f"Write {KEY} in its place, and name the key's variable in key_variable.",
             "headers": "Put it in an environment variable, and name that in header_variables.",
