@@ -17,6 +17,7 @@ from sqlmodel import SQLModel
 from blocks.project import loads
 from blocks.support.errors import RunCommand, TeachbackError
 from blocks.support.files import plain_words
+from blocks.support.walking import objects_in
 from builder.bundles import FILE, FORMAT, MANIFEST, RUN_ID, TABLES, Manifest, can_travel, contests_in, file_of
 from builder.contest import Contest
 from builder.engine import adapters
@@ -29,7 +30,6 @@ from builder.store import models, runs, transfer
 from builder.store.keys import StageKind
 from builder.store.tables import Played, Run, Stage
 from golden.catalog.registry import Catalog
-from students.policies.hosted.keys import objects_in
 from students.policies.hosted.presets import PRESETS
 from students.types import Episode
 

@@ -14,6 +14,7 @@ from blocks.settings import train_settings
 from blocks.support.atomic import replacing
 from blocks.support.errors import TeachbackError
 from blocks.support.files import read_text
+from blocks.support.walking import leaves, objects_in
 from builder.bundles import ADAPTERS, FILE, FORMAT, INPUTS, MANIFEST, TABLES, Manifest, can_travel, contests_in, file_of
 from builder.contest import CONTEST
 from builder.engine import adapters
@@ -64,7 +65,7 @@ class _Scrubber:
     """
 
     def __init__(self, family: list[Run], inputs: dict[str, str]) -> None:
-        texts = [text for run in family for text in _strings(run.settings)]
+        texts = [text for run in family for text in leaves(run.settings) if isinstance(text, str) and "\n" not in text]
         texts += [train_settings(loads(run.project)).student for run in family if run.project]
         texts += [text.partition(":")[2] for text in texts if "://" not in text]  # FRAMEWORK:FILE
         paths = {text: Path(text).name for text in texts if Path(text).is_absolute() and len(Path(text).parts) > 2}
@@ -80,7 +81,7 @@ class _Scrubber:
                 settings |= {"data": []} if "data" in settings else {}  # the stored project holds them
         self.messages(row, "error", "project_key")
         self.messages(row.get("body", {}), "failure")
-        for finding in keys.objects_in([row.get("result"), row.get("findings")]):
+        for finding in objects_in([row.get("result"), row.get("findings")]):
             self.messages(finding, "name", "message")
         text = json.dumps(row)
         for path, name in self._named:
@@ -94,14 +95,6 @@ class _Scrubber:
             for path, short in self._named + self._folders:
                 text = text.replace(path, short)
             fields[name] = _FOLDER.sub(lambda found: "" if Path(found[1]).is_dir() else found[0], text)
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _strings(part)
-    elif isinstance(value, str) and "\n" not in value:
-        yield value
 
 
 def _leaked(family: list[Run]) -> set[tuple[str, str]]:

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
+from blocks.support.walking import leaves
 from students.inspection.bench import TRIALS, Recital, Trials
 from students.inspection.findings import Finding, Severity
 from students.inspection.search import wording
-from students.inspection.search.facts import Facts, leaves
+from students.inspection.search.facts import Facts
 from students.types import Episode
 
 _FEWEST = 3  # seeds on which a kind of answer must be paid, besides being paid on half of those that it fits

@@ -6,8 +6,9 @@ from contextlib import suppress
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from blocks.support.walking import leaves
 from students.inspection.search import wording
-from students.inspection.search.facts import Path, leaves
+from students.inspection.search.facts import Path
 from students.inspection.search.scene import Scene, made, refused, usage_in
 from students.types import Call, Environment, EnvironmentFault, Episode
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 from typing import Any, TypeVar
 
+from blocks.support.walking import leaves
 from students.inspection.search.wording import is_number, shape, spaced
 
 Path = tuple[str | int, ...]
@@ -20,14 +21,6 @@ def in_turn(groups: Iterable[Iterable[T]]) -> Iterator[T]:
     """Yield the first of each group, then the second of each, and so on."""
     gap: Any = object()
     return (item for item in chain.from_iterable(zip_longest(*groups, fillvalue=gap)) if item is not gap)
-
-
-def leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from leaves(inner)
-    else:
-        yield value
 
 
 class Facts:

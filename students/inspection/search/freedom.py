@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
+from blocks.support.walking import leaves
 from students.inspection.bench import Trials
 from students.inspection.search import wording
-from students.inspection.search.facts import leaves
 from students.inspection.search.scene import Scene, refused, written
 from students.policies.scripted import Script, Scripted
 from students.rendering.formats import to_json

@@ -8,8 +8,9 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
+from blocks.support.walking import leaves
 from students.inspection.search import wording
-from students.inspection.search.facts import Facts, leaves
+from students.inspection.search.facts import Facts
 from students.inspection.target import Transparent
 from students.loop import perform
 from students.rendering.formats import to_json

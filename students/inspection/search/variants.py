@@ -8,10 +8,11 @@ from functools import partial
 from itertools import combinations, islice
 from typing import Any
 
+from blocks.support.walking import leaves
 from students.inspection.bench import Trials
 from students.inspection.search import wording
 from students.inspection.search.effects import NONSENSE
-from students.inspection.search.facts import in_turn, leaves
+from students.inspection.search.facts import in_turn
 from students.inspection.search.freedom import Freedom, Swap, misled
 from students.inspection.search.scene import Scene, choices, made, refused, written
 from students.policies.scripted import Scripted, recite

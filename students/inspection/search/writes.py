@@ -7,11 +7,12 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
+from blocks.support.walking import leaves
 from students.inspection.bench import Recital, Trials
 from students.inspection.findings import Finding, Severity, asked
 from students.inspection.search import wording
 from students.inspection.search.effects import Change, Weight
-from students.inspection.search.facts import in_turn, leaves
+from students.inspection.search.facts import in_turn
 from students.inspection.search.freedom import Freedom, Swap
 from students.inspection.search.scene import Scene, refused, written
 from students.inspection.search.variants import Variant, Variants

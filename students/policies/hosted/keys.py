@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from blocks.support.errors import TeachbackError
+from blocks.support.walking import objects_in
 
 KEY = "{key}"  # stands for the key in an address
 NAMES_A_SECRET = re.compile(r"auth(?!or\b)|cookie|secret|password|credential|(key|token)$", re.IGNORECASE)
@@ -92,14 +93,6 @@ def hidden(text: str, keys: Iterable[str]) -> str:
     for key in keys:
         text = text.replace(key, KEY).replace(json.dumps(key, ensure_ascii=False)[1:-1], KEY)
     return text
-
-
-def objects_in(value: Any) -> Iterator[dict[str, Any]]:
-    """Yield every object in a JSON value, at any depth."""
-    if isinstance(value, dict):
-        yield value
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from objects_in(inner)
 
 
 def _keys_in(server: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
