@@ -6,4 +6,4 @@ from builder.calibration.settings import Calibration
 from builder.engine.kinds import RunKind
 from builder.reports.export import REPORTS
 
-KIND = RunKind(conduct, report, REPORTS, settings=Calibration.of)
+KIND = RunKind(conduct, report, REPORTS, settings=Calibration.of, parts=lambda run: len(Calibration.of(run).subjects))

@@ -75,7 +75,7 @@ def _how_to_reply(run_id: str) -> str:
 
 @contextmanager
 def _showing_progress(run_id: str) -> Iterator[None]:
-    stop = threading.Event()
+    stop, parts = threading.Event(), kind_of(run := runs.get(run_id)).parts(run)
     told = {(stage.run_id, stage.lane, stage.name, stage.updated_at) for stage in _stages(run_id) if stage.finished}
 
     def watch(live: Live) -> None:
@@ -86,10 +86,10 @@ def _showing_progress(run_id: str) -> Iterator[None]:
                 if stage.finished and (key := (stage.run_id, stage.lane, stage.name, stage.updated_at)) not in told:
                     told.add(key)
                     err.print(f"{stage.lane}: {stage.name} {_ending(stage)}")
-            live.update(Text(_summary(stages)), refresh=True)
+            live.update(Text(_summary(stages, parts)), refresh=True)
             if not err.is_terminal and time.monotonic() - logged > LOG_SECONDS:
                 logged = time.monotonic()
-                err.print(_summary(stages))
+                err.print(_summary(stages, parts))
 
     with Live(console=err, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False) as live:
         watcher = threading.Thread(target=watch, args=(live,), daemon=True)
@@ -114,8 +114,8 @@ def _ending(stage: Stage) -> str:
     return f"reused from run {earlier}" if (earlier := Result.of(stage).reused_from) else "done"
 
 
-def _summary(stages: list[Stage]) -> str:
-    left = seconds_left(stages)
+def _summary(stages: list[Stage], parts: int = 1) -> str:
+    left = seconds_left(stages, parts=parts)
     lines = [
         f"{sum(s.finished for s in stages)} of {len(stages)} stages"
         + (f", about {duration(left)} left" if left else "")

@@ -27,6 +27,7 @@ class RunKind:
     settings: Callable[[Run], object]  # reads a run's settings, and raises a `ValueError` if they are not valid
     outlook: Callable[[Run], list[str]] = lambda run: []  # what to tell the user first, beside the cost
     uses: Callable[[Run], list[Use]] = lambda run: []  # what a run is likely to pay for
+    parts: Callable[[Run], int] = lambda run: 1  # how many runs it is made of, begun or not
     in_standings: bool = False  # whether its contests count for their authors
     on_cluster: bool = False  # whether its jobs can go to a cluster
 

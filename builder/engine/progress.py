@@ -56,13 +56,14 @@ class SharedProgress(Progress):
         runs.advance(self.stage)
 
 
-def seconds_left(stages: Sequence[Stage], lanes: Collection[str] | None = None) -> float | None:
+def seconds_left(stages: Sequence[Stage], lanes: Collection[str] | None = None, parts: int = 1) -> float | None:
     """Estimate the time for the model work that is planned, in all lanes or in these. None until some is timed.
 
     Each kind of work goes at its own pace so far, or else at that of the rest. A stage counts from its middle, since
-    its beginning is mostly loading.
+    its beginning is mostly loading. Of `parts` runs that take turns, each with no plan yet counts as an average one.
     """
-    measured = [MethodResult.of(stage) for stage in of_kind(list(stages), StageKind.METHOD)] or [MethodResult()]
+    methods = of_kind(list(stages), StageKind.METHOD)
+    measured = [MethodResult.of(stage) for stage in methods if stage.finished] or [MethodResult()]
     tokens, work = measured[-1].episode_tokens or EPISODE_TOKENS, [stage for stage in stages if stage.fingerprint]
     timed = [s for s in work if s.started_at and s.done and 2 * s.done >= s.total and not Result.of(s).reused_from]
     if not timed:
@@ -78,10 +79,12 @@ def seconds_left(stages: Sequence[Stage], lanes: Collection[str] | None = None) 
         return sum(map(_seconds, alike)) / sum(stage.done * size(stage) for stage in alike)
 
     due = [stage for stage in work if not stage.finished and (lanes is None or stage.lane in lanes)]
-    paces = {name: pace(name) for name in {stage.name for stage in due}}
-    at_once = measured[-1].workers or sum(bool(stage.started_at) for stage in work if not stage.finished)
+    paces = {name: pace(name) for name in {stage.name for stage in work}}
+    at_once = max(1, measured[-1].workers or sum(bool(stage.started_at) for stage in work if not stage.finished))
     seconds = sum((stage.total - stage.done) * size(stage) * paces[stage.name] for stage in due)
-    return seconds / max(1, min(at_once, len(due)))
+    planned = len({stage.run_id for stage in work})
+    later = max(0, parts / planned - 1) * sum(stage.total * size(stage) * paces[stage.name] for stage in work)
+    return seconds / max(1, min(at_once, len(due))) + later / at_once
 
 
 def seconds_to_grow(stages: list[Stage], questions: float, students: float) -> float:

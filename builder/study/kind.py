@@ -4,6 +4,7 @@ from pydantic import TypeAdapter
 
 from builder.contest import Contest
 from builder.contest.outlook import uses_of
+from builder.engine.children import contests_of
 from builder.engine.estimates import Use
 from builder.engine.kinds import RunKind
 from builder.reports import export, html
@@ -28,6 +29,7 @@ KIND = RunKind(
     report,
     export.REPORTS | {"svg": lambda run_id: html.svg(plots(report(run_id)))},
     uses=_uses,
+    parts=lambda run: len(contests_of(run.id)),
     in_standings=True,
     settings=_contests,
 )

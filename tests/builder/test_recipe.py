@@ -156,8 +156,11 @@ def test_the_time_left_goes_by_each_kinds_pace_and_the_workers():
             **timed,
         )
 
-    method = MethodResult(episode_tokens=100, workers=2).store(unstored(key_of("contest", StageKind.METHOD)))
+    measured = unstored(key_of("contest", StageKind.METHOD), finished=True)
+    method = MethodResult(episode_tokens=100, workers=2).store(measured)
     stages = [method, stage("warm start", 1000, 1000, 10), stage("branching", 3000), stage("golden a", 50)]
     assert seconds_left(stages) == pytest.approx((18 + 50 * 0.3) / 2)
+    measuring = unstored(key_of("contest", StageKind.METHOD))  # in the second of three contests
+    assert seconds_left([*stages, measuring], parts=3) == pytest.approx((33 + 2 * 43) / 2)
     stages += [stage("golden a", 10, 10, 20), stage("general check", 32, 1, 60)]  # the last has hardly begun
     assert seconds_left(stages, ["golden a"]) == pytest.approx(50 * 2)

@@ -147,7 +147,7 @@ def _read(run_id: str) -> tuple[Run, str, list[_Progress], float | None]:
         finished = sum(stage.finished for stage in stages)
         progress.append(_Progress(subject.name, begun.get(subject.name), students, scored, finished, len(stages)))
         every += stages
-    return run, status, progress, seconds_left(every) if status == "running" else None
+    return run, status, progress, seconds_left(every, parts=len(progress)) if status == "running" else None
 
 
 def _markup(run_id: str) -> str:

@@ -25,7 +25,8 @@ async def study_page(run_id: str) -> None:
 
     async def refresh() -> None:
         study, status, due, states = await io_bound(_read, run_id)
-        left = seconds_left([stage for state in states for stage in state.stages]) if status == "running" else None
+        stages = [stage for state in states for stage in state.stages]
+        left = seconds_left(stages, parts=len(states)) if status == "running" else None
         awaited = await io_bound(lambda: {(s.run.id, key): one for s in states for key, one in read_awaited(s).items()})
         spends, time_left = any(state.contest.endpoints() for state in states), duration(left) if left else ""
         masthead.show(study, status, awaits_reply=bool(awaited), spends=spends, time_left=time_left, failures=due)
