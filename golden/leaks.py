@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache
 
+from blocks.support.walking import leaves
 from golden.adapters.module import ModuleBenchmark
 from golden.benchmark import Benchmark, Item
 from golden.catalog.revised import unrevised
@@ -232,8 +233,4 @@ def _without_passages(items: Sequence[Item]) -> list[tuple[Item, _Text]]:
 
 
 def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in [*value, *value.values()] if isinstance(value, dict) else value:
-            yield from _strings(part)
+    return (leaf for leaf in leaves(value, keys=True) if isinstance(leaf, str))

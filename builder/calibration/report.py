@@ -123,7 +123,7 @@ class _Scored:
             scores=[ladder.mean_score([student]) for student in students],
             likelihood=ladder.mean_score(likelihoods) if likelihoods else None,
             seen=ladder.verdict((self.sound, students)) == "better" if flawed and self.sound else None,
-            refused_by=sorted(set(AuthoringResult.of(self._stages[rung.name, StageKind.AUTHORING]).overridden)),
+            refused_by=AuthoringResult.of(self._stages[rung.name, StageKind.AUTHORING]).failed_checks,
         )
 
     def result(self) -> SubjectResult:

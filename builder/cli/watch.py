@@ -13,18 +13,18 @@ from blocks.support.errors import TeachbackError
 from builder.cli.output import err, out
 from builder.cli.reports import print_document
 from builder.engine import lifecycle
-from builder.engine.children import contests_of
+from builder.engine.children import contests_of, seconds_left_in, stages_within
 from builder.engine.execution import execute
 from builder.engine.failures import failed_episodes
 from builder.engine.kinds import kind_of
 from builder.engine.lifecycle import outlook
-from builder.engine.progress import duration, seconds_left
+from builder.engine.progress import duration
 from builder.engine.stages import Result
 from builder.engine.status import awaited_replies
 from builder.engine.streaming import streamed
 from builder.home import home
 from builder.store import runs
-from builder.store.tables import Stage
+from builder.store.tables import Run, Stage
 
 LOG_SECONDS = 20  # between progress lines, when standard error is not a terminal
 
@@ -75,21 +75,21 @@ def _how_to_reply(run_id: str) -> str:
 
 @contextmanager
 def _showing_progress(run_id: str) -> Iterator[None]:
-    stop, parts = threading.Event(), kind_of(run := runs.get(run_id)).parts(run)
-    told = {(stage.run_id, stage.lane, stage.name, stage.updated_at) for stage in _stages(run_id) if stage.finished}
+    stop, run = threading.Event(), runs.get(run_id)
+    told = {(s.run_id, s.lane, s.name, s.updated_at) for s in stages_within(run_id) if s.finished}
 
     def watch(live: Live) -> None:
         logged, stopped = time.monotonic(), False
         while not stopped:
-            stopped, stages = stop.wait(1), _stages(run_id)
+            stopped, stages = stop.wait(1), stages_within(run_id)
             for stage in stages:
                 if stage.finished and (key := (stage.run_id, stage.lane, stage.name, stage.updated_at)) not in told:
                     told.add(key)
                     err.print(f"{stage.lane}: {stage.name} {_ending(stage)}")
-            live.update(Text(_summary(stages, parts)), refresh=True)
+            live.update(Text(_summary(run, stages)), refresh=True)
             if not err.is_terminal and time.monotonic() - logged > LOG_SECONDS:
                 logged = time.monotonic()
-                err.print(_summary(stages, parts))
+                err.print(_summary(run, stages))
 
     with Live(console=err, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False) as live:
         watcher = threading.Thread(target=watch, args=(live,), daemon=True)
@@ -101,11 +101,6 @@ def _showing_progress(run_id: str) -> Iterator[None]:
             watcher.join()
 
 
-def _stages(run_id: str) -> list[Stage]:
-    """The run's stages. For a calibration, these are its contests' stages."""
-    return [stage for each in contests_of(run_id).values() or [run_id] for stage in runs.stages(each)]
-
-
 def _ending(stage: Stage) -> str:
     if stage.error:
         return f"{'failed' if Result.of(stage).retry else 'was refused'}. {stage.error}"
@@ -114,8 +109,8 @@ def _ending(stage: Stage) -> str:
     return f"reused from run {earlier}" if (earlier := Result.of(stage).reused_from) else "done"
 
 
-def _summary(stages: list[Stage], parts: int = 1) -> str:
-    left = seconds_left(stages, parts=parts)
+def _summary(run: Run, stages: list[Stage]) -> str:
+    left = seconds_left_in(run, stages)
     lines = [
         f"{sum(s.finished for s in stages)} of {len(stages)} stages"
         + (f", about {duration(left)} left" if left else "")

@@ -108,8 +108,7 @@ def _inspect_outside(run: Run, brief: Brief, entry: Entry) -> None:
     if refused := [finding for finding in errors(findings) if finding.check not in brief.override]:
         progress.end(AuthoringResult(findings=findings), f"Refused: {refused[0].message}")
     else:
-        overridden = [finding.check for finding in errors(findings)]
-        progress.end(AuthoringResult(source=open_outside(outside).source, findings=findings, overridden=overridden))
+        progress.end(AuthoringResult(source=open_outside(outside).source, findings=findings))
 
 
 def _inspect_control(run: Run, contest: Contest, entry: Entry) -> None:
@@ -117,7 +116,7 @@ def _inspect_control(run: Run, contest: Contest, entry: Entry) -> None:
     source = controls.placebo() if entry.name == PLACEBO else controls.positive_control(loads(run.project))
     refused = errors(findings := inspect(source, contest.limits))
     reason = f"The control does not suit these limits: {refused[0].message}" if refused else None
-    progress.end(AuthoringResult(source=source, findings=findings, overridden=[]), reason)
+    progress.end(AuthoringResult(source=source, findings=findings), reason)
 
 
 def _screen(run: Run, contest: Contest) -> LeakScreen:

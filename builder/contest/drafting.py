@@ -14,7 +14,6 @@ from builder.contest import Contest
 from builder.contest.lab import StudentLab
 from builder.engine.stages import AuthoringResult, Draft
 from builder.store.tables import Attempt
-from students.inspection.findings import errors
 
 
 def draft(
@@ -66,5 +65,4 @@ def _write(
 
 
 def _result(attempt: Attempt) -> AuthoringResult:
-    findings = findings_of(attempt)
-    return AuthoringResult(source=attempt.source, findings=findings, overridden=[f.check for f in errors(findings)])
+    return AuthoringResult(source=attempt.source, findings=findings_of(attempt))

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from builder.store.keys import StageKind
 from builder.store.tables import Stage
-from students.inspection.findings import Finding, Severity
+from students.inspection.findings import Finding, Severity, errors
 
 
 def of_kind(stages: list[Stage], *kinds: StageKind) -> list[Stage]:
@@ -126,12 +126,17 @@ class AuthoringResult(Result):
 
     source: str | None = None  # the accepted module
     findings: list[Finding] = []
-    overridden: list[str] = []  # the checks whose errors the user accepted
+
     design: str | None = None  # from a duel author's plan
     steps: list[str] = []  # of a duel's dialogue, so far
     awaiting: bool = False  # a pasted reply
     drafts: list[Draft] = []
     chosen: str | None = None  # the step that wrote the accepted draft, if there were several
+
+    @property
+    def failed_checks(self) -> list[str]:
+        """The checks that found an error. In an accepted module, these were overridden."""
+        return sorted({finding.check for finding in errors(self.findings)})
 
 
 class TrainabilityResult(Result):

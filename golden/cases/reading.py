@@ -11,6 +11,7 @@ from blocks.support.chats import RESULT_KEYS, SCHEMA_KEYS, first_of, unwrapped, 
 from blocks.support.errors import TeachbackError
 from blocks.support.hashing import content_hash
 from blocks.support.tables import Record, Table, listed
+from blocks.support.walking import leaves
 from golden.cases.case import Case, Expected, mentions, to_text
 from golden.quiz import sources
 from golden.quiz.layouts import at, parsed
@@ -272,8 +273,4 @@ def _texts(value: Any) -> str:
 
 
 def _leaves(value: Any, keys: bool = False) -> Iterable[Any]:
-    if isinstance(value, dict):
-        value = [*(value if keys else ()), *value.values()]
-    if isinstance(value, list):
-        return [leaf for inner in value for leaf in _leaves(inner, keys)]
-    return [] if value is None or value == "" else [value]
+    return [leaf for leaf in leaves(value, keys) if leaf not in (None, "")]

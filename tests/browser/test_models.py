@@ -92,7 +92,7 @@ def test_an_authors_reply_shows_as_it_arrives(page, endpoint):
             lane = page.get_by_role("region", name="Stages of slow")
             for words in ("thinking, 1,200 characters", "writing, 5 characters"):
                 expect(lane).to_contain_text(f"first attempt · {words}")
-                assert f"slow: authoring 0/3, {words}" in _summary(runs.stages(run.id))
+                assert f"slow: authoring 0/3, {words}" in _summary(run, runs.stages(run.id))
                 gates.release()
         finally:
             gates.release(2)

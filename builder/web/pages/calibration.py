@@ -9,8 +9,8 @@ from blocks.settings import train_settings
 from builder.calibration import creation
 from builder.calibration.settings import Calibration
 from builder.engine import lifecycle
-from builder.engine.children import contests_of
-from builder.engine.progress import duration, seconds_left
+from builder.engine.children import contests_of, seconds_left_in
+from builder.engine.progress import duration
 from builder.engine.stages import is_done, of_kind
 from builder.store import runs
 from builder.store.keys import StageKind
@@ -147,7 +147,7 @@ def _read(run_id: str) -> tuple[Run, str, list[_Progress], float | None]:
         finished = sum(stage.finished for stage in stages)
         progress.append(_Progress(subject.name, begun.get(subject.name), students, scored, finished, len(stages)))
         every += stages
-    return run, status, progress, seconds_left(every, parts=len(progress)) if status == "running" else None
+    return run, status, progress, seconds_left_in(run, every) if status == "running" else None
 
 
 def _markup(run_id: str) -> str:

@@ -3,8 +3,9 @@
 from nicegui import ui
 from nicegui.run import io_bound
 
+from builder.engine.children import seconds_left_in
 from builder.engine.kinds import run_of_kind
-from builder.engine.progress import duration, seconds_left
+from builder.engine.progress import duration
 from builder.engine.session import has_work
 from builder.engine.status import run_status
 from builder.store import runs
@@ -26,7 +27,7 @@ async def study_page(run_id: str) -> None:
     async def refresh() -> None:
         study, status, due, states = await io_bound(_read, run_id)
         stages = [stage for state in states for stage in state.stages]
-        left = seconds_left(stages, parts=len(states)) if status == "running" else None
+        left = seconds_left_in(study, stages) if status == "running" else None
         awaited = await io_bound(lambda: {(s.run.id, key): one for s in states for key, one in read_awaited(s).items()})
         spends, time_left = any(state.contest.endpoints() for state in states), duration(left) if left else ""
         masthead.show(study, status, awaits_reply=bool(awaited), spends=spends, time_left=time_left, failures=due)
