@@ -21,7 +21,7 @@ from builder.engine.workers import Workers
 from builder.store import runs
 from builder.store.keys import Lane, StageKey, StageKind
 from builder.store.tables import Run
-from students.training.methods import GRPO, METHODS, WARM_START, Method, Phase, automatic
+from students.training.methods import BRANCHING, GRPO, METHODS, WARM_START, Method, Phase, automatic
 
 OFTEN = 0.25  # the share of its tasks that a student must solve untrained, to learn from the reward alone
 MOST_WARM_START = 0.5  # of the budget
@@ -84,15 +84,20 @@ def _measure(
         most, rate = max(1, round(budget * MOST_WARM_START)), measured.rates.get(WARM_START.name)
         tried = min(most, PILOT_EPISODES * tokens)
         pilots = [replace(works[name], phase=WARM_START, total=tried, rate=rate) for name in authored]
-        needed = median_high(n or most for n in workers.run([("measuring:warm_start_needed", (w,)) for w in pilots]))
+        jobs = [("measuring:warm_start_needed", (pilot, BRANCHING in method.phases)) for pilot in pilots]
+        needed = median_high(tokens or most for tokens in workers.run(jobs))
         measured.warm_start_share = min(MOST_WARM_START, _rounded(needed / budget))
     return measured
 
 
 def _limits(setting: Setting, method: Method, surveys: list[Survey]) -> dict[str, int | None]:
-    """A student that imitates gets twice the room that a sound turn needs. One that does not, keeps its own."""
+    """A student that imitates gets twice the room that a sound turn needs. One that does not, keeps its own.
+
+    The untrained student's turns go by the median environment, since a single grader may pay it for rambling.
+    """
     decoding, imitates = setting.decoding, WARM_START in method.phases
-    longest = max((survey.longest_turn for survey in surveys), default=0)
+    paid = median_high([survey.longest_paid_turn for survey in surveys if survey.success is not None] or [0])
+    longest = max([paid, *(survey.longest_turn for survey in surveys)])
     turn = max(SHORTEST_TURN if imitates and surveys and not decoding.thinking else decoding.turn_tokens, 2 * longest)
     idle = max((survey.idle_calls for survey in surveys), default=0) + (2 if imitates else SPARE_IDLE_CALLS)
     return {

@@ -8,25 +8,28 @@ choices, writes something else at each and plays on. The next round branches fro
                         └ access, low    0.6
                                   └ high 1.0   the student is trained on this one
 
-An episode that earns 1 teaches its calls and its decision to answer. Its answer's wording is left alone where no branch
-showed it to matter, since a student that is drilled in terse answers stops working things out. An episode that only
-beats its parent teaches just the choices that made it better.
+An episode that earns 1 teaches its calls and its decision to answer. One that only beats its parent teaches the
+choices that made it better, if it earns as much as the student's searches usually do: scraps of credit, as for a query
+that is cut short and so runs, lead away from full reward.
+
+An answer's wording is taught whole or not at all, since a changed token without what follows it teaches the student to
+stop there. It is left alone after calls, unless a branch showed it to matter: a student that is drilled in terse
+answers stops working things out.
 """
 
 import itertools
 import math
 import random
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean
+from statistics import fmean, mean
 
 from students.environments.authored import assignments
 from students.environments.contract import seeds
 from students.loop import play_all
 from students.policies.local.branches import BranchingPolicy, Fork
 from students.policies.local.runners import common_prefix, runner_for
-from students.rendering.renderer import Renderer
 from students.rendering.tokenized import Segment, Target, TokenizedEpisode
 from students.training.learner import SHORTEST_EPISODE, Course, Lesson, cost, rate_share
 from students.training.local import LocalLearner
@@ -41,6 +44,7 @@ TASKS_AT_ONCE = 6
 ROUNDS = 3  # of a task's search
 BRANCHES = 3  # other choices tried in each round
 LEARNT = 0.2  # nats. An episode that is already this likely is not trained on
+RECENT = 48  # searches, whose mean reward is the usual one
 
 
 @dataclass
@@ -66,9 +70,8 @@ class _Search:
 
 def branching(learner: LocalLearner, course: Course) -> Iterator[Step]:
     """Search six tasks at a time, and imitate what paid. A branch costs the budget its tokens after the fork."""
-    weights, pacer = learner.weights, Pacer(learner, course.rate, course.guarded)
-    policy = BranchingPolicy(weights, course.limits, runner_for(weights.model, learner.dialect.decoding.int8))
-    explorer, drawn = _Explorer(policy, learner.dialect, course), 0
+    pacer, explorer = Pacer(learner, course.rate, course.guarded), _Explorer(learner, course)
+    policy, drawn, recent = explorer.policy, 0, deque[float](maxlen=RECENT)
     while explorer.tokens < course.budget:
         share = rate_share(explorer.tokens, course.budget)
         each = explorer.tokens / drawn if drawn else 1  # so that the last step draws only the tasks that it can pay for
@@ -76,7 +79,14 @@ def branching(learner: LocalLearner, course: Course) -> Iterator[Step]:
         searches = explorer.search(assignments(course.module, seeds(f"branching {course.seed}", count, drawn)))
         drawn += len(searches)
         learner.begin([policy.tapes[search.best] for search in searches if search.best in policy.tapes])
-        chosen = {search.best: _choices(search, explorer.played[search.best], policy) for search in searches}
+        recent.extend(search.reward for search in searches if search.reward is not None)
+        chosen = {
+            s.best: worth_imitating(
+                explorer.played[s.best], policy.tapes[s.best], s.reward, s.improved, policy.doubts.get(s.best, {})
+            )
+            for s in searches
+            if s.best in policy.tapes and s.reward is not None and s.reward >= mean(recent)
+        }
         lessons = [
             unconstrained(policy.tapes[key], choices, learner.dialect.end_of_turn)
             for key, choices in chosen.items()
@@ -85,6 +95,11 @@ def branching(learner: LocalLearner, course: Course) -> Iterator[Step]:
         steps = [pacer.step([lesson], share) for lesson in lessons] or [pacer.step([])]
         metrics = {name: (sum if name == "taken_back" else fmean)([step[name] for step in steps]) for name in steps[0]}
         yield Step(explorer.tokens, metrics | explorer.metrics(searches), list(explorer.played.values()))
+
+
+def improvable(learner: LocalLearner, course: Course, tasks: Sequence[Assignment]) -> int:
+    """Count the tasks on which a whole search does better than the student's own episode. Nothing is trained."""
+    return sum(bool(search.improved) for search in _Explorer(learner, replace(course, budget=2**62)).search(tasks))
 
 
 def unconstrained(tape: TokenizedEpisode, choices: Collection[int], end_of_turn: int) -> Lesson:
@@ -104,19 +119,21 @@ def unconstrained(tape: TokenizedEpisode, choices: Collection[int], end_of_turn:
     return Lesson(free := TokenizedEpisode(segments), [1.0] * len(free.targets))
 
 
-def _choices(search: _Search, best: Episode, policy: BranchingPolicy) -> list[int]:
-    """Return which of the best episode's choices to imitate."""
-    if search.reward != 1 or search.best not in policy.tapes:
-        return search.improved
-    targets = policy.tapes[search.best].targets
+def worth_imitating(
+    best: Episode, tape: TokenizedEpisode, reward: float, improved: Sequence[int], doubts: Mapping[int, float]
+) -> list[int]:
+    """Return which choices of a search's best episode to imitate. `improved` are those at which a branch paid."""
+    targets = tape.targets
     wording = len(targets)  # where the last unbroken run of choices goes on from its first
     while (
         best.ending == "answered" and wording > 1 and targets[wording - 2].position == targets[wording - 1].position - 1
     ):
         wording -= 1
-    choices = sorted({*range(wording), *search.improved} & set(range(len(targets))))
-    doubts = policy.doubts.get(search.best, {})
-    return choices if search.improved or sum(doubts.get(choice, 0.0) for choice in choices) > LEARNT else []
+    matters = not best.calls or any(choice >= wording for choice in improved)
+    choices = [choice for choice in range(wording) if reward == 1 or choice in improved]
+    choices += range(wording, len(targets)) if matters else ()
+    unlearnt = reward == 1 and sum(doubts.get(choice, 0.0) for choice in choices) > LEARNT
+    return choices if improved or unlearnt else []
 
 
 def _beats(reward: float, best: float | None) -> bool:
@@ -155,15 +172,16 @@ class _Odds:
 
 
 class _Explorer:
-    def __init__(self, policy: BranchingPolicy, dialect: Renderer, course: Course) -> None:
-        self._policy, self._dialect, self._limits = policy, dialect, course.limits
+    def __init__(self, learner: LocalLearner, course: Course) -> None:
+        weights, self._dialect, self._limits = learner.weights, learner.dialect, course.limits
+        self.policy = BranchingPolicy(weights, course.limits, runner_for(weights.model, learner.dialect.decoding.int8))
         self._shuffler = random.Random(course.seed) if course.shuffle_rewards else None
         self._odds, self._budget = _Odds(), course.budget
         self.tokens = 0
         self.played: dict[str, Episode] = {}  # in the latest search, by key
 
     def search(self, tasks: Sequence[Assignment]) -> list[_Search]:
-        policy, self.played = self._policy, {}
+        policy, self.played = self.policy, {}
         policy.forget()
         rewards = self._play(tasks)
         searches = [_Search(t, t.key, rewards[t.key], untried=policy.forks.get(t.key, [])) for t in tasks]
@@ -189,12 +207,12 @@ class _Explorer:
         self._odds.expect(ranked[:count])
         starts = {f"{search.task.key}/{round * count + n + 1}": fork for n, fork in enumerate(ranked[:count])}
         search.untried = ranked[count:]
-        self._policy.starts |= starts
+        self.policy.starts |= starts
         return [replace(search.task, key=key) for key in starts]
 
     def _adopt_best(self, search: _Search, rewards: dict[str, float]) -> None:
         """Of equals, the likeliest is taken; but of words that pay in part, the earliest, as the rest can follow it."""
-        starts = self._policy.starts
+        starts = self.policy.starts
         for key, reward in rewards.items():
             self._weigh(search, key, reward)
         place = {key: starts[key].choice if starts[key].rank is not None and rewards[key] < 1 else 0 for key in rewards}
@@ -204,11 +222,11 @@ class _Explorer:
             search.best, search.reward = key, rewards[key]
             search.improved = [earlier for earlier in search.improved if earlier < fork.choice]
             search.improved += range(fork.choice, fork.choice + len(fork.tokens))
-            search.untried = [other for other in search.untried if other.choice < fork.choice] + self._policy.forks[key]
+            search.untried = [other for other in search.untried if other.choice < fork.choice] + self.policy.forks[key]
 
     def _weigh(self, search: _Search, key: str, reward: float) -> None:
         """Learn from one branch. A valid word that earns clearly less shows that the parent's was right."""
-        fork, paid = self._policy.starts[key], _beats(reward, search.reward)
+        fork, paid = self.policy.starts[key], _beats(reward, search.reward)
         own, parents = (sum(call.failed for call in self.played[each].calls) for each in (key, fork.parent))
         self._odds.note(fork, paid, refused=own > parents)
         if fork.rank is None:
@@ -222,7 +240,7 @@ class _Explorer:
 
     def _play(self, due: Iterable[Assignment]) -> dict[str, float | None]:
         """Rewards by key. A failed episode has none."""
-        episodes = sorted(play_all(due, self._policy, self._limits), key=lambda episode: episode.key)
+        episodes = sorted(play_all(due, self.policy, self._limits), key=lambda episode: episode.key)
         self.played |= {episode.key: episode for episode in episodes}
         self.tokens += sum(self._cost(episode.key) for episode in episodes)
         rewards = [episode.reward for episode in episodes]
@@ -231,7 +249,7 @@ class _Explorer:
         return {episode.key: reward for episode, reward in zip(episodes, rewards, strict=True)}
 
     def _cost(self, key: str) -> int:
-        tapes, fork = self._policy.tapes, self._policy.starts.get(key)
+        tapes, fork = self.policy.tapes, self.policy.starts.get(key)
         if key not in tapes:
             return SHORTEST_EPISODE
         if fork is None:

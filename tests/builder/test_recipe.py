@@ -10,7 +10,7 @@ from builder.contest import recipe
 from builder.contest.growth import Growth, grow
 from builder.contest.stored import StoredContest
 from builder.engine.execution import execute
-from builder.engine.jobs.measuring import has_spread, survey
+from builder.engine.jobs.measuring import has_spread, ready_for_rewards, survey
 from builder.engine.jobs.work import Setting, Survey, Work
 from builder.engine.progress import seconds_left
 from builder.engine.stages import MethodResult, TrainingResult, of_kind
@@ -18,8 +18,17 @@ from builder.reports.report import report
 from builder.store import runs
 from builder.store.keys import StageKind
 from builder.study.creation import create_run
+from students.environments.authored import assignments
+from students.environments.contract import load
+from students.loop import play_all
+from students.policies.decoding import Decoding
+from students.policies.local.weights import load_weights
 from students.policies.scripted import Scripted
-from students.types import Call
+from students.training.learner import Course
+from students.training.local import LocalLearner
+from students.training.recipe import Recipe
+from students.types import Call, Limits
+from tests.benchmarks.grpo_alone import DOORS
 from tests.support.contests import Inline, execute_inline, tiny_contest
 from tests.support.modules import LOCKERS, fenced
 from tests.support.stages import key_of, unstored
@@ -62,6 +71,12 @@ def test_a_weak_student_gets_the_median_warm_start_and_room_for_every_arm(measur
     assert (found.max_turn_tokens, found.max_idle_calls, list(found.rates)) == (112, 5, ["branching", "warm start"])
 
 
+@pytest.mark.parametrize(("paid", "limit"), [((0, 40, 380), 80), ((0, 120), 240), ((0, 0, 0), 48)])
+def test_one_grader_among_several_that_pays_for_rambling_does_not_set_the_limit_on_a_turn(measuring, paid, limit):
+    found = {f"a{n}": (Survey(100, 20, 0, 0.0, longest_paid_turn=turn), 1200) for n, turn in enumerate(paid)}
+    assert measuring(found | {"placebo": (Survey(100, 10, 0, None), None)}).max_turn_tokens == limit
+
+
 @pytest.mark.parametrize(("needed", "share"), [(1200, 0.0006), (None, 0.5)])
 def test_a_large_budget_gets_no_longer_a_warm_start_than_it_needs(measuring, needed, share):
     assert measuring({"a": (Survey(100, 20, 0, 0.0), needed)}, budget=2_000_000).warm_start_share == share
@@ -99,7 +114,7 @@ def test_the_limit_on_a_turn_leaves_room_for_an_untrained_student_that_is_wordy_
     monkeypatch.setattr("builder.engine.jobs.measuring.policy_for", lambda work: (Scripted(wordy), None))
     shown, played = survey(work, play=False), survey(work, play=True)
     assert (shown.success, played.success) == (None, 1)
-    assert shown.longest_turn < 40 < 80 < played.longest_turn
+    assert shown.longest_turn == played.longest_turn < 40 < 80 < played.longest_paid_turn
     unshown = replace(work, source=LOCKERS + "\ndef solve(task, call):\n    return 'no idea'\n")
     assert (survey(unshown, play=False), survey(unshown, play=True).success) == (None, 1)
 
@@ -109,6 +124,25 @@ def test_the_limit_on_a_turn_leaves_room_for_an_untrained_student_that_is_wordy_
 )
 def test_a_spread_is_more_than_scraps(rewards, spread):
     assert has_spread(rewards) == spread
+
+
+@pytest.mark.parametrize(
+    ("reward", "branches", "ready"),
+    [
+        ("self.room > 500", False, True),
+        ("self.room > 500", True, False),  # no other choice would have earned more
+        ("0.2 * (self.room > 500) + 0.2 + 0.4 * any(c['name'] == SHUNNED for c in calls)", True, True),
+        ("1", True, True),
+    ],
+)
+def test_a_warm_start_before_branching_goes_on_until_a_search_pays(tiny_llama, reward, branches, ready):
+    limits, recipe = Limits(max_calls=1), Recipe()
+    learner = LocalLearner(load_weights(tiny_llama, Decoding(max_turn_tokens=24)), recipe, 0, "muon")
+    with learner.playing(limits, 0, 0) as policy:
+        made = [c.name for e in play_all(assignments(load(DOORS), range(8)), policy, limits) for c in e.calls]
+    shunned = min(("open_left", "open_right"), key=made.count)
+    module = load(re.sub(r"return float\(.*", f"return float({reward})".replace("SHUNNED", repr(shunned)), DOORS))
+    assert ready_for_rewards(learner, Course(module, 1, recipe, limits, 0, 1e-3), branches) == ready
 
 
 def test_every_arm_trains_by_the_measured_recipe_which_a_far_benchmark_does_not_feel(tmp_path, tiny_llama, monkeypatch):

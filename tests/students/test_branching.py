@@ -14,13 +14,13 @@ from students.policies.local.runners import runner_for
 from students.policies.local.weights import load_weights
 from students.rendering.tokenized import Segment, Target, TokenizedEpisode
 from students.training.adapters import with_adapter
-from students.training.branching import unconstrained
+from students.training.branching import unconstrained, worth_imitating
 from students.training.directions import common_directions
 from students.training.likelihood import choice_likelihoods, target_logprobs
 from students.training.methods import METHODS
 from students.training.recipe import Recipe
 from students.training.warm_start import demonstrations
-from students.types import Limits
+from students.types import Call, Episode, Limits, Turn
 from tests.benchmarks.grpo_alone import DOORS
 from tests.students.test_training import DECODING, LIMITS, train
 from tests.support.modules import LOCKERS, graded_by
@@ -74,6 +74,44 @@ def test_a_choice_is_taught_with_what_the_grammar_forced_after_it_and_under_no_m
     tape = TokenizedEpisode([Segment(ids, [Target(1, mask), Target(3, mask), Target(8, mask), Target(9, mask)])])
     lesson = unconstrained(tape, [1, 2], end)
     assert (lesson.tape.targets, lesson.weights) == ([Target(3), Target(4), Target(5), Target(8)], [1] * 4)
+
+
+CALL_THEN_ANSWER, ANSWER_ALONE = [1, 3, 8, 9, 10, 11], [1, 2, 3, 4]  # the positions of an episode's choices
+
+
+@pytest.mark.parametrize(
+    ("positions", "reward", "improved", "doubt", "taught"),
+    [
+        (CALL_THEN_ANSWER, 1, [1], 0, [0, 1, 2]),  # the calls and the decision to answer
+        (CALL_THEN_ANSWER, 1, [4], 0, [0, 1, 2, 3, 4, 5]),
+        (CALL_THEN_ANSWER, 1, [], 0.1, [0, 1, 2]),
+        (CALL_THEN_ANSWER, 1, [], 0.05, []),
+        (CALL_THEN_ANSWER, 0.6, [1], 0, [1]),
+        (CALL_THEN_ANSWER, 0.6, [4], 0, [3, 4, 5]),
+        (CALL_THEN_ANSWER, 0.6, [], 1, []),
+        (ANSWER_ALONE, 1, [2], 0, [0, 1, 2, 3]),
+        (ANSWER_ALONE, 1, [], 0.1, [0, 1, 2, 3]),
+        (ANSWER_ALONE, 0.6, [], 1, []),
+    ],
+)
+def test_an_answers_wording_is_taught_whole_where_it_matters_and_otherwise_not_at_all(
+    positions, reward, improved, doubt, taught
+):
+    turns = [Turn(calls=[Call(name="look", arguments={})])] * (positions == CALL_THEN_ANSWER)
+    best = Episode(key="best", turns=[*turns, Turn(text="Done.")], ending="answered")
+    tape = TokenizedEpisode([Segment(list(range(12)), [Target(position) for position in positions])])
+    assert worth_imitating(best, tape, reward, improved, dict.fromkeys(range(6), doubt)) == taught
+
+
+@pytest.mark.parametrize(("elsewhere", "learns"), [(0.0, True), (0.7, False)])
+def test_a_gain_is_imitated_only_if_it_reaches_the_usual_reward(tiny_llama, tmp_path, elsewhere, learns):
+    first = greedy(load_weights(tiny_llama, DECODING), DOORS)
+    shunned = min(("left", "right"), key=lambda side: sum(c.name.endswith(side) for e in first for c in e.calls[:1]))
+    paid = f"return {elsewhere} if self.room > 500 else 0.2 * float("
+    source = DOORS.replace("rng.choice(list(SIGNS))", repr(shunned)).replace("return float(", paid)
+    steps, trained = train(branching, tiny_llama, source, 8000, tmp_path / "a", recipe=Recipe(branching_rate=1e-4))
+    assert min(step.metrics["flat_groups"] for step in steps) < 1
+    assert (trained.adapter_effect > 0) == learns
 
 
 def test_branching_passes_its_budget_by_little(tiny_llama, tmp_path):

@@ -17,7 +17,9 @@ from students.loop import play_all
 from students.policies.local.decode_state import idle_calls
 from students.policies.local.weights import load_renderer
 from students.rendering.renderer import Renderer
-from students.training.learner import cost
+from students.training.branching import improvable
+from students.training.learner import Course, Learner, cost
+from students.training.local import LocalLearner
 from students.training.movement import probed_rate
 from students.training.warm_start import demonstrations, warm_start
 from students.types import EnvironmentFault, Episode, Turn
@@ -40,10 +42,11 @@ def survey(work: Work, play: bool) -> Survey | None:
     idle = max(idle_calls(e.calls[:end]) for e, _ in shown for end in range(len(e.calls) + 1))
     played = _untrained(work, module, idle) if play else []
     paid = [episode for episode in played if episode.reward and episode.ending in ("answered", "done")]
-    sound, rewards = [episode for episode, _ in shown] + paid, _rewards(played)
+    rewards = _rewards(played)
     return Survey(
         episode_tokens=fmean(cost(dialect, episode, tape) for episode, tape in shown),
-        longest_turn=max(_length(dialect, episode, turn) for episode in sound for turn in episode.turns),
+        longest_turn=_longest_turn(dialect, [episode for episode, _ in shown]),
+        longest_paid_turn=_longest_turn(dialect, paid),
         idle_calls=idle,
         success=fmean(reward >= PAID for reward in rewards) if rewards else None,
     )
@@ -64,19 +67,34 @@ def rate(work: Work) -> float:
     return probed_rate(new_learner(work))
 
 
-def warm_start_needed(work: Work) -> int | None:
-    """Return the tokens of warm start after which the student's rewards have a spread. None if they never do."""
-    module, learner, limits = _module(work), new_learner(work := replace(work, seed=2**32 - 1)), work.setting.limits
-    due = assignments(module, seeds("pilot", TASKS))
+def warm_start_needed(work: Work, branches: bool) -> int | None:
+    """Return the tokens of warm start after which the reward has something to teach. None if it never has."""
+    module, learner = _module(work), new_learner(work := replace(work, seed=2**32 - 1))
+    course = course_of(work, module)
     try:
-        for number, step in enumerate(warm_start(learner, course_of(work, module)), 1):
-            if number >= FIRST_TRY and not number % BETWEEN_TRIES and step.tokens < work.total:
-                with learner.playing(limits, 0, 0) as policy:
-                    if has_spread(_rewards(play_all(due, policy, limits))):
-                        return step.tokens
+        for number, step in enumerate(warm_start(learner, course), 1):
+            due = number >= FIRST_TRY and not number % BETWEEN_TRIES and step.tokens < work.total
+            if due and ready_for_rewards(learner, course, branches):
+                return step.tokens
     except EnvironmentFault:
         pass  # its own training will report that
     return None
+
+
+def ready_for_rewards(learner: Learner, course: Course, branches: bool) -> bool:
+    """Whether the student's rewards have a spread and, if it `branches`, a search improves half of its failures.
+
+    A spread between tasks is not enough: where a task is either solved or far from it, a search finds nothing.
+    """
+    tasks = assignments(course.module, seeds("pilot", TASKS))
+    with learner.playing(course.limits, 0, 0) as policy:
+        played = list(play_all(tasks, policy, course.limits))
+    if not has_spread(_rewards(played)):
+        return False
+    if not (branches and isinstance(learner, LocalLearner)):
+        return True
+    failed = {episode.key for episode in played if episode.reward is not None and episode.reward < PAID}
+    return 2 * improvable(learner, course, [task for task in tasks if task.key in failed]) >= len(failed)
 
 
 def has_spread(rewards: list[float]) -> bool:
@@ -97,6 +115,10 @@ def _module(work: Work) -> Module:
 
 def _rewards(episodes: Iterable[Episode]) -> list[float]:
     return [episode.reward for episode in episodes if episode.reward is not None]
+
+
+def _longest_turn(dialect: Renderer, episodes: list[Episode]) -> int:
+    return max((_length(dialect, episode, turn) for episode in episodes for turn in episode.turns), default=0)
 
 
 def _length(dialect: Renderer, episode: Episode, turn: Turn) -> int:

@@ -97,7 +97,8 @@ class Survey:
     """What a few episodes of one environment show, before any training."""
 
     episode_tokens: float  # what one of its demonstrations costs a budget, on average
-    longest_turn: int  # in tokens, of those and of the episodes for which the untrained student was paid
+    longest_turn: int  # of those, in tokens
     idle_calls: int  # the most failed or repeated calls in a row in the demonstrations
     success: float | None  # the share of its tasks that the untrained student solves, if it played
     has_solution: bool = True  # without one, the other figures are of the untrained student's own episodes
+    longest_paid_turn: int = 0  # of the episodes for which the untrained student was paid
