@@ -5,7 +5,7 @@
     runs/ID/...          files of a run's folder
     golden/...           files of the benchmarks' folder, if they were asked for
 
-A bundle holds rows as database 0005 has them. A later change of the tables raises `FORMAT`, and converts on reading.
+A bundle holds rows as database 0006 has them. A later change of the tables raises `FORMAT`, and converts on reading.
 """
 
 import re
@@ -18,7 +18,7 @@ from blocks.support.files import Strict
 from builder.store.tables import Attempt, Played, Reply, Run, Stage
 from golden.catalog.origins import Origin
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 TABLES: tuple[type[SQLModel], ...] = (Run, Stage, Attempt, Played, Reply)  # each refers only to the first
 ADAPTERS, INPUTS = "adapters", "inputs"  # the folders of a run that travel

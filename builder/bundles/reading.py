@@ -134,6 +134,8 @@ def _rows(scratch: Path, table: type[SQLModel], family: dict[str, Run]) -> Itera
                 raise ValueError("a stage's names are not those of its key")
             if getattr(result_of(row), "run", None) not in (None, *family):
                 raise ValueError("a stage names another run")
+            if "seconds" not in stored and row.started_at:  # format 1
+                row.seconds = row.updated_at - row.started_at
             row.fingerprint = row.fingerprint and "imported"  # so no run of the user's own reuses its work
         yield row
 

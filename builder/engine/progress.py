@@ -22,18 +22,20 @@ class Progress:
 
     def __init__(self, stage: Stage, total: int = 1, done: int = 0) -> None:
         self.stage, self._done_before = stage, done
-        stage.started_at, stage.total, stage.curve, stage.seconds_left = time.time(), total, [], None
+        stage.started_at = stage.updated_at = time.time()
+        stage.total, stage.curve, stage.seconds_left = total, [], None
+        stage.seconds = stage.seconds if done else 0.0
         self.advance(done)
 
     def advance(self, done: int, point: dict[str, float] | None = None) -> None:
-        stage = self.stage
+        stage, last = self.stage, self.stage.updated_at
         stage.done, stage.updated_at = min(done, stage.total), time.time()
         if stage.done > self._done_before and stage.started_at:
             pace = (stage.updated_at - stage.started_at) / (stage.done - self._done_before)
             stage.seconds_left = pace * (stage.total - stage.done)
         if point:
             stage.curve = [*(stage.curve[::2] if len(stage.curve) >= MAX_POINTS else stage.curve), point]
-        self._store()
+        self._store(stage.updated_at - last)
 
     def end(self, result: Result, error: str | None = None) -> Stage:
         """Finish the stage: as done, or with an `error` as refused, or as failed if the result says `retry`."""
@@ -45,15 +47,16 @@ class Progress:
         self.advance(self.stage.total)
         return self.stage
 
-    def _store(self) -> None:
+    def _store(self, seconds: float) -> None:
+        self.stage.seconds += seconds
         runs.put(self.stage)
 
 
 class SharedProgress(Progress):
     """Of a planned stage whose shards are played at once."""
 
-    def _store(self) -> None:
-        runs.advance(self.stage)
+    def _store(self, seconds: float) -> None:
+        runs.advance(self.stage, seconds)
 
 
 def seconds_left(stages: Sequence[Stage], lanes: Collection[str] | None = None, parts: int = 1) -> float | None:
@@ -65,7 +68,7 @@ def seconds_left(stages: Sequence[Stage], lanes: Collection[str] | None = None, 
     methods = of_kind(list(stages), StageKind.METHOD)
     measured = [MethodResult.of(stage) for stage in methods if stage.finished] or [MethodResult()]
     tokens, work = measured[-1].episode_tokens or EPISODE_TOKENS, [stage for stage in stages if stage.fingerprint]
-    timed = [s for s in work if s.started_at and s.done and 2 * s.done >= s.total and not Result.of(s).reused_from]
+    timed = [stage for stage in work if stage.seconds and stage.done and 2 * stage.done >= stage.total]
     if not timed:
         return None
 
@@ -76,7 +79,7 @@ def seconds_left(stages: Sequence[Stage], lanes: Collection[str] | None = None, 
 
     def pace(name: str) -> float:
         alike = [stage for stage in timed if stage.name == name] or timed
-        return sum(map(_seconds, alike)) / sum(stage.done * size(stage) for stage in alike)
+        return sum(stage.seconds for stage in alike) / sum(stage.done * size(stage) for stage in alike)
 
     due = [stage for stage in work if not stage.finished and (lanes is None or stage.lane in lanes)]
     paces = {name: pace(name) for name in {stage.name for stage in work}}
@@ -90,17 +93,13 @@ def seconds_left(stages: Sequence[Stage], lanes: Collection[str] | None = None, 
 def seconds_to_grow(stages: list[Stage], questions: float, students: float) -> float:
     """Return one worker's time for so many times the questions and the students, at this run's pace."""
     each, scoring = (
-        sum(_seconds(stage) for stage in of_kind(stages, *kinds) if stage.fingerprint)
+        sum(stage.seconds for stage in of_kind(stages, *kinds) if stage.fingerprint)
         for kinds in (
             (StageKind.TRAINING, StageKind.HELD_OUT, StageKind.GENERAL),
             (StageKind.GOLDEN, StageKind.SAMPLED),
         )
     )
     return each * (students - 1) + scoring * (questions * students - 1)
-
-
-def _seconds(stage: Stage) -> float:
-    return stage.updated_at - stage.started_at if stage.started_at else 0.0
 
 
 def duration(seconds: float) -> str:

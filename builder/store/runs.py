@@ -101,9 +101,13 @@ def stage_at(run_id: str, key: StageKey) -> Stage:
     return found or Stage(**Stage.identity(run_id, key), position=time.time_ns() // 1000)
 
 
-def advance(stage: Stage) -> None:
-    """Update a stage that several workers share. It keeps the first one's start, and no one undoes its finish."""
+def advance(stage: Stage, seconds: float) -> None:
+    """Update a stage that several workers share, and add one's `seconds` to its time.
+
+    It keeps the first one's start, and no one undoes its finish.
+    """
     values = stage.model_dump(include={"finished", "error", "done", "total", "seconds_left", "result", "updated_at"})
+    values["seconds"] = Stage.seconds + seconds
     unfinished = update(Stage).filter_by(run_id=stage.run_id, lane=stage.lane, name=stage.name, finished=False)
     with transaction() as session:
         session.exec(unfinished.values(started_at=func.coalesce(Stage.started_at, stage.started_at), **values))

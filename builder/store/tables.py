@@ -78,6 +78,7 @@ class Stage(SQLModel, table=True):
     seconds_left: float | None = None
     curve: list[dict[str, float]] = Field(default_factory=list, sa_type=JSON)
     result: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    seconds: float = 0.0  # that workers have spent on it, over all its shards and looks
     started_at: float | None = None  # None while it waits its turn
     updated_at: float = Field(default_factory=time.time)
 

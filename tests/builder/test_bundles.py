@@ -99,6 +99,18 @@ def test_a_run_opens_in_another_home_with_the_same_report_and_grows_there(sent, 
         import_bundle(tmp_path / "plain.zip")
 
 
+def test_a_bundle_of_format_1_times_each_stage_from_its_start(sent, tmp_path):
+    def as_format_1(files):
+        rows = [json.loads(line) | {"started_at": 100, "updated_at": 107} for line in files["stage.jsonl"].splitlines()]
+        files["stage.jsonl"] = "\n".join(json.dumps({k: v for k, v in row.items() if k != "seconds"}) for row in rows)
+        manifest = json.loads(files["manifest.json"])
+        manifest["files"]["stage.jsonl"] = crc32(files["stage.jsonl"].encode())
+        files["manifest.json"] = json.dumps(manifest | {"format": 1})
+
+    run_id = import_bundle(rewritten(tmp_path / "plain.zip", as_format_1))
+    assert {stage.seconds for stage in runs.stages(run_id)} == {7}
+
+
 def test_by_default_it_has_the_scores_and_no_golden_item_or_path(sent, tmp_path, tiny_llama):
     run_id, before = sent
     plain, full = (
@@ -119,7 +131,7 @@ def test_a_damaged_bundle_changes_nothing_and_a_sound_one_reaches_no_file_key_or
         ("damaged", lambda files: files.update({"reply.jsonl": "[" * 100_000})),
         ("reply.jsonl", lambda files: files.pop("reply.jsonl")),
         ("unknown file", lambda files: files.update({"../escaped": ""})),
-        ("newer Teachback", lambda files: files.update({"manifest.json": '{"format": 2}'})),
+        ("newer Teachback", lambda files: files.update({"manifest.json": '{"format": 99}'})),
         ("no sandbox", lambda files: files.update({"golden/own/origin.json": '{"kind": "class"}'})),
         ("no sandbox", lambda files: files.update({"golden/own/origin.json": trusted})),
         (r"\(seeds: it must", with_run("settings", seeds="many")),

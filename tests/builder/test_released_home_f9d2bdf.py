@@ -160,3 +160,8 @@ def test_a_contest_with_half_of_a_budget_of_200_trains_on_100_tokens(stored, stu
 def test_a_grown_contest_grows_again(stored, student):
     results = report(execute_inline(grow(stored["Grown"], Growth(questions=1)).id))
     assert {row.questions for row in results.leaderboard if row.golden == "contents"} == {4}
+
+
+def test_its_stages_keep_their_time(stored):
+    timed = [stage for stage in runs.stages(stored["First"]) if stage.started_at]
+    assert timed and [stage.seconds for stage in timed] == [stage.updated_at - stage.started_at for stage in timed]

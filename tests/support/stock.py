@@ -43,7 +43,7 @@ def stock(contest, trained_on, copies=1):
             session.merge(Run(**first.model_dump() | {"id": ids[-1], "status": "done"}))
             session.flush()
             for position, (key, stage, rows) in enumerate(_stages(contest, trained_on, random.Random(copy))):
-                own = {"finished": True, "started_at": first.created_at, "done": stage.get("total", 0)}
+                own = {"finished": True, "started_at": first.created_at, "seconds": 1, "done": stage.get("total", 0)}
                 session.add(unstored(key, ids[-1], position=position, **own, **stage))
                 place = {"run_id": ids[-1], "player": key.lane.name, "suite": key.name}
                 if rows:
