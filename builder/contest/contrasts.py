@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from builder.contest import CONTEST, PLACEBO, plan
+from builder.contest import CONTEST, PLACEBO, SHUFFLED, plan
 from builder.contest.stored import StoredContest
 from builder.engine.stages import AuthoringResult, PlayResult, PreflightResult, is_done, of_kind
 from builder.store import episodes
@@ -81,29 +81,36 @@ class Contrasts:
 
     def environments(self, golden: str) -> list[Contrast]:
         """Compare with the baseline the students of each environment that is only a part of its arm."""
-        seeds = defaultdict(list)
-        for student in (s for s in self.students if not s.is_control and s.environment != s.arm):
-            if scored := self.scored(student.name, golden_stage(golden)):
-                seeds[student.environment].append(scored)
-        return self._against_baseline(golden, {name: [students] for name, students in seeds.items()})
+        parts = self._by_environment(
+            golden, [student for student in self.students if student.environment != student.arm]
+        )
+        return self._against_baseline(golden, parts)
 
     def comparisons(self, golden: str) -> list[Contrast]:
         """Compare the authors with each other. The intervals hold together."""
         arms = self._judged(golden)
         pairs = list(combinations([author.name for author in self._contest.authors if author.name in arms], 2))
-        return [self._rivalry(golden, a, b, len(pairs), arms[a], arms[b]) for a, b in pairs]
+        return [self._rivalry(golden, arms, a, b, len(pairs), arms[a], arms[b]) for a, b in pairs]
 
     def over_placebo(self, golden: str) -> list[Contrast]:
         arms = self._judged(golden)
         names = [author.name for author in self._contest.authors if author.name in arms and PLACEBO in arms]
-        return [self._rivalry(golden, name, PLACEBO, 1, arms[name]) for name in names]
+        return [self._rivalry(golden, arms, name, PLACEBO, 1, arms[name]) for name in names]
+
+    def over_shuffled(self, golden: str) -> list[Contrast]:
+        """Compare an environment's students with those that had its rewards shuffled. The gap is the reward's."""
+        if SHUFFLED not in (arms := self._judged(golden)):
+            return []
+        used = {student.environment for student in self.students if student.arm == SHUFFLED}
+        own = self._by_environment(golden, [student for student in self.students if student.environment in used])
+        return [self._rivalry(golden, arms | own, name, SHUFFLED, 1, arm) for name, arm in own.items()]
 
     def contributions(self, golden: str) -> list[Contrast]:
         """Compare each curriculum's students with those that trained without one of its environments."""
         arms, found = self._judged(golden), []
         for name in (curriculum.name for curriculum in self._contest.curricula if curriculum.name in arms):
             fewer = [other for part in self._sources if (other := plan.without(name, part)) in arms]
-            found += [self._rivalry(golden, name, other, len(fewer), arms[name]) for other in fewer]
+            found += [self._rivalry(golden, arms, name, other, len(fewer), arms[name]) for other in fewer]
         return found
 
     def open_question(self, golden: str, one_seed: bool = True) -> OpenQuestion | None:
@@ -136,15 +143,24 @@ class Contrasts:
         """Return the arms on a benchmark, once the baseline has played it."""
         return self._arms(suite) if self._weights(suite := golden_stage(golden)) else {}
 
+    def _by_environment(self, golden: str, students: list[plan.Student]) -> dict[str, Arm]:
+        """Return those of the students that are scored and are no control's, as an arm for each environment."""
+        seeds = defaultdict(list)
+        for student in students:
+            if not student.is_control and (scored := self.scored(student.name, golden_stage(golden))):
+                seeds[student.environment].append(scored)
+        return {name: [scores] for name, scores in seeds.items()}
+
     def _against_baseline(self, golden: str, arms: Mapping[str, Arm]) -> list[Contrast]:
         if not self._rewards(BASELINE, suite := golden_stage(golden)):
             return []
         return [_contrast(golden, name, BASELINE, self._compare(arm, suite), arm) for name, arm in arms.items()]
 
-    def _rivalry(self, golden: str, first: str, second: str, comparisons: int, *judged: Arm) -> Contrast:
+    def _rivalry(
+        self, golden: str, among: Mapping[str, Arm], first: str, second: str, comparisons: int, *judged: Arm
+    ) -> Contrast:
         """Compare two trained arms. With one student in either, training's luck is unknown, so there is no verdict."""
-        suite = golden_stage(golden)
-        arms = self._arms(suite)[first], self._arms(suite)[second]
+        suite, arms = golden_stage(golden), (among[first], among[second])
         contrast = _contrast(golden, first, second, self._between(*arms, suite, comparisons), *judged)
         if any(sum(map(len, arm)) == 1 for arm in arms):
             return contrast.model_copy(update={"verdict": "inconclusive", "one_seed": True})

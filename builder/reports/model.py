@@ -156,6 +156,7 @@ class Report(Presentable):
     conclusions: dict[str, str]  # one sentence by benchmark
     notes: list[str]
     over_placebo: list[Contrast] = []  # each author's students against the placebo's
+    over_shuffled: list[Contrast] = []  # an environment's students against those that had its rewards shuffled
     phases: str | None = None  # a sentence on which phase of training produced the gain
     token_spread: str | None = None  # a sentence, if the students trained on tokens that differ by over 2%
     retry: bool = False  # whether a resume would try something that failed again

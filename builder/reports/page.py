@@ -214,7 +214,8 @@ def _diagnosis(one: Diagnosed) -> Iterator[Part]:
 
 def _evidence(report: Report, golden: str, rows: Sequence[Row]) -> Section:
     pooled = [arm for arm in report.arms if all(row.student != arm.first for row in rows)]  # of several students
-    pairs = [c for c in pooled + report.over_placebo + report.comparisons + report.contributions if c.golden == golden]
+    rivals = report.over_placebo + report.over_shuffled + report.comparisons + report.contributions
+    pairs = [c for c in pooled + rivals if c.golden == golden]
     gains, about = Gains(pairs), {"authors": "the authors", "students": "these students only"}
     cells: list[list[str | Cell]] = [
         [f"{c.first} over {c.second}", about[c.about], gains.cell(c), verdict(c)] for c in pairs

@@ -94,6 +94,7 @@ def report(run_id: str, stages: list[Stage] | None = None, *, diagnosed: bool = 
         environments=scores.environments,
         diagnoses=diagnoses(run, contest, stages) if done and diagnosed else [],
         over_placebo=scores.over_placebo,
+        over_shuffled=scores.over_shuffled,
         phases=wording.phases([row for row in scores.learning if row.student in taught]),
         token_spread=wording.token_spread(stages),
         calibration=calibration and calibration.run,

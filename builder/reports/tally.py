@@ -30,6 +30,7 @@ class Tally(BaseModel):
     comparisons: list[Contrast]
     environments: list[Contrast]
     over_placebo: list[Contrast]
+    over_shuffled: list[Contrast]
     contributions: list[Contrast]
     open_questions: list[OpenQuestion]
     learning: list[Learning]
@@ -48,6 +49,7 @@ def tally(run_id: str, contest: StoredContest, stages: list[Stage]) -> Tally:
         comparisons=[pair for label in labels for pair in scores.comparisons(label)],
         environments=[one for label in labels for one in scores.environments(label)],
         over_placebo=[arm for label in labels for arm in scores.over_placebo(label)],
+        over_shuffled=[arm for label in labels for arm in scores.over_shuffled(label)],
         contributions=[pair for label in labels for pair in scores.contributions(label)],
         open_questions=[found for label in labels if (found := scores.open_question(label))],
         learning=scores.learning(),

@@ -120,6 +120,8 @@ def test_a_contest_with_every_kind_of_lane(tmp_path, tiny_llama, endpoint, monke
     assert {row.score for row in results.references if row.student == "oracle"} == {1}
     assert all(row.explanation for row in results.leaderboard if row.kind == "student")
     assert [(c.first, c.second, c.about) for c in results.comparisons] == [("good", "lax", "students")] * 2
+    assert [(c.first, c.second) for c in results.over_shuffled] == [("good", "shuffled rewards")] * 2
+    assert "good over shuffled rewards" in results._repr_html_()
     reasons = {failure.author: failure.reason for failure in results.failures}
     assert (len(reasons), "copies question 6" in reasons["leaky"], "no Python module" in reasons["silent"]) == (
         2,
