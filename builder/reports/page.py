@@ -138,7 +138,7 @@ def _leaderboard(report: Report, golden: str, rows: Sequence[Row]) -> Section:
     judged |= {c.first: c for c in report.arms + report.environments if c.golden == golden and c.first in groups}
     gains, cells = Gains(list(judged.values())), list[list[str | Cell | Track]]()
     for name, own in sorted(groups.items(), key=lambda pair: (pair[1][0].kind != "student", -fmean(_least(pair[1])))):
-        kind, scores = own[0].kind, _least(own)
+        kind, scores = own[0].kind, _least(sorted(own, key=lambda row: row.seed or 0))
         track = Track(f"By seed: {', '.join(map(percent, scores))}", (0, fmean(scores)), scores, tone=_TONES[kind])
         first = Cell(name, "" if kind == "student" else kind)
         cells.append([first, track, _score(own), gains.cell(judged[name]), verdict(judged[name])])
