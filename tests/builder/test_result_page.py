@@ -34,13 +34,13 @@ def test_a_real_winner_has_one_row_for_each_environment_and_the_rest_is_folded(c
     unfolded = page[page.index("</style>") : page.index("<details>")]
     assert "clearly taught best" in unfolded and "(96.5% interval)" in unfolded
     assert re.findall(r'<th scope="row">\s*([a-z ]+?)\s*<', unfolded) == ["recorded", "narrowed copy", "placebo"]
-    assert unfolded.count('class="dot"') == 9 and "By seed: 58.3%, 47.9%, 47.9%" in unfolded
+    assert unfolded.count('class="dot"') == 9 and "By seed: 95.8%, 100.0%, 100.0%" in unfolded
     assert 'class="second-line" style="left: 12.5%"' in unfolded  # guessing, and not the oracle
     assert "recorded (seed 2)" in page and "teachback " not in re.sub(r"<style>.*</style>", "", page, flags=re.S)
 
     print_document(DEMO.document(), folded=False)
     shown = capsys.readouterr().out
-    assert re.search(r"narrowed copy +\|·:·+●·●·+ +51\.4% +\+51\.4 \(\+33\.5 to \+69\.3\) +better", shown)
+    assert re.search(r"narrowed copy +\|·:·+●·+ +58\.3% +\+58\.3 \(\+41\.7 to \+74\.9\) +better", shown)
     assert "seed 0" not in shown and len(shown.splitlines()) < 20
 
 
