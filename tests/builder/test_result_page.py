@@ -41,7 +41,7 @@ def test_a_real_winner_has_one_row_for_each_environment_and_the_rest_is_folded(c
     print_document(DEMO.document(), folded=False)
     shown = capsys.readouterr().out
     assert re.search(r"narrowed copy +\|·:·+●·+ +58\.3% +\+58\.3 \(\+41\.7 to \+74\.9\) +better", shown)
-    assert "seed 0" not in shown and len(shown.splitlines()) < 20
+    assert "seed 0" not in shown and "What to change" in shown and len(shown.splitlines()) <= 24
 
 
 def judged(draw, **details):
