@@ -40,6 +40,8 @@ def test_every_stage_reads_as_a_typed_result_with_the_same_keys_and_values(store
     assert len({type(result_of(stage)) for stage in stages}) == 7
     for stage in stages:
         again = result_of(stage).as_stored()
+        if "overridden" in stage.result:  # which is worked out from the findings
+            assert sorted(set(stage.result.pop("overridden"))) == result_of(stage).failed_checks
         if "machine" in again:
             assert again["machine"].pop("slow_path") is None
         assert (again.keys(), stage.key.lane.name, stage.key.name) == (stage.result.keys(), stage.lane, stage.name)
