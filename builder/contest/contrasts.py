@@ -90,12 +90,12 @@ class Contrasts:
         """Compare the authors with each other. The intervals hold together."""
         arms = self._judged(golden)
         pairs = list(combinations([author.name for author in self._contest.authors if author.name in arms], 2))
-        return [self._rivalry(golden, arms, a, b, len(pairs), arms[a], arms[b]) for a, b in pairs]
+        return [self._rivalry(golden, arms, a, b, len(pairs)) for a, b in pairs]
 
     def over_placebo(self, golden: str) -> list[Contrast]:
         arms = self._judged(golden)
         names = [author.name for author in self._contest.authors if author.name in arms and PLACEBO in arms]
-        return [self._rivalry(golden, arms, name, PLACEBO, 1, arms[name]) for name in names]
+        return [self._rivalry(golden, arms, name, PLACEBO) for name in names]
 
     def over_shuffled(self, golden: str) -> list[Contrast]:
         """Compare an environment's students with those that had its rewards shuffled. The gap is the reward's."""
@@ -103,14 +103,14 @@ class Contrasts:
             return []
         used = {student.environment for student in self.students if student.arm == SHUFFLED}
         own = self._by_environment(golden, [student for student in self.students if student.environment in used])
-        return [self._rivalry(golden, arms | own, name, SHUFFLED, 1, arm) for name, arm in own.items()]
+        return [self._rivalry(golden, arms | own, name, SHUFFLED) for name in own]
 
     def contributions(self, golden: str) -> list[Contrast]:
         """Compare each curriculum's students with those that trained without one of its environments."""
         arms, found = self._judged(golden), []
         for name in (curriculum.name for curriculum in self._contest.curricula if curriculum.name in arms):
             fewer = [other for part in self._sources if (other := plan.without(name, part)) in arms]
-            found += [self._rivalry(golden, arms, name, other, len(fewer), arms[name]) for other in fewer]
+            found += [self._rivalry(golden, arms, name, other, len(fewer)) for other in fewer]
         return found
 
     def open_question(self, golden: str, one_seed: bool = True) -> OpenQuestion | None:
@@ -157,10 +157,11 @@ class Contrasts:
         return [_contrast(golden, name, BASELINE, self._compare(arm, suite), arm) for name, arm in arms.items()]
 
     def _rivalry(
-        self, golden: str, among: Mapping[str, Arm], first: str, second: str, comparisons: int, *judged: Arm
+        self, golden: str, among: Mapping[str, Arm], first: str, second: str, comparisons: int = 1
     ) -> Contrast:
         """Compare two trained arms. With one student in either, training's luck is unknown, so there is no verdict."""
         suite, arms = golden_stage(golden), (among[first], among[second])
+        judged = [among[name] for name in (first, second) if name != PLACEBO]  # the placebo is no author's
         contrast = _contrast(golden, first, second, self._between(*arms, suite, comparisons), *judged)
         if any(sum(map(len, arm)) == 1 for arm in arms):
             return contrast.model_copy(update={"verdict": "inconclusive", "one_seed": True})

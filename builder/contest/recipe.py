@@ -85,7 +85,7 @@ def _measure(
         tried = min(most, PILOT_EPISODES * tokens)
         pilots = [replace(works[name], phase=WARM_START, total=tried, rate=rate) for name in authored]
         jobs = [("measuring:warm_start_needed", (pilot, BRANCHING in method.phases)) for pilot in pilots]
-        needed = median_high(tokens or most for tokens in workers.run(jobs))
+        needed = median_high(enough or most for enough in workers.run(jobs))
         measured.warm_start_share = min(MOST_WARM_START, _rounded(needed / budget))
     return measured
 

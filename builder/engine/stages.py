@@ -126,7 +126,6 @@ class AuthoringResult(Result):
 
     source: str | None = None  # the accepted module
     findings: list[Finding] = []
-
     design: str | None = None  # from a duel author's plan
     steps: list[str] = []  # of a duel's dialogue, so far
     awaiting: bool = False  # a pasted reply

@@ -29,6 +29,11 @@ def points(gain: float, digits: int = 1) -> str:
     return f"{100 * gain:+z.{digits}f}".replace("-", "−")
 
 
+def whole_points(gain: float) -> str:
+    written = points(gain, 0)
+    return f"{written} point{'s' * (written[1:] != '1')}"
+
+
 def span(interval: tuple[float, float], digits: int = 1) -> str:
     return " to ".join(points(end, digits) for end in interval)
 
@@ -52,7 +57,7 @@ def listed(names: Sequence[str]) -> str:
 
 def in_words(found: Gain, over: str = "") -> str:
     """Write a gain for a sentence, with its interval and that interval's level."""
-    return f"{points(found.gain, 0)} points{over}, {percent_level(found.level)} interval {span(found.interval, 0)}"
+    return f"{whole_points(found.gain)}{over}, {percent_level(found.level)} interval {span(found.interval, 0)}"
 
 
 class Gains:

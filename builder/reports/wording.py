@@ -16,7 +16,7 @@ from builder.contest.stored import StoredContest
 from builder.engine.benchmarks import writer_warnings
 from builder.engine.failures import failed_episodes
 from builder.engine.stages import AuthoringResult, MethodResult, TrainingResult, is_done, of_kind
-from builder.reports.figures import counted, listed, points
+from builder.reports.figures import counted, listed, points, whole_points
 from builder.reports.model import Learning
 from builder.store import overview, runs
 from builder.store.keys import StageKind, golden_stage
@@ -69,7 +69,7 @@ def phases(learning: Sequence[Learning]) -> str | None:
         later = fmean(added.gain for _, added in both)
         first, clear = fmean(gain for gain, _ in both) - later, sum(added.verdict == "better" for _, added in both)
         return (
-            f"On their own environments, the warm start moved the students' reward by {points(first, 0)} points, and "
+            f"On their own environments, the warm start moved the students' reward by {whole_points(first)}, and "
             f"{rewarded} then by {points(later, 0)}. It clearly added to {clear} of {len(both)} students."
         )
     if rewarded:

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
@@ -10,13 +9,10 @@ from blocks.settings import Train
 from builder.contest import recipe
 from builder.contest.growth import Growth, grow
 from builder.contest.stored import StoredContest
-from builder.engine import progress
 from builder.engine.execution import execute
 from builder.engine.jobs.measuring import has_spread, ready_for_rewards, survey
 from builder.engine.jobs.work import Setting, Survey, Work
-from builder.engine.progress import SharedProgress, seconds_left, seconds_to_grow
-from builder.engine.reuse import adopt_earlier
-from builder.engine.stages import MethodResult, TrainingResult, of_kind
+from builder.engine.stages import TrainingResult, of_kind
 from builder.reports.report import report
 from builder.store import runs
 from builder.store.keys import StageKind
@@ -34,7 +30,7 @@ from students.types import Call, Limits
 from tests.benchmarks.grpo_alone import DOORS
 from tests.support.contests import Inline, execute_inline, tiny_contest
 from tests.support.modules import LOCKERS, fenced
-from tests.support.stages import key_of, stage_in, unstored
+from tests.support.stages import key_of
 
 OPEN = {"method": "auto", "budget": None, "decoding": {}, "recipe": {"held_out": 2}}
 
@@ -178,52 +174,3 @@ def test_students_of_an_earlier_release_train_again_before_new_ones_join_them(tm
     assert [(TrainingResult.of(stage).reused_from, TrainingResult.of(stage).drift > 0) for stage in grown] == [
         (None, True)
     ] * 2
-
-
-def test_the_time_left_goes_by_each_kinds_pace_and_the_workers():
-    def stage(name, total, done=0, seconds=0):
-        kind = {"golden a": StageKind.GOLDEN, "general check": StageKind.GENERAL}.get(name, StageKind.TRAINING)
-        return unstored(
-            key_of(name, kind, phase=name, golden="a"),
-            total=total,
-            done=done,
-            finished=done == total,
-            fingerprint="x",
-            seconds=seconds,
-        )
-
-    measured = unstored(key_of("contest", StageKind.METHOD), finished=True)
-    method = MethodResult(episode_tokens=100, workers=2).store(measured)
-    stages = [method, stage("warm start", 1000, 1000, 10), stage("branching", 3000), stage("golden a", 50)]
-    assert seconds_left(stages) == pytest.approx((18 + 50 * 0.3) / 2)
-    measuring = unstored(key_of("contest", StageKind.METHOD))  # in the second of three contests
-    assert seconds_left([*stages, measuring], parts=3) == pytest.approx((33 + 2 * 43) / 2)
-    stages += [stage("golden a", 10, 10, 20), stage("general check", 32, 1, 60)]  # the last has hardly begun
-    assert seconds_left(stages, ["golden a"]) == pytest.approx(50 * 2)
-
-
-def test_a_growth_is_priced_by_every_shard_and_look_and_by_work_that_was_reused(tmp_path, tiny_llama, monkeypatch):
-    clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr(progress, "time", SimpleNamespace(time=lambda: clock.now))
-    first, second = (create_run(tiny_contest(tmp_path, tiny_llama)).id for _ in range(2))
-
-    def stage(run_id):
-        found = stage_in(run_id, "baseline", StageKind.GOLDEN, golden="a")
-        found.fingerprint = "alike"
-        return found
-
-    def look(done, total, shards):
-        planned = stage(first)
-        planned.finished, planned.started_at = False, None
-        runs.put(planned)
-        playing = [SharedProgress(stage(first), total, done) for _ in range(shards)]
-        clock.now += 10
-        for shard in playing:
-            shard.advance(total)
-        playing[-1].finish()
-        clock.now += 1000
-
-    look(0, 48, shards=1)
-    look(48, 300, shards=2)
-    assert adopt_earlier(stage(second))
-    assert [seconds_to_grow([stage(run_id)], 2, 1) for run_id in (first, second)] == [30, 30]

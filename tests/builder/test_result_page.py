@@ -16,7 +16,7 @@ from builder.engine.formats import to_text
 from builder.reports import html, wording
 from builder.reports.answer import answer
 from builder.reports.document import Plot, Series
-from builder.reports.figures import Gains, percent_level
+from builder.reports.figures import Gains, percent_level, whole_points
 from builder.reports.model import Explanation, Report
 from builder.reports.plots import BOTTOM, LINE, arranged
 from builder.reports.report import report
@@ -143,3 +143,7 @@ def test_scores_are_split_by_task_block_on_held_out_seeds_and_on_an_exam(tmp_pat
     for kinds, total in ((found.own.kinds, 12), (found.golden_tasks["exam"], 8)):
         assert ({kind.name for kind in kinds}, sum(kind.episodes for kind in kinds)) == ({"Low", "High"}, total)
     assert "Tasks (exam)" in to_text(run_id, "html")
+
+
+def test_one_point_is_singular():
+    assert list(map(whole_points, (0.012, -0.008, 0, 0.11))) == ["+1 point", "−1 point", "+0 points", "+11 points"]

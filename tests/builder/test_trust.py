@@ -25,7 +25,7 @@ from students.inspection import inspect
 from tests.browser.staged import finished_run
 from tests.builder.test_runs import interrupt
 from tests.support.contests import Inline, execute_inline, tiny_contest
-from tests.support.modules import graded_by, lockers, lockers_project
+from tests.support.modules import LOCKERS, fenced, graded_by, lockers, lockers_project
 from tests.support.stages import stage_in
 
 
@@ -45,6 +45,16 @@ def test_one_environment_sent_three_times_is_no_verdict_on_its_author(tmp_path, 
     contest = tiny_contest(tmp_path, tiny_llama, authors=authors, environments=3, method="warm_start", budget=100)
     results = report(execute_inline(create_run(contest).id))
     assert (len(results.leaderboard), [arm.about for arm in results.arms]) == (4, ["students"])
+
+
+def test_three_environments_judge_their_author_against_the_placebos_one(tmp_path, tiny_llama):
+    paths = [tmp_path / f"{number}.md" for number in range(3)]
+    for path in paths:
+        path.write_text(fenced(f"{LOCKERS}\nVERSION = {path.stem}\n"))
+    settings = {"authors": [{"kind": "file", "name": "filed", "path": paths}], "controls": {"placebo": True}}
+    contest = tiny_contest(tmp_path, tiny_llama, environments=3, method="warm_start", budget=100, **settings)
+    results = report(execute_inline(create_run(contest).id))
+    assert [(c.first, c.second, c.about) for c in results.over_placebo] == [("filed", "placebo", "authors")]
 
 
 def test_a_run_trains_again_when_an_earlier_ones_adapter_has_lost_a_file(tmp_path, tiny_llama):
