@@ -46,7 +46,7 @@ def latest_for(run: Run) -> SummaryResult | None:
 def note(summary: SummaryResult | None) -> str:
     if summary is None:
         return "These settings have not been calibrated, so how often they rank environments rightly is unknown."
-    null = "" if summary.false_wins is None else f", with {summary.false_wins:.0%} false wins between equals"
+    null = "" if summary.false_wins is None else f", with {summary.false_wins:.1%} false wins between equals"
     return (
         f"These settings were calibrated in run {summary.run}, on {summary.golden}: they ordered "
         f"{summary.right:.0%} of {summary.pairs} pairs rightly{null}."

@@ -216,7 +216,7 @@ def _conclusion(tally: Tally) -> str:
     )
     if tally.false_wins is not None:
         sentence += (
-            f" Identical copies gave {tally.false_wins:.0%} false wins in {tally.null_pairs} comparisons among "
+            f" Identical copies gave {tally.false_wins:.1%} false wins in {tally.null_pairs} comparisons among "
             f"{tally.sound_students} sound students."
         )
     if tally.seed_correlation is not None:
