@@ -18,6 +18,7 @@ from blocks.support.grids import column_name
 from blocks.support.tables import Record, Table, listed
 from golden.quiz.answers import plain
 from golden.quiz.sources import OPTION_COLUMN, Roles, as_text, is_empty, wording
+from students.syntax import parse
 
 AnswerIs = Literal["letter", "text", "index0", "index1"]
 
@@ -74,7 +75,7 @@ def parsed(cell: Any) -> Any:
         if re.search(r"""(?<=['"])\s+(?=['"])""", cell) and "," not in re.sub(r"'[^']*'|\"[^\"]*\"", "", cell):
             raise TeachbackError("its list has no commas, as NumPy prints one. Give it as a JSON list.")
         with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-            return json.loads(json.dumps(ast.literal_eval(cell.strip())))
+            return json.loads(json.dumps(ast.literal_eval(parse(cell.strip(), "eval"))))
     return cell
 
 
