@@ -98,7 +98,8 @@ class LeakScreen:
             for item, text in texts + _without_passages(benchmark.items):
                 short = len(text.words) < SHORT
                 common = item.templated or item.verbatim or short or wordings[tuple(text.masked)] > 2
-                module = source if short and isinstance(source, ModuleBenchmark) else None
+                worded = len(text.words) - text.masked.count("#")  # ids and numbers are drawn, and "14:00" is two
+                module = source if worded < SHORT and isinstance(source, ModuleBenchmark) else None
                 self._add(_Question(benchmark.name, item, text, common, module), source)
 
     def _add(self, question: _Question, source: Benchmark) -> None:
