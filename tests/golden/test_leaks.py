@@ -171,9 +171,10 @@ def test_a_demonstrations_calls_and_outputs_are_screened(call):
     assert SCREEN.screen_episodes([Episode(key="1", task="Hello")]) == []
 
 
-def test_a_short_task_that_two_modules_draw_by_chance_is_no_leak_and_gives_nothing_away(monkeypatch):
+@pytest.mark.parametrize("wording", ["What is in", "Between 10:00 and 11:30 on 2024-05-06, what is in"])
+def test_a_short_task_that_two_modules_draw_by_chance_is_no_leak_and_gives_nothing_away(monkeypatch, wording):
     monkeypatch.setattr("golden.leaks.TASKS_SCREENED", 24)
-    source = LOCKERS
+    source = LOCKERS.replace("What is in", wording)
     other = source.replace("random.Random(seed)", "random.Random(seed + 1)")
     benchmark = module.ModuleBenchmark("diary", source, 0, module.draw(source, 16, 0))
     assert screen_of(*(item.question for item in benchmark.items)).screen(other)  # they do share tasks
