@@ -1,6 +1,8 @@
 """Running a calibration from wherever it stopped. Each subject's ladder is an ordinary contest, so the pipeline under
 test is the one that users run."""
 
+from functools import partial
+
 from blocks.requirements import demands
 from blocks.support.atomic import write_atomically
 from blocks.support.errors import TeachbackError
@@ -31,7 +33,8 @@ def conduct(own: Session) -> str:
             child = creation.create(_contest(run_id, calibration, subject), subject.open_project(), run_id, waits=False)
             children.adopt(run_id, Lane(subject.name), child.id)
         contest_id = children.contests_of(run_id)[subject.name]
-        if (status := children.advance(own, contest_id, contests.conduct)) != "done":
+        sound = [rung.name for rung in subject.rungs if rung.flaw == SOUND]
+        if (status := children.advance(own, contest_id, partial(contests.conduct, yardsticks=sound))) != "done":
             return status
         _summarise(run_id, subject, contest_id)
     return "done"

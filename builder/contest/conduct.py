@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -38,8 +39,13 @@ from students.policies.hosted.policy import HostedPolicy
 from students.training.demonstrations import read_demonstrations
 
 
-def conduct(session: Session, until: Literal["written", "trained", "scored"] = "scored") -> str:
-    """Take the contest as far as it goes, and return the status in which it ends. A study stops it part of the way."""
+def conduct(
+    session: Session, until: Literal["written", "trained", "scored"] = "scored", yardsticks: Sequence[str] = ()
+) -> str:
+    """Take the contest as far as it goes, and return the status in which it ends. A study stops it part of the way.
+
+    `yardsticks` name the environments that the rest are measured against. If all are refused, nothing trains.
+    """
     run, began = session.run, time.monotonic()
     pin_benchmarks(run)
     contest, train = StoredContest.of(run), train_settings(loads(run.project))
@@ -54,6 +60,9 @@ def conduct(session: Session, until: Literal["written", "trained", "scored"] = "
             return "waiting"
     if contest.reference and len(sources) < len(plan.entries(contest)):
         return "done"  # one of two versions was refused, so there is nothing to compare
+    if yardsticks and sources.keys().isdisjoint(yardsticks):
+        reason = next(stage.error for stage in runs.stages(run.id) if stage.lane == yardsticks[0] and stage.error)
+        raise TeachbackError(f"With {' and '.join(yardsticks)} refused, there is nothing to compare with. {reason}")
     if not any(entry.author and entry.name in sources for entry in plan.entries(contest)):
         raise TeachbackError("No author delivered an environment that passed inspection and the leak screen.")
     if machine is None or contest.draft_only or until == "written":

@@ -117,7 +117,7 @@ def begun(calibration):
     """Take a calibration as far as its first contest's admission, and return its id, that contest and its copies."""
     accepted = {}
 
-    def admit_only(session):
+    def admit_only(session, yardsticks):
         accepted.update(admit(session.run, StoredContest.of(session.run), Ledger()))
         return "cancelled"
 
@@ -145,7 +145,10 @@ def test_a_domain_with_no_template_is_calibrated_under_its_own_project_and_bench
 
 
 @pytest.mark.slow
-def test_the_report_names_copies_that_lack_their_flaw_and_those_that_leak(tmp_path):
+def test_copies_that_lack_their_flaw_or_leak_are_named_and_with_no_sound_one_nothing_trains(
+    tmp_path, tiny_llama, monkeypatch
+):
+    Inline.install(monkeypatch)
     long = "Before the night porter locks the east corridor and goes home, please tell me what is in"
     (module := tmp_path / "mine.py").write_text(UNLABELLED.replace("What is in", long))
     (project := tmp_path / "lockers.json").write_text(dumps(lockers_project()))
@@ -154,7 +157,10 @@ def test_the_report_names_copies_that_lack_their_flaw_and_those_that_leak(tmp_pa
     planned = creation.ladder(module, project=str(project))
     assert {rung.flaw for rung in planned.subjects[0].rungs} == {"sound", "leaky", "pays for length", "noisy"}
 
-    run_id, _, _ = begun(with_rungs(planned, Rung(number=1), Rung(number=2)))
+    planned.training.update(student=str(tiny_llama), method="warm_start", budget=600)
+    run_id = creation.create(with_rungs(planned, Rung(number=1), Rung(number=2))).id
+    with pytest.raises(TeachbackError, match=r"With sound 1 and sound 2 refused, .* copies question"):
+        execute(run_id)
     reasons = {copy.name: copy.reason for copy in report(run_id).subjects[0].left_out}
     assert list(reasons) == ["narrow 0.9", "mislabelled 0.9", "ignores a field 0.9", "sound 1", "sound 2"]
     assert "has none" in reasons["narrow 0.9"] and "copies question" in reasons["sound 1"]
