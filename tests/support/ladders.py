@@ -46,7 +46,7 @@ def staged_calibration():
     return run_id
 
 
-def _play(session):
+def _play(session, yardsticks):
     run = session.run
     contest = Contest.model_validate(run.settings)
     [golden], skills = contest.golden, {rung.name: skill for rung, skill in SKILLS.items()}
