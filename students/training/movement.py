@@ -30,6 +30,7 @@ WATCHED = 32  # tokens of the text that are read again after every step
 TOO_FAR, TOO_FAR_ON_SAMPLES = 0.25, 0.03  # the movements from which a step is taken back
 RECOVERY = 1.1  # the factor by which a lowered rate returns, with each step that stands
 _FIRST_RATE, _RATES = 3e-4, (1e-6, 3e-2)
+_CLEAR_OF_NOISE = 3  # times what rounding alone reads as
 _TOOLS = (Tool(name="find_book", description="Finds a book's shelf.", parameters=(Parameter(name="title"),)),)
 _BOOKS = (("Emma", "C4"), ("Ulysses", "F9"), ("Middlemarch", "A2"))
 
@@ -55,16 +56,26 @@ def probed_rate(learner: Learner) -> float:
 
     The steps imitate episodes of our own, so the rate owes nothing to any author. Each is taken back. Movement grows
     with the square of the rate, and a first step brings the rate into the range in which that holds.
+
+    In 16 or 8 bits the least change rounds differently all through the model, and that alone reads as movement. So a
+    step too small to matter measures this noise, a probe step must stand clear of it, and it is subtracted.
     """
     tapes = [learner.dialect.demonstration(_lookup(title, shelf)) for title, shelf in _BOOKS]
-    text, rate, found = text_tape(learner.dialect), _FIRST_RATE, []
+    text, (lowest, highest) = text_tape(learner.dialect), _RATES
     learner.begin(tapes)
     before = learner.logprobs([text])
-    for tape in tapes:
+
+    def moved_by(tape: TokenizedEpisode, rate: float) -> float:
         lesson = Lesson(tape, [1 / len(tape.targets)] * len(tape.targets))
-        moved = movement(before, learner.trial_step([lesson], rate, [text])[1])
+        after = learner.trial_step([lesson], rate, [text])[1]
         learner.take_back()
-        found.append(rate := min(max(rate * math.sqrt(PROBED / max(moved, 1e-12)), _RATES[0]), _RATES[1]))
+        return movement(before, after)
+
+    noise, rate, found = moved_by(tapes[0], lowest), _FIRST_RATE, []
+    for tape in tapes:
+        while (moved := moved_by(tape, rate)) < _CLEAR_OF_NOISE * noise and rate < highest:
+            rate *= 2
+        found.append(rate := min(max(rate * math.sqrt(PROBED / max(moved - noise, 1e-12)), lowest), highest))
     return math.sqrt(found[-1] * found[-2])
 
 

@@ -1,6 +1,7 @@
 """Step size by measured movement, and what a budget is charged for."""
 
 import math
+import random
 from unittest.mock import patch
 
 import pytest
@@ -50,6 +51,18 @@ def test_the_probed_rate_moves_a_student_as_far_whatever_its_rank(tiny_llama, op
         moved.append(drift(learner))
     assert rates[0] > 2 * rates[1]
     assert all(PROBED / 3 < one < 3 * PROBED for one in moved)
+
+
+@pytest.mark.parametrize("noise", [PROBED / 5, 2 * PROBED])
+def test_the_probe_does_not_take_rounding_for_movement(tiny_llama, monkeypatch, noise):
+    exact, step, draws = probed_rate(learner_of(tiny_llama)), LocalLearner.trial_step, random.Random(0)
+
+    def rounding(*arguments):
+        metrics, after = step(*arguments)
+        return metrics, [value + draws.gauss(0, math.sqrt(2 * noise)) for value in after]
+
+    monkeypatch.setattr(LocalLearner, "trial_step", rounding)
+    assert probed_rate(learner_of(tiny_llama)) == pytest.approx(exact, rel=0.15)
 
 
 def test_the_probe_leaves_no_trace(tiny_llama):
