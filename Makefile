@@ -4,7 +4,7 @@ BIN := .venv/bin
 # pip would compile every file of every package. Only those that are imported need it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo serve bench lint test test-release test-full test-tinker pytest browser chromium postgres
+.PHONY: install demo serve bench lint test test-release test-full test-cuda test-tinker pytest browser chromium postgres
 
 install: .venv/installed
 
@@ -60,6 +60,9 @@ test-release: browser
 test-full: lint browser postgres
 	$(BIN)/pip install --quiet -c constraints.txt tensorboard -e '.[hud,inspect,postgres,ray,reasoning-gym,tinker]'
 	$(PYTEST) -m ''
+
+test-cuda: install
+	$(PYTEST) -m cuda
 
 test-tinker: install
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[tinker]'

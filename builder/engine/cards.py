@@ -6,6 +6,6 @@ from builder.engine.workers import Workers
 
 
 def workers_for(machine: Machine, workers: Workers, *, chosen: bool) -> int:
-    """Return how many workers to start: one for each GPU, unless the user has `chosen` more and they fit."""
+    """Return how many workers to start. `chosen` says that the user has set their count."""
     [cards] = workers.run([("machine:cards", ())]) if machine.device == "cuda" else [1]
-    return int(min(workers.count, cards * workers_that_fit(machine, workers.count, chosen=chosen)))
+    return workers_that_fit(machine, workers.count, chosen=chosen, cards=cards)

@@ -149,12 +149,18 @@ def memory_available(machine: Machine) -> float:
     return psutil.virtual_memory().available if machine.device_memory is None else machine.device_memory
 
 
-def workers_that_fit(machine: Machine, wanted: int, *, chosen: bool) -> int:
-    """Students take turns on a card. A number that the user has `chosen` stands, unless the card cannot hold them."""
-    room = max(1, min(wanted, int(memory_available(machine) / machine.memory_needed)))
+def workers_that_fit(machine: Machine, wanted: int, *, chosen: bool, cards: int = 1) -> int:
+    """As many as memory holds. A number that the user has `chosen` stands, unless the `cards` cannot hold them.
+
+    One worker leaves a card idle while Python prepares its next kernel, so several share it where they can.
+    """
+    room = min(wanted, cards * max(1, int(memory_available(machine) / machine.memory_needed)))
     if machine.device == "cpu":
         return wanted if chosen else room
-    return room if chosen else 1
+    if chosen:
+        return room
+    sharing = int(psutil.virtual_memory().available / machine.host_memory_needed) if machine.host_memory_needed else 0
+    return min(room, max(cards, sharing))
 
 
 def check_machine(setting: Setting, workers: Workers) -> tuple[Machine, list[Check]]:

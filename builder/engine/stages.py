@@ -33,6 +33,7 @@ class Machine(BaseModel):
     call_format: str
     revision: str = ""  # of the student's files
     memory_least: float | None = None  # on a GPU: with less, it cannot start
+    host_memory_needed: float | None = None  # by one worker, where several can share a GPU
     slow_path: str | None = None  # why the student runs without the packed products, if it does
 
 

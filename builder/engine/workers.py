@@ -175,8 +175,8 @@ def run_job(threads: int, target: str, arguments: tuple[Any, ...]) -> Any:
         return job_function(target)(*arguments)
     except torch.OutOfMemoryError as error:
         raise TeachbackError(
-            "The GPU ran out of memory. Lower decoding.batch, limits.max_tokens or recipe.layers, or choose "
-            "a smaller student."
+            "The GPU ran out of memory. Lower decoding.batch, limits.max_tokens, recipe.layers or workers, or "
+            "choose a smaller student."
         ) from error
     finally:
         gc.collect()  # the job's model hangs on in cycles, and the next job may go to another process

@@ -1,4 +1,4 @@
-"""The GPU's code paths, on a CPU. A card here is only its size."""
+"""The GPU's code paths, on a CPU, where a card is only its size. Those marked `cuda` run on a real one too."""
 
 import sys
 from concurrent.futures import Future
@@ -13,8 +13,9 @@ from builder.engine import workers
 from builder.engine.cards import workers_for
 from builder.engine.jobs import machine
 from builder.engine.jobs.work import Setting
-from builder.engine.preflight import check_student, workers_that_fit
+from builder.engine.preflight import check_student
 from builder.engine.workers import run_job
+from students.backends.cpu.stack import plain_attention
 from students.backends.vllm.engine import VARIABLE
 from students.environments.authored import assignments
 from students.environments.contract import load
@@ -23,6 +24,8 @@ from students.policies.decoding import Decoding
 from students.policies.local import weights
 from students.policies.local.footprint import ACTIVATION_SHARE, cache_bytes, layer_bytes
 from students.policies.local.policy import LocalPolicy
+from students.policies.local.runners import Cache, PackedRunner
+from students.rendering.tokenized import Segment, Target, TokenizedEpisode
 from students.training import adapters, memory
 from students.training.likelihood import target_logprobs
 from students.training.recipe import Recipe
@@ -30,6 +33,7 @@ from students.types import Limits
 from tests.support.families import tiny_config
 from tests.support.modules import LOCKERS, graded_by
 from tests.support.qwen3_8b import qwen3_8b, training_peak
+from tests.support.tiny import tiny_student
 from tests.support.training import grpo, warm_start
 from tests.support.vllm_stand_in import python_with_stand_in
 
@@ -65,19 +69,29 @@ def test_the_estimates_are_those_in_the_docs(survey):
     assert [(round(m.memory_least / 1e9), round(m.memory_needed / 1e9)) for m in found] == [(21, 41), (51, 71)]
 
 
-def test_students_take_turns_on_a_card(survey):
-    found = survey(80)
-    roomy, full = (found.model_copy(update={"device_memory": free}) for free in (2.5 * found.memory_needed, 0))
-    assert workers_that_fit(found, 4, chosen=True) == workers_that_fit(roomy, 4, chosen=False) == 1
-    assert workers_that_fit(roomy, 4, chosen=True) == 2
-    assert check_student(full, 4096)[0].status == "error"
+def test_a_full_card_is_refused(survey):
+    assert check_student(survey(80).model_copy(update={"device_memory": 0}), 4096)[0].status == "error"
 
 
-def test_each_card_takes_its_own_students(survey):
-    found, two_cards = survey(80), SimpleNamespace(count=8, run=lambda jobs: [2])
-    roomy = found.model_copy(update={"device_memory": 2.5 * found.memory_needed})
-    assert (workers_for(roomy, two_cards, chosen=False), workers_for(roomy, two_cards, chosen=True)) == (2, 4)
-    assert workers_for(found, SimpleNamespace(count=1, run=two_cards.run), chosen=True) == 1
+@pytest.mark.parametrize(
+    ("engine", "cards", "on_a_card", "host", "wanted", "by_default", "if_chosen"),
+    [
+        ("torch", 1, 1.9, 500, 8, 1, 1),
+        ("torch", 1, 3.5, 500, 8, 3, 3),
+        ("torch", 1, 3.5, 45, 8, 2, 3),
+        ("torch", 2, 2.5, 500, 8, 4, 4),
+        ("torch", 2, 2.5, 10, 8, 2, 4),
+        ("torch", 2, 2.5, 500, 1, 1, 1),
+        ("vllm", 2, 2.5, 500, 8, 2, 4),
+    ],
+)
+def test_students_share_a_card_as_far_as_its_memory_and_the_machines_allow(
+    survey, monkeypatch, engine, cards, on_a_card, host, wanted, by_default, if_chosen
+):
+    found, pool = survey(80, engine), SimpleNamespace(count=wanted, run=lambda jobs: [cards])
+    found.device_memory = on_a_card * found.memory_needed
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=host * 1e9))
+    assert [workers_for(found, pool, chosen=chosen) for chosen in (False, True)] == [by_default, if_chosen]
 
 
 @pytest.mark.parametrize(("named", "taken"), [(None, ["0", "1", "0"]), ("3, GPU-8a", ["3", "GPU-8a", "3"])])
@@ -177,6 +191,7 @@ def bf16(monkeypatch):
     monkeypatch.setattr(weights, "uses_bf16", lambda: True)
 
 
+@pytest.mark.cuda
 def test_a_student_trains_and_plays_in_bf16(bf16, tiny_qwen3, tmp_path):
     decoding, recipe, steps = Decoding(max_turn_tokens=8), Recipe(warm_start_rate=1e-2, group_size=3), []
     student = weights.load_weights(tiny_qwen3, decoding)
@@ -198,7 +213,29 @@ def test_a_student_trains_and_plays_in_bf16(bf16, tiny_qwen3, tmp_path):
     assert {e.reward for e in play_all(assignments(load(LOCKERS), range(2)), policy, limits)} <= {0, 1}
     for tape in policy.tapes.values():
         sampled = torch.tensor([target.logprob for target in tape.targets])
-        torch.testing.assert_close(target_logprobs(trained.model, tape), sampled, atol=0.2, rtol=0)
+        torch.testing.assert_close(target_logprobs(trained.model, tape).cpu(), sampled, atol=0.2, rtol=0)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("architecture", ["llama", "qwen2", "qwen3", "granitemoehybrid"])
+@torch.no_grad()
+def test_packed_play_and_shared_prefixes_give_the_values_of_the_models_own_pass(tmp_path, monkeypatch, architecture):
+    monkeypatch.setattr(weights, "uses_bf16", lambda: False)
+    model = weights.load_weights(tiny_student(tmp_path, architecture), Decoding()).model
+    assert plain_attention(model)
+    trunk = [(7 * n * n + n) % 400 for n in range(40)]
+    sequences = [trunk, trunk[:20] + trunk[:11]]
+    own = [model(torch.tensor([ids], device=model.device)).logits[0] for ids in sequences]
+
+    runner, caches = PackedRunner(model), [Cache(), Cache()]
+    for left_out in (6, 1, 0):
+        batch = [(cache, ids[: len(ids) - left_out]) for cache, ids in zip(caches, sequences, strict=True)]
+        expected = torch.stack([rows[-1 - left_out] for rows in own])
+        torch.testing.assert_close(runner.logits(batch), expected, atol=1e-4, rtol=1e-4)
+
+    tape = TokenizedEpisode([Segment(ids, [Target(len(ids) - 1)]) for ids in sequences])
+    expected = torch.stack([rows[-2].log_softmax(-1)[ids[-1]] for rows, ids in zip(own, sequences, strict=True)])
+    torch.testing.assert_close(target_logprobs(model, tape), expected, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.slow

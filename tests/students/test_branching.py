@@ -125,7 +125,7 @@ def test_the_train_block_offers_every_method_and_phases_share_the_budget():
         assert sum(tokens for _, tokens in METHODS[method].split(500, Recipe())) == 500
 
 
-@pytest.mark.skipif(torch.cuda.is_available() or torch.backends.mps.is_available(), reason="for CPUs")
+@pytest.mark.skipif(torch.backends.mps.is_available(), reason="for CPUs")
 def test_an_adapter_can_start_blind_to_the_commonest_input(tiny_llama):
     model = with_adapter(load_weights(tiny_llama, DECODING), Recipe(), 0)
     stack, episode = Stack(model), [7] * 200 + list(range(20, 60))

@@ -16,7 +16,7 @@ from students.training.recipe import Recipe
 from tests.support.tiny import tiny_student
 
 needs_x86 = pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="not an x86 CPU")
-pytestmark = pytest.mark.skipif(torch.cuda.is_available() or torch.backends.mps.is_available(), reason="for CPUs")
+pytestmark = pytest.mark.skipif(torch.backends.mps.is_available(), reason="for CPUs")
 
 ARCHITECTURES = ("llama", "qwen2", "qwen3", "granitemoehybrid")
 TRUNK = [(7 * n * n + n) % 400 for n in range(150)]

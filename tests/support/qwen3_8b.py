@@ -66,7 +66,5 @@ def training_peak(tokens, targets, **changes):
                 setattr(module, name, torch.empty(old.shape, dtype=old.dtype))
         allowed = torch.ones(config.vocab_size, dtype=torch.bool)
         learnt = [Target(position, allowed) for position in range(tokens - targets, tokens)]
-        with torch.autocast("cpu", torch.bfloat16):  # as the trainers do
-            loss = target_logprobs(model, TokenizedEpisode([Segment(list(range(tokens)), learnt)]), 0.7).sum()
-        loss.backward()
+        target_logprobs(model, TokenizedEpisode([Segment(list(range(tokens)), learnt)]), 0.7).sum().backward()
     return peak.most

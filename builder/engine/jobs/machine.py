@@ -21,6 +21,7 @@ from students.policies.local.weights import best_device, load_renderer, loading,
 from students.training.adapters import linear_layers
 
 OVERHEAD = 1.6e9  # the libraries, and the activations that training keeps on a CPU
+CUDA_PROCESS = 3e9  # of the machine's own memory, beside the weights that pass through it
 VLLM_OVERHEAD = 3e9  # its libraries, CUDA graphs and activations: a guess, not a measurement
 
 
@@ -43,6 +44,7 @@ def survey(setting: Setting) -> Machine:
     else:  # a CPU touches only the part of the cache that episodes fill
         cache = cache_bytes(text, setting.limits.max_tokens * setting.decoding.batch, size)
         free, least, needed = None, None, 1.2 * size * parameters + cache / 4 + OVERHEAD
+    shares_card = best_device() == "cuda" and setting.decoding.engine == "torch"
     cached = Path(student).is_dir() or any(
         try_to_load_from_cache(student, f"model.safetensors{end}") for end in ("", ".index.json")
     )
@@ -52,6 +54,7 @@ def survey(setting: Setting) -> Machine:
         parameters=parameters,
         memory_needed=needed,
         memory_least=least,
+        host_memory_needed=CUDA_PROCESS + size * parameters if shares_card else None,
         download=0 if cached else 2 * parameters,
         context=getattr(text, "max_position_embeddings", None),
         call_format=dialect.name,

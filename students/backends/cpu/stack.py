@@ -17,7 +17,8 @@ def plain_attention(model: Any) -> bool:
     """Whether every layer is ordinary causal attention, which packing and shared prefixes rely on."""
     config = model.config
     layers = set(getattr(config, "layer_types", None) or ["full_attention"])
-    return config.model_type in ("llama", "qwen2", "qwen3") and layers == {"full_attention"}
+    like_llama = config.model_type in ("llama", "qwen2", "qwen3") and layers == {"full_attention"}
+    return like_llama or _is_dense_granite(config)
 
 
 def _is_dense_granite(config: Any) -> bool:
@@ -31,8 +32,7 @@ def suits(model: Any) -> bool:
     """Its packed products are for CPUs. Anything else runs on the model's own code."""
     linears = (module for name, module in model.named_modules() if name.endswith(("_proj", "_linear", "lm_head")))
     on_cpu = model.device.type == "cpu" and model.dtype == torch.float32
-    known = plain_attention(model) or _is_dense_granite(model.config)
-    return on_cpu and known and model.config.hidden_act == "silu" and all(map(is_plain, linears))
+    return on_cpu and plain_attention(model) and model.config.hidden_act == "silu" and all(map(is_plain, linears))
 
 
 class Trace(NamedTuple):

@@ -19,10 +19,10 @@ def cache_bytes(config: Any, tokens: int, itemsize: int) -> int:
 
 
 def layer_bytes(config: Any, tokens: int, itemsize: int) -> int:
-    """What one trained layer keeps for the backward pass. In 16 bits, norms and adapters keep copies besides."""
+    """What one trained layer keeps for the backward pass. In 16 bits, norms and adapters keep 32-bit copies too."""
     text = config.get_text_config()
     width, wide = text.hidden_size, getattr(text, "intermediate_size", None) or 4 * text.hidden_size
-    kept = 10 * width + 4 * wide if itemsize == 4 else 15 * width + 5 * wide
+    kept = 10 * width + 4 * wide if itemsize == 4 else 24 * width + 5 * wide
     if experts := _experts_per_token(text):  # each gets a copy of the token, and keeps activations of its own
         kept += experts * (3 * width + 6 * (getattr(text, "moe_intermediate_size", None) or wide))
     return int(tokens * kept * itemsize)

@@ -157,20 +157,25 @@ class LeanRunner(PackedRunner):
         return self._stack.head(norm(x, self._stack.last_norm))
 
 
-def _attend(layer: int, spans: list[_Span], q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
+def _attend(
+    layer: int, spans: list[_Span], q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, scale: float | None = None
+) -> torch.Tensor:
     """The heads that share a key ask together, so that it is read once."""
     (heads, _, size), fresh, outputs = q.shape, torch.stack([k, v]), []
     for span in spans:
         stored = span.layers[layer]
         stored[:, :, span.known :] = fresh[:, :, span.rows]
         asked = q[:, span.rows].reshape(1, len(k), -1, size)
-        outputs.append(scaled_dot_product_attention(asked, stored[:1], stored[1:], span.mask).reshape(heads, -1, size))
+        gathered = scaled_dot_product_attention(asked, stored[:1], stored[1:], span.mask, scale=scale)
+        outputs.append(gathered.reshape(heads, -1, size))
     return torch.cat(outputs, dim=1).transpose(0, 1).flatten(1)
 
 
-def _attend_in_model(module: Any, *tensors: torch.Tensor, spans: list[_Span], **unused: Any) -> tuple[Any, None]:
+def _attend_in_model(
+    module: Any, *tensors: torch.Tensor, spans: list[_Span], scaling: float, **unused: Any
+) -> tuple[Any, None]:
     q, k, v = (tensor[0] for tensor in tensors[:3])
-    return _attend(module.layer_idx, spans, q, k, v)[None], None
+    return _attend(module.layer_idx, spans, q, k, v, scaling)[None], None
 
 
 AttentionInterface.register(_PACKED, _attend_in_model)
