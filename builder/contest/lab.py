@@ -24,7 +24,7 @@ class StudentLab:
 
     def __init__(self, run_id: str, contest: Contest, train: Train, setting: Setting, workers: Workers) -> None:
         self._run_id, self._contest, self._setting, self._workers = run_id, contest, setting, workers
-        self._method = METHODS.get(train.method) or automatic(False, bool(contest.tinker))
+        self._method = METHODS.get(train.method) or automatic(False, can_branch=not contest.tinker)
         self._turns = threading.Semaphore(min(workers.count, 1024))
         self.limits = contest.limits
 

@@ -26,6 +26,8 @@ from students.training.methods import BRANCHING, GRPO, METHODS, WARM_START, Meth
 OFTEN = 0.25  # the share of its tasks that a student must solve untrained, to learn from the reward alone
 MOST_WARM_START = 0.5  # of the budget
 PILOT_EPISODES = 60  # after which a pilot gives up, however large the budget
+LONG_CHAIN = 5  # calls in an episode. Branching has taught chains of up to 3, and undone warm starts on 8 to 10
+LONG_CHAIN_EPISODES = 40  # of its warm start, in place of a pilot
 SHORTEST_TURN = 48  # tokens
 
 
@@ -59,7 +61,9 @@ def _measure(
     own = [surveys[name] for name in authored if name in surveys]
     solved = [survey.success for survey in own if survey.success is not None]
     success = median(solved) if solved else None
-    method = METHODS.get(train.method) or automatic(bool(unsolved) or (success or 0) >= OFTEN, bool(setting.tinker))
+    long = median([survey.calls for survey in own] or [0]) > LONG_CHAIN
+    often = bool(unsolved) or (success or 0) >= OFTEN
+    method = METHODS.get(train.method) or automatic(often, can_branch=not (setting.tinker or long))
     if unsolved and WARM_START in method.phases:
         raise TeachbackError(
             f"{unsolved[0]} has no reference solution, which {method.name} imitates. Leave the method to be measured."
@@ -82,10 +86,13 @@ def _measure(
     progress.advance(2)
     if method.phases[0] == WARM_START and method.reads_reward and not setting.recipe.warm_start_share:
         most, rate = max(1, round(budget * MOST_WARM_START)), measured.rates.get(WARM_START.name)
-        tried = min(most, PILOT_EPISODES * tokens)
-        pilots = [replace(works[name], phase=WARM_START, total=tried, rate=rate) for name in authored]
-        jobs = [("measuring:warm_start_needed", (pilot, BRANCHING in method.phases)) for pilot in pilots]
-        needed = median_high(enough or most for enough in workers.run(jobs))
+        if long:  # partial credit gives its rewards a spread long before the student can finish a task
+            needed = LONG_CHAIN_EPISODES * tokens
+        else:
+            tried = min(most, PILOT_EPISODES * tokens)
+            pilots = [replace(works[name], phase=WARM_START, total=tried, rate=rate) for name in authored]
+            jobs = [("measuring:warm_start_needed", (pilot, BRANCHING in method.phases)) for pilot in pilots]
+            needed = median_high(enough or most for enough in workers.run(jobs))
         measured.warm_start_share = min(MOST_WARM_START, _rounded(needed / budget))
     return measured
 

@@ -79,9 +79,9 @@ def register(method: Method) -> None:
     PHASES.update({phase.name: phase for phase in method.phases})
 
 
-def automatic(succeeds_often: bool, on_a_service: bool = False) -> Method:
-    """Return what the method `auto` stands for. A service cannot branch, so there GRPO follows the warm start."""
-    return METHODS["grpo" if succeeds_often else "warm_start_grpo" if on_a_service else "warm_start_branching"]
+def automatic(succeeds_often: bool, can_branch: bool) -> Method:
+    """Return what the method `auto` stands for. Where a student cannot branch, GRPO follows its warm start."""
+    return METHODS["grpo" if succeeds_often else "warm_start_branching" if can_branch else "warm_start_grpo"]
 
 
 def _after_a_warm_start(recipe: Recipe) -> list[float]:

@@ -81,6 +81,21 @@ def test_a_large_budget_gets_no_longer_a_warm_start_than_it_needs(measuring, nee
     assert measuring({"a": (Survey(100, 20, 0, 0.0), needed)}, budget=2_000_000).warm_start_share == share
 
 
+@pytest.mark.parametrize(
+    ("calls", "changes", "method", "share"),
+    [
+        ((3, 3, 12), {}, "warm_start_branching", 0.15),
+        ((3, 8, 12), {}, "warm_start_grpo", 0.5),
+        ((3, 8, 12), {"budget": 40_000}, "warm_start_grpo", 0.1),
+        ((3, 8, 12), {"budget": 1000}, "warm_start_grpo", 0.5),
+        ((3, 8, 12), {"method": "warm_start_branching"}, "warm_start_branching", 0.5),
+    ],
+)
+def test_long_chains_of_calls_get_a_longer_warm_start_and_no_branching(measuring, calls, changes, method, share):
+    found = measuring({f"a{n}": (Survey(100, 20, 0, 0.0, calls=c), 1200) for n, c in enumerate(calls)}, **changes)
+    assert (found.method, found.warm_start_share) == (method, share)
+
+
 def test_a_student_that_often_succeeds_imitates_nothing_and_keeps_its_room(measuring):
     found = measuring({"a": (Survey(100, 20, 0, 0.5), None)})
     assert (found.method, found.budget, found.warm_start_share, found.max_turn_tokens) == ("grpo", 16_000, None, 384)
@@ -112,7 +127,7 @@ def test_the_limit_on_a_turn_leaves_room_for_an_untrained_student_that_is_wordy_
     )
     monkeypatch.setattr("builder.engine.jobs.measuring.policy_for", lambda work: (Scripted(wordy), None))
     shown, played = survey(work, play=False), survey(work, play=True)
-    assert (shown.success, played.success) == (None, 1)
+    assert (shown.success, played.success, shown.calls) == (None, 1, 1)
     assert shown.longest_turn == played.longest_turn < 40 < 80 < played.longest_paid_turn
     unshown = replace(work, source=LOCKERS + "\ndef solve(task, call):\n    return 'no idea'\n")
     assert (survey(unshown, play=False), survey(unshown, play=True).success) == (None, 1)

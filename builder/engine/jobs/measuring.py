@@ -47,6 +47,7 @@ def survey(work: Work, play: bool) -> Survey | None:
         episode_tokens=fmean(cost(dialect, episode, tape) for episode, tape in shown),
         longest_turn=_longest_turn(dialect, [episode for episode, _ in shown]),
         longest_paid_turn=_longest_turn(dialect, paid),
+        calls=fmean(len(episode.calls) for episode, _ in shown),
         idle_calls=idle,
         success=fmean(reward >= PAID for reward in rewards) if rewards else None,
     )

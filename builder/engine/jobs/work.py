@@ -102,3 +102,4 @@ class Survey:
     success: float | None  # the share of its tasks that the untrained student solves, if it played
     has_solution: bool = True  # without one, the other figures are of the untrained student's own episodes
     longest_paid_turn: int = 0  # of the episodes for which the untrained student was paid
+    calls: float = 0.0  # in one of its demonstrations, on average
