@@ -145,14 +145,14 @@ def test_an_overridden_error_does_not_block(endpoint, author):
 
 
 @pytest.mark.parametrize("name", [name for name in recording_names() if name[-2] == "-"])
-def test_each_recording_is_accepted_and_three_order_desks_after_one_repair(name):
+def test_each_recording_is_accepted_and_most_order_desks_after_one_repair(name):
     project = template(name[:-2])
     assert (
         ask(RecordedAuthor(name="r", recording=name), render(project), tool_inputs(project), demands(project)).failure
         is None
     )
     refused = [[f["check"] for f in attempt.findings if f["severity"] == "error"] for attempt in runs.attempts("r")]
-    assert refused == [["call_everything"]] * (name in ("order-desk-a", "order-desk-b", "order-desk-d")) + [[]]
+    assert refused == [["call_everything"]] * (name.startswith("order-desk") and name != "order-desk-c") + [[]]
 
 
 def test_a_recording_that_runs_out_of_replies_says_so():
