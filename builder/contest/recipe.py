@@ -27,7 +27,7 @@ OFTEN = 0.25  # the share of its tasks that a student must solve untrained, to l
 MOST_WARM_START = 0.5  # of the budget
 PILOT_EPISODES = 60  # after which a pilot gives up, however large the budget
 LONG_CHAIN = 5  # calls in an episode. Branching has taught chains of up to 3, and undone warm starts on 8 to 10
-LONG_CHAIN_EPISODES = 40  # of its warm start, in place of a pilot
+LONG_CHAIN_EPISODES = 40  # of its warm start. A pilot would pass too early, on partial credit
 SHORTEST_TURN = 48  # tokens
 
 
@@ -85,16 +85,18 @@ def _measure(
     measured.rates = _rates(works[authored[0]], sorted(phases, key=lambda phase: phase.name), workers)
     progress.advance(2)
     if method.phases[0] == WARM_START and method.reads_reward and not setting.recipe.warm_start_share:
-        most, rate = max(1, round(budget * MOST_WARM_START)), measured.rates.get(WARM_START.name)
-        if long:  # partial credit gives its rewards a spread long before the student can finish a task
-            needed = LONG_CHAIN_EPISODES * tokens
-        else:
-            tried = min(most, PILOT_EPISODES * tokens)
-            pilots = [replace(works[name], phase=WARM_START, total=tried, rate=rate) for name in authored]
-            jobs = [("measuring:warm_start_needed", (pilot, BRANCHING in method.phases)) for pilot in pilots]
-            needed = median_high(enough or most for enough in workers.run(jobs))
+        pilots = [replace(works[name], rate=measured.rates.get(WARM_START.name)) for name in authored]
+        needed = LONG_CHAIN_EPISODES * tokens if long else _piloted(pilots, method, budget, tokens, workers)
         measured.warm_start_share = min(MOST_WARM_START, _rounded(needed / budget))
     return measured
+
+
+def _piloted(works: list[Work], method: Method, budget: int, episode_tokens: int, workers: Workers) -> int:
+    """Return the tokens of warm start that the median environment needs before its reward can teach."""
+    most = max(1, round(budget * MOST_WARM_START))
+    pilots = [replace(work, phase=WARM_START, total=min(most, PILOT_EPISODES * episode_tokens)) for work in works]
+    jobs = [("measuring:warm_start_needed", (pilot, BRANCHING in method.phases)) for pilot in pilots]
+    return int(median_high(enough or most for enough in workers.run(jobs)))
 
 
 def _limits(setting: Setting, method: Method, surveys: list[Survey]) -> dict[str, int | None]:

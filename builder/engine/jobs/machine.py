@@ -21,7 +21,7 @@ from students.policies.local.weights import best_device, load_renderer, loading,
 from students.training.adapters import linear_layers
 
 OVERHEAD = 1.6e9  # the libraries, and the activations that training keeps on a CPU
-CUDA_PROCESS = 3e9  # of the machine's own memory, beside the weights that pass through it
+CUDA_PROCESS = 3e9  # of the machine's own memory, beside the weights that pass through it; 1.9 GB was measured
 VLLM_OVERHEAD = 3e9  # its libraries, CUDA graphs and activations: a guess, not a measurement
 
 
