@@ -43,7 +43,7 @@ def test_every_stage_reads_as_a_typed_result_with_the_same_keys_and_values(store
         if "overridden" in stage.result:  # which is worked out from the findings
             assert sorted(set(stage.result.pop("overridden"))) == result_of(stage).failed_checks
         if "machine" in again:
-            assert again["machine"].pop("slow_path") is None
+            assert [again["machine"].pop(newer) for newer in ("slow_path", "host_memory_needed")] == [None, None]
         assert (again.keys(), stage.key.lane.name, stage.key.name) == (stage.result.keys(), stage.lane, stage.name)
         assert all(again[name] == value for name, value in stage.result.items() if name != "findings")
 
