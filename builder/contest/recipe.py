@@ -85,18 +85,16 @@ def _measure(
     measured.rates = _rates(works[authored[0]], sorted(phases, key=lambda phase: phase.name), workers)
     progress.advance(2)
     if method.phases[0] == WARM_START and method.reads_reward and not setting.recipe.warm_start_share:
-        pilots = [replace(works[name], rate=measured.rates.get(WARM_START.name)) for name in authored]
-        needed = LONG_CHAIN_EPISODES * tokens if long else _piloted(pilots, method, budget, tokens, workers)
+        if long:
+            needed = LONG_CHAIN_EPISODES * tokens
+        else:
+            most, rate = max(1, round(budget * MOST_WARM_START)), measured.rates.get(WARM_START.name)
+            tried = min(most, PILOT_EPISODES * tokens)
+            pilots = [replace(works[name], phase=WARM_START, total=tried, rate=rate) for name in authored]
+            jobs = [("measuring:warm_start_needed", (pilot, BRANCHING in method.phases)) for pilot in pilots]
+            needed = median_high(enough or most for enough in workers.run(jobs))
         measured.warm_start_share = min(MOST_WARM_START, _rounded(needed / budget))
     return measured
-
-
-def _piloted(works: list[Work], method: Method, budget: int, episode_tokens: int, workers: Workers) -> int:
-    """Return the tokens of warm start that the median environment needs before its reward can teach."""
-    most = max(1, round(budget * MOST_WARM_START))
-    pilots = [replace(work, phase=WARM_START, total=min(most, PILOT_EPISODES * episode_tokens)) for work in works]
-    jobs = [("measuring:warm_start_needed", (pilot, BRANCHING in method.phases)) for pilot in pilots]
-    return int(median_high(enough or most for enough in workers.run(jobs)))
 
 
 def _limits(setting: Setting, method: Method, surveys: list[Survey]) -> dict[str, int | None]:

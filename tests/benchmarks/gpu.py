@@ -70,10 +70,8 @@ def main():
     decoding, limits, recipe = Decoding(), Limits(), Recipe()
     with tempfile.TemporaryDirectory() as scratch:
         student = qwen3_8b(Path(scratch, "large"), tiny_student(Path(scratch, "tiny"), "qwen3"))
-        machine, (config, dialect) = (
-            survey(Setting(student, decoding, limits, recipe)),
-            load_renderer(student, decoding),
-        )
+        machine = survey(Setting(student, decoding, limits, recipe))
+        config, dialect = load_renderer(student, decoding)
     least, most = machine.memory_least / 1e9, machine.memory_needed / 1e9
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}. Estimate: {least:.1f} to {most:.1f} GB")
     torch.backends.cuda.enable_cudnn_sdp(False)  # as loading a student does
