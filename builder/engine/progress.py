@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from builder.engine.stages import MethodResult, Result, of_kind
+from builder.engine.stages import MethodResult, PreflightResult, Result, of_kind
 from builder.store import runs
 from builder.store.keys import StageKind
 from builder.store.tables import Stage
@@ -15,6 +15,9 @@ EPISODE_TOKENS = 300  # what an episode is taken to cost a budget, until that is
 # Until it has been timed itself, work is taken to need this share of the time of a warm start on as many tokens.
 _SHARES: dict[str, float] = {StageKind.GENERAL: 0.15, StageKind.HELD_OUT: 0.4}
 _PLAY_SHARE, _REWARD_SHARE = 0.3, 0.6
+# A GPU takes a warm start's step in the same time however long its episode is, but writes token by token. There those
+# shares hold for episodes of this many tokens, and grow with the length.
+_GPU_EPISODE_TOKENS = 100
 
 
 class Progress:
@@ -72,10 +75,14 @@ def seconds_left(stages: Sequence[Stage], lanes: Collection[str] | None = None, 
     if not timed:
         return None
 
+    machines = [PreflightResult.of(stage).machine for stage in of_kind(list(stages), StageKind.PREFLIGHT)]
+    on_a_gpu = any(machine and machine.device == "cuda" for machine in machines)
+    writing = tokens / _GPU_EPISODE_TOKENS if on_a_gpu else 1
+
     def size(stage: Stage) -> float:
         if stage.kind == StageKind.TRAINING:
-            return 1 if stage.name == WARM_START.name else _REWARD_SHARE
-        return tokens * _SHARES.get(stage.kind, _PLAY_SHARE)
+            return 1 if stage.name == WARM_START.name else writing * _REWARD_SHARE
+        return writing * tokens * _SHARES.get(stage.kind, _PLAY_SHARE)
 
     def pace(name: str) -> float:
         alike = [stage for stage in timed if stage.name == name] or timed
