@@ -12,11 +12,13 @@ from builder.contest.waiting import MOST_SEEDS, priced_sizes
 from builder.engine.benchmarks import open_golden
 from builder.engine.progress import duration, seconds_to_grow
 from builder.engine.settings import Golden
+from builder.engine.stages import MethodResult, of_kind
 from builder.engine.workers import cores
 from builder.home import home
 from builder.reports.figures import dollars
 from builder.reports.model import Advice
 from builder.store import runs
+from builder.store.keys import StageKind
 from builder.store.tables import Run, Stage
 from golden.statistics import SMALLEST_GAP, Size, cheapest_size, look_factor
 
@@ -25,7 +27,7 @@ def advise(run: Run, contest: StoredContest, stages: list[Stage], question: Open
     """The quickest growth that would give a verdict four times in five, if the gap is what it seems."""
     contrast, asked = question.contrast, question.questions
     golden = next(choice for choice in contest.golden if choice.label == contrast.golden)
-    workers = contest.workers or cores()
+    workers = _workers(contest, stages)
     if contrast.one_seed:
         seconds = seconds_to_grow(stages, 1, 3) / workers
         text = (
@@ -60,6 +62,12 @@ def advise(run: Run, contest: StoredContest, stages: list[Stage], question: Open
     return Advice.model_validate(
         {"golden": golden.label, "text": text, "questions": questions, unit: more, "seconds": seconds, "cost": cost}
     )
+
+
+def _workers(contest: StoredContest, stages: list[Stage]) -> int:
+    """One for each core, unless the user chose, or memory held fewer as the run began."""
+    had = (MethodResult.of(stage).workers for stage in of_kind(stages, StageKind.METHOD))
+    return min([contest.workers or cores(), *filter(None, had)])
 
 
 @lru_cache(32)

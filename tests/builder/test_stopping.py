@@ -10,6 +10,7 @@ from blocks.templates import template
 from builder.contest.sizing import as_asked, enlarged, sized
 from builder.contest.stored import StoredContest
 from builder.engine.execution import execute
+from builder.engine.progress import seconds_to_grow
 from builder.reports.report import report
 from builder.store import runs
 from builder.study.creation import create_run
@@ -74,6 +75,15 @@ def test_nothing_is_added_once_the_wait_is_over(tmp_path, tiny_llama, played):
     execute(run_id := create(tmp_path, tiny_llama, golden=[{"name": "supply-chain", "sample": 20}], wait=0.001))
     assert (StoredContest.of(runs.get(run_id)).seeds, report(run_id).arms[0].verdict) == ((0, 1, 2), "inconclusive")
     assert any("nothing that fitted in its wait" in note for note in report(run_id).notes)
+
+
+def test_a_growth_is_priced_for_the_workers_that_memory_held(tmp_path, tiny_llama, played, monkeypatch):
+    monkeypatch.setattr("builder.reports.advice.cores", lambda: 16)
+    monkeypatch.setattr("builder.contest.conduct.workers_for", lambda *_, **__: 1)
+    rivals, golden = {"rival": fenced(LOCKERS + "\n# Another.\n")}, [{"name": "supply-chain", "sample": 20}]
+    execute(run_id := create(tmp_path, tiny_llama, rivals, seeds=[0], golden=golden, workers=None))
+    [advice] = report(run_id).advice
+    assert advice.seconds == pytest.approx(seconds_to_grow(runs.stages(run_id), 1, 3)) and advice.seconds > 0
 
 
 def test_one_seed_names_no_winner_and_the_headline_names_harm_and_a_refusal(tmp_path, tiny_llama, played):
