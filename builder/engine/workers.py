@@ -30,6 +30,7 @@ _ENVIRONMENT = {
     "OMP_WAIT_POLICY": "PASSIVE",  # threads that spin are many times slower once another program wants a core
     "THP_MEM_ALLOC_ENABLE": "1",  # huge pages for large tensors, which spares page faults
 }
+_BAR_LOCK = threading.RLock()  # tqdm's own is a semaphore, which a worker that is cut off leaks, with a warning
 _number = 0  # of this process among the workers, which decides its card
 
 
@@ -167,7 +168,9 @@ def run_job(threads: int, target: str, arguments: tuple[Any, ...]) -> Any:
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     import torch
+    from tqdm import tqdm
 
+    tqdm.set_lock(_BAR_LOCK)
     take_card()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # they make attention's backward pass slow

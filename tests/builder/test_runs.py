@@ -274,6 +274,17 @@ def test_a_run_and_its_workers_stop_when_asked(tmp_path, tiny_llama, inline, mon
         assert "Traceback" not in said
 
 
+def test_a_worker_that_is_cut_off_after_a_progress_bar_leaves_no_warning():
+    script = (
+        "from builder.engine.workers import Workers\n"
+        "workers = Workers(1)\n"
+        "print(workers.run([('tqdm.contrib.concurrent:thread_map', (abs, [-1]))]))\n"
+        "workers.executor.close(at_once=True)"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert (ended.stdout, ended.stderr) == ("[[1]]\n", "")
+
+
 @pytest.mark.slow
 def test_the_positive_control_is_a_reference_row(tmp_path, tiny_llama, inline):
     (path := tmp_path / "desk.py").write_text(control_source("order_desk"))
