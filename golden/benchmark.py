@@ -73,7 +73,7 @@ def scoring_revision(benchmark: Benchmark) -> str:
 
 def full_success(episode: Episode) -> bool:
     """The whole reward, earned before any limit."""
-    return episode.reward == 1 and episode.ending in ("answered", "done")
+    return episode.reward == 1 and episode.finished
 
 
 def verified(benchmark: Benchmark, sample: int | None = None) -> list[Item]:

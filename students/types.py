@@ -183,6 +183,11 @@ class Episode(BaseModel):
     def calls(self) -> list[Call]:
         return [call for turn in self.turns for call in turn.calls]
 
+    @property
+    def finished(self) -> bool:
+        """Whether it came to its own end, before any limit or failure."""
+        return self.ending in ("answered", "done")
+
 
 class EnvironmentFault(Exception):
     """The environment itself broke: it crashed, ran out of time or memory, or broke the contract."""

@@ -30,7 +30,10 @@ _WORDS: dict[Kind, tuple[str, str]] = {
         "a wrong answer",
         "Have the task say what form the answer takes, and keep solve()'s answers to it.",
     ),
-    "no_stop": ("no stop", "Have grade() take something off for each needless call, and keep solve()'s answers short."),
+    "no_stop": (
+        "no stop",
+        "Have grade() take something off for each needless call and for a long answer, and keep solve()'s short.",
+    ),
 }
 
 
@@ -49,11 +52,17 @@ class _Step(NamedTuple):
 
 
 def group_mistakes(episodes: Sequence[Episode], solutions: Mapping[str, Episode]) -> list[Mistake]:
-    """Group the episodes that earned less than 1, the commonest first. `solutions` has those that are known, by key."""
+    """Group the wrong episodes, the commonest first. `solutions` has those that are known, by key.
+
+    One that ran into a limit is wrong even if it was paid in full, since a benchmark would not count it.
+    """
     groups: dict[Kind, list[tuple[Episode, _Step]]] = defaultdict(list)
-    for episode in (episode for episode in episodes if episode.reward is not None and episode.reward < 1):
+    for episode in episodes:
+        if episode.reward is None or (episode.reward == 1 and episode.finished):
+            continue
         solution = solutions.get(episode.key)
-        step = _first_wrong_step(episode, solution if solution and not solution.failure else None)
+        solution = solution if solution and not solution.failure else None
+        step = _no_stop(episode) if episode.reward == 1 else _first_wrong_step(episode, solution)
         groups[step.kind].append((episode, step))
     found = []
     for kind, own in sorted(groups.items(), key=lambda pair: -len(pair[1])):
@@ -80,12 +89,18 @@ def _first_wrong_step(episode: Episode, solution: Episode | None) -> _Step:
         elif call.failed and not solution:
             return _Step("wrong_argument", f"called {written(call)}, which gave {quoted(str(call.output['error']))}")
         made.append(call)
-    if episode.ending not in ("answered", "done") or (solution and not due and len(made) > len(solution.calls)):
-        return _Step("no_stop", f"went on to {written(made[-1])}" if made else "wrote until it was cut off")
+    if not episode.finished or (solution and not due and len(made) > len(solution.calls)):
+        return _no_stop(episode)
     if due:
         return _Step("missing_lookup", f"answered without {written(due[0])}", due[0].name)
     right = f", where the solution says {quoted(solution.answer)}" if solution else ""
     return _Step("wrong_answer", f"answered {quoted(episode.answer)}{right}")
+
+
+def _no_stop(episode: Episode) -> _Step:
+    if episode.calls and not episode.turns[-1].cut_off:
+        return _Step("no_stop", f"went on to {written(episode.calls[-1])}")
+    return _Step("no_stop", "wrote until it was cut off")
 
 
 def _stray(call: Call, due: Sequence[Call]) -> _Step:

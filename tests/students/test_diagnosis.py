@@ -13,7 +13,8 @@ LOOK, BOOK = Call(name="look", arguments={"id": 1}), Call(name="book", arguments
 
 
 def episode(*calls, ending="answered", reward=0.0):
-    return Episode(key="1", task="Send 1.", turns=[Turn(calls=list(calls))], answer="No.", ending=ending, reward=reward)
+    turns = [Turn(calls=list(calls)), Turn(text="No.", cut_off=ending == "out_of_tokens")]
+    return Episode(key="1", task="Send 1.", turns=turns, answer="No.", ending=ending, reward=reward)
 
 
 @pytest.mark.parametrize(
@@ -27,6 +28,8 @@ def episode(*calls, ending="answered", reward=0.0):
         (episode(BOOK, LOOK), "wrong_answer", "answered “No.”"),
         (episode(LOOK, LOOK, LOOK, ending="stuck"), "no_stop", "went on to look(id=1)"),
         (episode(LOOK, BOOK, BOOK), "no_stop", "went on to book("),
+        (episode(LOOK, BOOK, ending="out_of_tokens"), "no_stop", "wrote until it was cut off"),
+        (episode(Call(name="send"), ending="out_of_tokens", reward=1.0), "no_stop", "wrote until it was cut off"),
     ],
 )
 def test_a_mistake_is_the_first_wrong_step(played, kind, words):

@@ -41,7 +41,7 @@ def survey(work: Work, play: bool) -> Survey | None:
         return replace(_survey_of_play(dialect, _untrained(work, module, 0)), has_solution=True) if play else None
     idle = max(idle_calls(e.calls[:end]) for e, _ in shown for end in range(len(e.calls) + 1))
     played = _untrained(work, module, idle) if play else []
-    paid = [episode for episode in played if episode.reward and episode.ending in ("answered", "done")]
+    paid = [episode for episode in played if episode.reward and episode.finished]
     rewards = _rewards(played)
     return Survey(
         episode_tokens=fmean(cost(dialect, episode, tape) for episode, tape in shown),
